@@ -1,0 +1,1 @@
+"""The foundations: models, labels, value tables, policies, schedules and compilation."""

@@ -1,0 +1,31 @@
+"""Names for the array types, and the few array idioms used throughout."""
+
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Indices = NDArray[np.int32]  # states and actions
+Offsets = NDArray[np.int64]  # positions in long arrays, and counts
+Flags = NDArray[np.bool_]
+
+_Array = TypeVar("_Array", bound=NDArray[Any])
+
+
+def frozen(array: _Array) -> _Array:
+    """`array` itself, made read-only, so that runs and threads can share it."""
+    array.flags.writeable = False
+    return array
+
+
+def offsets_of(counts: NDArray[Any]) -> Offsets:
+    """Where each run of the given length begins, and then where the last one ends."""
+    offsets = np.zeros(len(counts) + 1, np.int64)
+    np.cumsum(counts, out=offsets[1:])
+    return offsets
+
+
+def owners_of(offsets: Offsets) -> Indices:
+    """For each position, the run that it lies in."""
+    return np.repeat(np.arange(len(offsets) - 1, dtype=np.int32), np.diff(offsets))

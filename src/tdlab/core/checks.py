@@ -1,0 +1,44 @@
+"""Checks of users' parameters, made once at the boundary."""
+
+import math
+from collections.abc import Collection
+from numbers import Integral, Real
+
+from tdlab.core.errors import Error, did_you_mean
+
+
+def number(
+    name: str, value: object, low: float = -math.inf, high: float = math.inf, *, above: bool = False
+) -> float:
+    """`value` as a finite float from `low` to `high`; `above` leaves out `low` itself."""
+    if isinstance(value, Real) and not isinstance(value, bool):
+        real = float(value)
+        if math.isfinite(real) and low <= real <= high and not (above and real == low):
+            return real
+    limits = [f"{'above' if above else 'at least'} {low:g}"] if low > -math.inf else []
+    limits += [f"at most {high:g}"] if high < math.inf else []
+    wanted = f"a number {' and '.join(limits)}" if limits else "a finite number"
+    raise Error(f"{name} must be {wanted}, not {value!r}.")
+
+
+def whole_number(name: str, value: object, low: int = 1, high: int = 2**62) -> int:
+    """`value` as an int from `low` to `high`. A float such as 1e6 counts."""
+    whole = isinstance(value, float) and value.is_integer()
+    if isinstance(value, Integral | float) and not isinstance(value, bool):
+        if (whole or isinstance(value, Integral)) and low <= int(value) <= high:
+            return int(value)
+    limits = f"of at least {low}" if high == 2**62 else f"from {low} to {high:,}"
+    raise Error(f"{name} must be a whole number {limits}, not {value!r}.")
+
+
+def one_of(name: str, value: object, choices: Collection[str]) -> str:
+    """`value`, if it is among `choices`."""
+    if isinstance(value, str) and value in choices:
+        return value
+    hint = did_you_mean(str(value), choices) or f" Choose from: {', '.join(choices)}."
+    raise Error(f"Unknown {name} {value!r}.{hint}")
+
+
+def discount(gamma: object, default: float) -> float:
+    """The discount to use: the one given, or else the problem's own."""
+    return default if gamma is None else number("gamma", gamma, 0, 1)

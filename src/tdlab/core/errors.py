@@ -1,0 +1,22 @@
+"""The errors that a user can cause."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+from itertools import islice
+
+_MOST_CANDIDATES = 20_000  # keeps a suggestion quick among a million labels
+
+
+class Error(Exception):
+    """Something in the user's input is wrong; the message names it and the way out."""
+
+
+class DivergenceError(Error):
+    """A learner's estimates grew without bound."""
+
+
+def did_you_mean(name: str, known: Iterable[str]) -> str:
+    """A sentence that suggests the nearest known name, or nothing if none is near."""
+    by_lowercase = {each.lower(): each for each in islice(known, _MOST_CANDIDATES)}
+    nearest = get_close_matches(name.lower()[:200], by_lowercase, n=1)
+    return f" Did you mean {by_lowercase[nearest[0]]!r}?" if nearest else ""

@@ -1,0 +1,125 @@
+"""A finite Markov decision process, stored sparsely."""
+
+import hashlib
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from tdlab.core.arrays import Flags, Floats, Indices, Offsets, frozen, owners_of
+from tdlab.core.compilation import kernel
+from tdlab.core.geometry import Grid
+from tdlab.core.labels import Labels
+from tdlab.core.pairs import Pairs
+
+DEFAULT_GAMMA = 0.99
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Model:
+    """Each state-action pair's outcomes: probability, next state, reward, and whether it ends.
+
+    Compiled code trusts these arrays, so build a model through `load` or a `from_` constructor.
+    They are contiguous and read-only. Every probability is positive and a pair's sum to 1. Rewards
+    are finite. An outcome that does not end the episode leads to a state that has actions.
+    """
+
+    pairs: Pairs
+    first_outcome: Offsets  # pair p owns the outcomes first_outcome[p]:first_outcome[p + 1]
+    probability: Floats
+    next_state: Indices
+    reward: Floats  # always maximised: a cost is stored negated
+    terminated: Flags
+    start: Floats  # the probability of starting in each state
+    name: str = "model"
+    gamma: float = DEFAULT_GAMMA
+    time_limit: int | None = None
+    costs: bool = False  # results are reported as costs
+    grid: Grid | None = None
+    # Hidden states, each with the state that an observer takes it for (blackjack's naturals).
+    looks_like: Mapping[int, int] = field(default_factory=dict)
+
+    @property
+    def states(self) -> Labels:
+        return self.pairs.states
+
+    @property
+    def actions(self) -> Labels:
+        return self.pairs.actions
+
+    @property
+    def sign(self) -> float:
+        """What turns a stored reward or value into the user's own units."""
+        return -1.0 if self.costs else 1.0
+
+    @cached_property
+    def outcome_pair(self) -> Indices:
+        """The pair of each outcome."""
+        return frozen(owners_of(self.first_outcome))
+
+    @cached_property
+    def expected_reward(self) -> Floats:
+        """The mean reward of each pair."""
+        return frozen(np.add.reduceat(self.probability * self.reward, self.first_outcome[:-1]))
+
+    @cached_property
+    def terminal(self) -> Flags:
+        """The states with nothing to decide: they have no actions, or only stay and earn 0."""
+        state = self.pairs.state[self.outcome_pair]
+        matters = (self.next_state != state) | (self.reward != 0)
+        return frozen(np.bincount(state[matters], minlength=len(self.states)) == 0)
+
+    @cached_property
+    def distance(self) -> Indices:
+        """The fewest steps before an episode can act in each state, or -1 if it never can."""
+        distance = np.where(self.start > 0, 0, -1).astype(np.int32)
+        first = self.first_outcome[self.pairs.first]
+        _spread(first, self.next_state, self.terminated, distance, np.empty_like(distance))
+        return frozen(distance)
+
+    @cached_property
+    def live(self) -> Flags:
+        """The states in which an episode from the start can have to act."""
+        return frozen((self.distance >= 0) & ~self.terminal)
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """A digest of the dynamics and the labels, but not of the name, discount or time limit."""
+        digest = hashlib.sha256(repr(self.costs).encode())
+        for labels in self.states, self.actions:
+            digest.update(repr(labels.names).encode())
+        for array in (
+            *(self.pairs.first, self.pairs.action, self.first_outcome, self.probability),
+            *(self.next_state, self.reward, self.terminated, self.start),
+        ):
+            digest.update(array.data)
+        return digest.hexdigest()
+
+    def __repr__(self) -> str:
+        return (
+            f"<Model {self.name}: {len(self.states):,} states, {len(self.actions):,} actions, "
+            f"{len(self.reward):,} outcomes>"
+        )
+
+
+@kernel
+def _spread(
+    first: Offsets, next_state: Indices, terminated: Flags, distance: Indices, queue: Indices
+) -> None:
+    """Breadth-first search from the states whose distance is 0."""
+    size = 0
+    for state in range(len(distance)):
+        if distance[state] == 0:
+            queue[size] = state
+            size += 1
+    head = 0
+    while head < size:
+        here = queue[head]
+        head += 1
+        for outcome in range(first[here], first[here + 1]):
+            there = next_state[outcome]
+            if distance[there] < 0 and not terminated[outcome]:
+                distance[there] = distance[here] + 1
+                queue[size] = there
+                size += 1

@@ -1,0 +1,1 @@
+"""Exact answers: solving a model, and evaluating a policy on it."""

@@ -1,0 +1,1 @@
+"""Problems: the built-in ones, Gymnasium environments, files and grid maps."""

@@ -1,0 +1,1 @@
+"""Comparisons of methods and settings over many seeds."""

@@ -1,0 +1,1 @@
+"""Learning from experience: runs, agents and logs."""

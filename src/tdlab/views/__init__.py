@@ -1,0 +1,1 @@
+"""Results made visible: plots, terminal output and pages."""
