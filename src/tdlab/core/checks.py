@@ -23,10 +23,9 @@ def number(
 
 def whole_number(name: str, value: object, low: int = 1, high: int = 2**62) -> int:
     """`value` as an int from `low` to `high`. A float such as 1e6 counts."""
-    whole = isinstance(value, float) and value.is_integer()
-    if isinstance(value, Integral | float) and not isinstance(value, bool):
-        if (whole or isinstance(value, Integral)) and low <= int(value) <= high:
-            return int(value)
+    exact = int(value) if isinstance(value, float) and value.is_integer() else value
+    if isinstance(exact, Integral) and not isinstance(exact, bool) and low <= int(exact) <= high:
+        return int(exact)
     limits = f"of at least {low}" if high == 2**62 else f"from {low} to {high:,}"
     raise Error(f"{name} must be a whole number {limits}, not {value!r}.")
 
