@@ -1,17 +1,30 @@
 """The user's names for states and actions, and their positions in arrays."""
 
+import re
 from collections.abc import Hashable, Iterator, Sequence
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from tdlab.core.arrays import Indices
 from tdlab.core.errors import Error, did_you_mean
+
+_PLAIN_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,99}")
 
 
 def as_text(label: object) -> str:
     """A label as JSON and the command line spell it: several columns are joined by commas."""
     return ",".join(map(as_text, label)) if isinstance(label, tuple) else str(label)
+
+
+def as_integer(label: object) -> int | None:
+    """The integer that a label is or plainly spells. `007` is not plain."""
+    if isinstance(label, str):
+        return int(label) if _PLAIN_INTEGER.fullmatch(label) else None
+    if isinstance(label, int | np.integer) or (isinstance(label, float) and label.is_integer()):
+        return int(label)
+    return None
 
 
 class Labels:
@@ -48,11 +61,13 @@ class Labels:
             label = label.tolist()
         if isinstance(label, list):
             label = tuple(label)
-        if isinstance(self.names, range) and isinstance(label, int):
-            return self.names.index(label) if label in self.names else None
-        if not isinstance(label, Hashable):
+        if isinstance(self.names, range):
+            label = as_integer(label)
+            return self.names.index(label) if label is not None and label in self.names else None
+        try:
+            found = self._by_name.get(label)
+        except TypeError:  # unhashable, so no label
             return None
-        found = self._by_name.get(label)
         return self._by_text.get(as_text(label)) if found is None else found
 
     def index(self, label: Any) -> int:
@@ -90,3 +105,35 @@ class Labels:
     @cached_property
     def _by_text(self) -> dict[str, int]:
         return {as_text(name): index for index, name in enumerate(self.names)}
+
+
+def ordered_labels(
+    names: Sequence[Hashable], noun: str, columns: Sequence[str] | None = None
+) -> tuple[Labels, Indices]:
+    """Labels for distinct names, and the position that each name takes among them.
+
+    Integers come first, sorted, then tuples of integers, sorted, and then the rest as given.
+    """
+    integers, tuples, rest = [], [], []
+    for index, name in enumerate(names):
+        if type(name) is int:
+            integers.append(index)
+        elif type(name) is tuple and set(map(type, name)) == {int}:
+            tuples.append(index)
+        else:
+            rest.append(index)
+    name_at: Any = names.__getitem__
+    order = sorted(integers, key=name_at) + sorted(tuples, key=name_at) + rest
+    position = np.empty(len(order), np.int32)
+    position[order] = np.arange(len(order))
+    return Labels(compact(list(map(name_at, order))), noun, columns), position
+
+
+def compact(names: Sequence[Hashable]) -> Sequence[Hashable]:
+    """The names as a `range` if they are consecutive integers, and otherwise as a tuple."""
+    names = tuple(names)
+    if names and isinstance(first := names[0], int) and set(map(type, names)) == {int}:
+        run = range(first, first + len(names))
+        if names[-1] == run[-1] and names == tuple(run):
+            return run
+    return names

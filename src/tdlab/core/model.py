@@ -1,9 +1,10 @@
 """A finite Markov decision process, stored sparsely."""
 
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any, TypedDict, Unpack
 
 import numpy as np
 
@@ -16,13 +17,23 @@ from tdlab.core.pairs import Pairs
 DEFAULT_GAMMA = 0.99
 
 
+class Settings(TypedDict, total=False):
+    """What every constructor of a model takes."""
+
+    name: str
+    gamma: float
+    time_limit: int | None
+    costs: bool  # the rewards given are costs, to be minimised
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Model:
     """Each state-action pair's outcomes: probability, next state, reward, and whether it ends.
 
     Compiled code trusts these arrays, so build a model through `load` or a `from_` constructor.
     They are contiguous and read-only. Every probability is positive and a pair's sum to 1. Rewards
-    are finite. An outcome that does not end the episode leads to a state that has actions.
+    are finite. An outcome that does not end the episode leads to a state that has actions, and so
+    does the start. A pair may list the same next state more than once.
     """
 
     pairs: Pairs
@@ -39,6 +50,53 @@ class Model:
     grid: Grid | None = None
     # Hidden states, each with the state that an observer takes it for (blackjack's naturals).
     looks_like: Mapping[int, int] = field(default_factory=dict)
+
+    @staticmethod
+    def from_arrays(
+        P: Any,
+        R: Any,
+        *,
+        axes: str,
+        start: Any = None,
+        terminal: Any = None,
+        pairs: tuple[Any, Any] | None = None,
+        states: Sequence[Hashable] | None = None,
+        actions: Sequence[Hashable] | None = None,
+        columns: Sequence[str] | None = None,
+        **settings: Unpack[Settings],
+    ) -> "Model":
+        """A model from transition probabilities `P` and rewards `R`, dense or SciPy sparse.
+
+        `axes` is "sas" for P[s, a, s'] or "ass" for P[a][s, s']. `R` is R[s], R[s, a], or shaped
+        like `P`. A row of zeros in `P`, or R[s, a] = -inf, marks an action that is not offered.
+        With `pairs=(s_indices, a_indices)`, `P` has a row and `R` an entry for each pair.
+        `start` is a state or a probability for each; `terminal` lists states that end an episode.
+        `states` and `actions` give labels, and `columns` names the parts of a state's tuple.
+        """
+        from tdlab.core.from_arrays import model_from_arrays
+
+        return model_from_arrays(
+            P, R, axes, start, terminal, pairs, states, actions, columns, settings
+        )
+
+    @staticmethod
+    def from_function(
+        outcomes: Callable[[Any], Mapping[Any, Iterable[tuple[float, Any, float, bool]]]],
+        start: Any,
+        *,
+        columns: Sequence[str] | None = None,
+        max_states: int = 2_000_000,
+        **settings: Unpack[Settings],
+    ) -> "Model":
+        """A model of all that can be reached from `start`: a state, a list, or {state: chance}.
+
+        `outcomes(state)` gives {action: [(probability, next_state, reward, terminated), ...]},
+        or {} where the episode is over. An outcome that terminates may have None for its next
+        state. `columns` names the parts of a state's tuple.
+        """
+        from tdlab.core.from_function import model_from_function
+
+        return model_from_function(outcomes, start, columns, max_states, settings)
 
     @property
     def states(self) -> Labels:
@@ -68,7 +126,7 @@ class Model:
         """The states with nothing to decide: they have no actions, or only stay and earn 0."""
         state = self.pairs.state[self.outcome_pair]
         matters = (self.next_state != state) | (self.reward != 0)
-        return frozen(np.bincount(state[matters], minlength=len(self.states)) == 0)
+        return frozen(np.equal(np.bincount(state[matters], minlength=len(self.states)), 0))
 
     @cached_property
     def distance(self) -> Indices:

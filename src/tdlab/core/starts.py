@@ -1,0 +1,51 @@
+"""The ways in which a user names some states, or says where episodes start."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from tdlab.core import checks
+from tdlab.core.arrays import Floats
+from tdlab.core.errors import Error
+from tdlab.core.labels import Labels
+
+# How far a sum of probabilities may be from 1: enough for float32, too little for a lost 1e-6.
+ROUNDING = 5e-7
+
+
+def named_states(states: Labels, given: Any) -> list[int]:
+    """The positions of one label, a collection of labels, or labels joined by commas."""
+    if isinstance(given, np.ndarray) and given.dtype == bool and given.shape == (len(states),):
+        return list(np.flatnonzero(given).tolist())
+    if (found := states.get(given)) is not None:
+        return [found]
+    if isinstance(given, str) and "," in given and len(states.columns) == 1:
+        given = [part.strip() for part in given.split(",")]
+    one_label = isinstance(given, tuple) and len(given) == len(states.columns) > 1
+    if isinstance(given, list | tuple | set | range | np.ndarray) and not one_label:
+        return [states.index(label) for label in given]
+    return [states.index(given)]
+
+
+def start_distribution(states: Labels, given: Any) -> Floats:
+    """From {state: probability}, an array of floats, or states that are equally likely."""
+    start = np.zeros(len(states))
+    if isinstance(given, Mapping):
+        for label, chance in given.items():
+            start[states.index(label)] += checks.number(f"The start at {label!r}", chance, 0)
+    elif isinstance(given, np.ndarray) and given.dtype.kind == "f":
+        if given.shape != start.shape:
+            raise Error(f"start has the shape {given.shape}, but there are {len(start):,} states.")
+        start[:] = given
+    else:
+        start[named_states(states, given)] = 1
+        start /= max(start.sum(), 1)
+    total = start.sum()
+    if not (start >= 0).all():
+        state = int(np.argmin(start >= 0))
+        raise Error(f"The probability of starting in state {states[state]!r} is {start[state]:g}.")
+    if abs(total - 1) > ROUNDING:
+        raise Error(f"The start probabilities sum to {total:.9g}, not 1.")
+    start /= total
+    return start
