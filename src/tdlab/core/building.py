@@ -21,6 +21,7 @@ MOST_OUTCOMES = 500_000_000
 
 Place = Callable[[Offsets], str]  # positions of outcomes -> "model.csv, lines 4-5"
 
+_SETTINGS = "name", "gamma", "time_limit", "costs", "grid", "looks_like"
 _TYPES: dict[str, Any] = {
     "state": np.int32,
     "action": np.int32,
@@ -90,11 +91,33 @@ def build_model(
     return Model(pairs, *read_only, **_checked(fields))
 
 
+def restated(model: Model, start: Any, terminal: Any) -> Model:
+    """The model with another start, more terminal states, or both."""
+    pair = model.outcome_pair
+    if start is None:
+        start = model.start.copy()
+        start[named_states(model.states, terminal)] = 0
+        if not start.any():
+            raise Error("Every start state would be terminal. Give another start.")
+        start /= start.sum()
+    return build_model(
+        model.states,
+        model.actions,
+        state=model.pairs.state[pair],
+        action=model.pairs.action[pair],
+        next_state=model.next_state,
+        probability=model.probability,
+        reward=model.reward,
+        terminated=model.terminated,
+        start=start,
+        terminal=terminal,
+        **{name: getattr(model, name) for name in _SETTINGS},
+    )
+
+
 def _checked(fields: dict[str, Any]) -> dict[str, Any]:
     for name in fields:
-        checks.one_of(
-            "option", name, ("name", "gamma", "time_limit", "costs", "grid", "looks_like")
-        )
+        checks.one_of("option", name, _SETTINGS)
     if "gamma" in fields:
         fields["gamma"] = checks.number("gamma", fields["gamma"], 0, 1)
     if fields.get("time_limit") is not None:

@@ -1,0 +1,119 @@
+"""`load`: from whatever a user has to a problem."""
+
+import os
+import sys
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from tdlab.core import checks
+from tdlab.core.building import restated
+from tdlab.core.errors import Error
+from tdlab.core.model import Model
+from tdlab.problems.builtin import build_builtin, is_builtin
+from tdlab.problems.environment import Environment
+
+Problem = Model | Environment
+
+_TABLE_OPTIONS = (
+    *("state", "action", "next_state", "probability", "reward", "cost", "terminated"),
+    *("sheet", "decimal"),
+)
+_FILE_SUFFIXES = ".csv", ".tsv", ".txt", ".xlsx", ".xls", ".ods", ".map"
+
+
+def load(
+    problem: Any,
+    *,
+    start: Any = None,
+    terminal: Any = None,
+    time_limit: int | None = None,
+    **options: Any,
+) -> Problem:
+    """A problem from a built-in's name, a Gymnasium id or environment, a path or a DataFrame.
+
+    `start` is a state, a list of states or {state: probability}; `terminal` names states that end
+    an episode; `time_limit` replaces the problem's own. Other options go to the built-in, to
+    `gymnasium.make` or to the grid map, or name a table's columns (`state=`, `cost=`, ...).
+    """
+    if time_limit is not None:
+        time_limit = checks.whole_number("time_limit", time_limit)
+    options = {k: v for k, v in options.items() if v is not None or k not in _TABLE_OPTIONS}
+    if isinstance(terminal, list | tuple) and not terminal:
+        terminal = None
+    loaded: Problem
+    if isinstance(problem, str) and is_builtin(problem):
+        loaded = build_builtin(problem, options)
+    elif _is_path(problem) or is_frame(problem):
+        from tdlab.problems.model_files import read_model
+
+        loaded = read_model(problem, start, terminal, options)
+        start = terminal = None
+    elif isinstance(problem, str):
+        from tdlab.problems.from_gymnasium import from_environment, make
+
+        loaded = from_environment(make(problem, time_limit, options))
+    else:
+        loaded = _from_object(problem)
+        if options:
+            raise Error(f"{loaded.name} is already made, so it takes no {min(options)}= option.")
+    if start is not None or terminal is not None:
+        if not isinstance(loaded, Model):
+            raise Error(
+                f"start and terminal need a model; {loaded.name} starts and ends by itself."
+            )
+        loaded = restated(loaded, start, terminal)
+    return _with_time_limit(loaded, time_limit)
+
+
+def load_model(problem: Any, **options: Any) -> Model:
+    """As `load`, for work that needs the dynamics."""
+    loaded = load(problem, **options)
+    if not isinstance(loaded, Model):
+        raise Error(
+            f"{loaded.name} has no exact model, since {loaded.reason}. Learn from its steps with "
+            "`train`, or from a log of them with `fit`."
+        )
+    return loaded
+
+
+def is_frame(given: Any) -> bool:
+    """Whether this is a DataFrame, found without importing pandas."""
+    return "pandas" in sys.modules and isinstance(given, sys.modules["pandas"].DataFrame)
+
+
+def _is_path(problem: Any) -> bool:
+    if isinstance(problem, str):
+        is_file = os.path.exists(problem) and not os.path.isdir(problem)  # noqa: PTH110, PTH112
+        return is_file or Path(problem).suffix.lower() in _FILE_SUFFIXES
+    return isinstance(problem, os.PathLike)
+
+
+def _from_object(problem: Any) -> Problem:
+    if isinstance(problem, Problem):
+        return problem
+    import gymnasium
+
+    from tdlab.problems.from_gymnasium import from_environment
+
+    if not isinstance(problem, gymnasium.Env):
+        raise Error(
+            "A problem is a built-in's name, a Gymnasium id or single environment, a path, "
+            f"a DataFrame or a Model, not {problem!r:.80}."
+        )
+    return from_environment(problem)
+
+
+def _with_time_limit(problem: Problem, time_limit: int | None) -> Problem:
+    if time_limit is None or time_limit == problem.time_limit:
+        return problem
+    if not isinstance(problem, Environment):
+        return replace(problem, time_limit=time_limit)
+    from gymnasium.wrappers import TimeLimit
+
+    if problem.time_limit is not None and time_limit > problem.time_limit:
+        raise Error(
+            f"{problem.name} cuts its episodes at {problem.time_limit:,} steps. "
+            f"Make it with max_episode_steps={time_limit}, or load it by its id."
+        )
+    return replace(problem, env=TimeLimit(problem.env, time_limit), time_limit=time_limit)

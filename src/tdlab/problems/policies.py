@@ -1,0 +1,144 @@
+"""A policy from whatever form the user has it in."""
+
+import os
+from collections.abc import Iterable, Mapping
+from numbers import Real
+from types import MappingProxyType
+from typing import Any
+
+import numpy as np
+
+from tdlab.core.arrays import Floats, Offsets
+from tdlab.core.building import Place
+from tdlab.core.errors import Error
+from tdlab.core.labels import Labels
+from tdlab.core.pairs import Pairs
+from tdlab.core.policy import Policy
+from tdlab.core.starts import ROUNDING
+from tdlab.problems.loading import is_frame
+
+_Choices = tuple[Offsets, Offsets, Floats]  # states, actions and their probabilities
+
+
+def as_policy(
+    given: Any, pairs: Pairs, looks_like: Mapping[int, int] = MappingProxyType({})
+) -> Policy:
+    """A Policy on `pairs` from a Policy, a table, an array, a dict, a function or "uniform".
+
+    A state that is left out gets weights of 0, unless it is hidden and looks like another.
+    """
+    if isinstance(given, Policy) and given.pairs is pairs:
+        return given
+    if isinstance(given, str) and given == "uniform":
+        return Policy.uniform(pairs)
+    place = None
+    if isinstance(given, Policy):
+        choices = _from_policy(given, pairs)
+    elif isinstance(given, str | os.PathLike) or is_frame(given):
+        from tdlab.problems.policy_files import read_choices
+
+        choices, place = read_choices(given, pairs)
+    elif hasattr(given, "items"):  # a dict, or a pandas Series
+        choices = _from_answers(((pairs.states.index(s), a) for s, a in given.items()), pairs)
+    elif callable(given):
+        asked = (s for s in np.flatnonzero(pairs.counts).tolist() if s not in looks_like)
+        choices = _from_answers(((s, given(pairs.states.observation(s))) for s in asked), pairs)
+    else:
+        choices = _from_array(given, pairs)
+    weights = _weights(pairs, *choices, place)
+    for hidden, seen in looks_like.items():
+        if not weights[pairs.of(hidden)].any():
+            weights[pairs.of(hidden)] = weights[pairs.of(seen)]
+    return Policy(pairs, weights)
+
+
+def _from_policy(given: Policy, pairs: Pairs) -> _Choices:
+    chosen = np.flatnonzero(given.weights)
+    return (
+        _translated(given.pairs.state[chosen], given.pairs.states, pairs.states),
+        _translated(given.pairs.action[chosen], given.pairs.actions, pairs.actions),
+        given.weights[chosen],
+    )
+
+
+def _translated(indices: Any, source: Labels, target: Labels) -> Offsets:
+    if source == target:
+        return np.asarray(indices, np.int64)
+    used, inverse = np.unique(indices, return_inverse=True)
+    try:
+        return np.array([target.index(source[index]) for index in used.tolist()], np.int64)[inverse]
+    except Error as error:
+        raise Error(f"The policy belongs to another problem. {error}") from None
+
+
+def _from_answers(answers: Iterable[tuple[int, Any]], pairs: Pairs) -> _Choices:
+    """From each state's action, {action: probability}, list of probabilities, or None."""
+    states, actions, chances = [], [], []
+    for state, answer in answers:
+        if answer is None or not pairs.counts[state]:
+            continue
+        try:
+            for action, chance in _answer(answer, pairs.actions):
+                if not isinstance(chance, Real):
+                    raise Error(f"The probability {chance!r} is not a number.")
+                states.append(state)
+                actions.append(action)
+                chances.append(chance)
+        except Error as error:
+            raise Error(f"The policy in state {pairs.states[state]!r}: {error}") from None
+    return np.array(states, np.int64), np.array(actions, np.int64), np.array(chances, float)
+
+
+def _answer(answer: Any, actions: Labels) -> Iterable[tuple[int, Any]]:
+    if (action := actions.get(answer)) is not None:
+        return [(action, 1.0)]
+    if isinstance(answer, Mapping):
+        return [(actions.index(label), chance) for label, chance in answer.items()]
+    if isinstance(answer, list | tuple | np.ndarray) and np.shape(answer) == (len(actions),):
+        return enumerate(answer)
+    return [(actions.index(answer), 1.0)]
+
+
+def _from_array(given: Any, pairs: Pairs) -> _Choices:
+    """From [state, action] probabilities, or from an action for each state."""
+    shape = len(pairs.states), len(pairs.actions)
+    if not isinstance(given, np.ndarray | list | tuple):
+        raise Error(
+            'A policy is a table, an array, a dict, a function, "uniform" or a result\'s .policy, '
+            f"not {given!r:.80}."
+        )
+    array = given if isinstance(given, np.ndarray) else np.fromiter(given, object)
+    if array.shape == shape and array.dtype.kind in "biuf":
+        state, action = np.nonzero(array)
+        return state, action, array[state, action].astype(float)
+    if array.shape != shape[:1]:
+        raise Error(
+            f"A policy array needs the shape {shape[:1]} for actions, or {shape} for their "
+            f"probabilities, not {array.shape}."
+        )
+    answers = array.tolist()
+    if not any(isinstance(label, Real) for label in pairs.actions):  # so integers are positions
+        by_position: dict[Any, Any] = dict(enumerate(pairs.actions))
+        answers = [by_position.get(a, a) if isinstance(a, int | np.integer) else a for a in answers]
+    return _from_answers(enumerate(answers), pairs)
+
+
+def _weights(
+    pairs: Pairs, state: Offsets, action: Offsets, chance: Floats, place: Place | None
+) -> Floats:
+    def refuse(rows: Offsets, fault: str) -> Error:
+        where = f"{place(rows)}: the" if place else "The"
+        return Error(f"{where} policy in state {pairs.states[state[rows[0]]]!r} {fault}.")
+
+    counted = (chance != 0) & (pairs.counts[state] > 0)
+    pair = pairs.find(state, action)
+    if len(rows := np.flatnonzero(counted & ~(chance > 0))[:1]):
+        raise refuse(rows, f"has the probability {chance[rows[0]]:g}, not from 0 to 1")
+    if len(rows := np.flatnonzero(counted & (pair < 0))[:1]):
+        raise refuse(rows, f"takes action {pairs.actions[action[rows[0]]]!r}, not offered there")
+    weights = np.bincount(pair[counted], chance[counted], len(pairs)).astype(np.float64)
+    totals = pairs.total(weights)
+    if len(wrong := np.flatnonzero((totals > 0) & (np.abs(totals - 1) > ROUNDING))):
+        fault = f"has probabilities that sum to {totals[wrong[0]]:.9g}, not 1"
+        raise refuse(np.flatnonzero(state == wrong[0]), fault)
+    return weights / np.where(totals > 0, totals, 1.0)[pairs.state]

@@ -1,0 +1,164 @@
+"""Gymnasium's discrete spaces as labels, computed rather than listed."""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from itertools import product
+from operator import itemgetter, methodcaller
+from typing import Any
+
+import numpy as np
+from gymnasium import Space
+from gymnasium.spaces import Dict, Discrete, MultiBinary, MultiDiscrete, Tuple
+
+from tdlab.core.building import MOST_STATES
+from tdlab.core.errors import Error
+from tdlab.core.labels import Labels, as_integer
+
+_MOST_REMEMBERED = 1_000_000
+
+
+def labels_of(space: Space[Any], noun: str) -> Labels:
+    """A label for each value of a space: an integer, or a flat tuple of its integers."""
+    return SpaceLabels(space, noun)
+
+
+class SpaceLabels(Labels):
+    """Labels that also take and give values in the space's own form."""
+
+    def __init__(self, space: Space[Any], noun: str) -> None:
+        columns, self._ranges = zip(*_axes(space, noun, noun), strict=True)
+        if (size := math.prod(map(len, self._ranges))) > MOST_STATES:
+            raise Error(
+                f"The {noun} space has about 10^{math.log10(size):.0f} values; "
+                f"a table holds at most {MOST_STATES:,}."
+            )
+        names = self._ranges[0] if len(columns) == 1 else _Product(self._ranges)
+        super().__init__(names, noun, columns)
+        self.space = space
+        self._key = _key_of(space)
+        self._remembered: dict[Any, int] = {}
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return SpaceLabels, (self.space, self.noun)
+
+    def index(self, label: Any) -> int:
+        """The position of an observation. This runs on every step, so answers are remembered."""
+        try:
+            return self._remembered[label if self._key is None else self._key(label)]
+        except (LookupError, TypeError, AttributeError, ValueError):
+            return self._learn(label)
+
+    def _learn(self, label: Any) -> int:
+        found = self.get(label)
+        if found is None:
+            raise Error(f"The {self.noun} {label!r:.200} is not in its space, {self.space}.")
+        if len(self._remembered) < _MOST_REMEMBERED:
+            with suppress(LookupError, TypeError, AttributeError, ValueError):
+                self._remembered[label if self._key is None else self._key(label)] = found
+        return found
+
+    def get(self, label: Any) -> int | None:
+        parts = label.split(",") if isinstance(label, str) else _leaves(self.space, label)
+        if len(parts) != len(self._ranges):
+            return None
+        position = 0
+        for part, values in zip(map(as_integer, parts), self._ranges, strict=True):
+            if part is None or part not in values:
+                return None
+            position = position * len(values) + part - values.start
+        return position
+
+    def observation(self, index: int) -> Any:
+        label = self[index]
+        return _native(self.space, iter(label if isinstance(label, tuple) else [label]))
+
+    def to_columns(self, indices: Any = slice(None)) -> dict[str, Any]:
+        parts = np.unravel_index(np.arange(len(self))[indices], list(map(len, self._ranges)))
+        named = zip(self.columns, parts, self._ranges, strict=True)
+        return {column: part + values.start for column, part, values in named}
+
+
+class _Product(Sequence[tuple[int, ...]]):
+    """Every combination of some ranges, with the last varying fastest."""
+
+    def __init__(self, ranges: tuple[range, ...]) -> None:
+        self.ranges = ranges
+
+    def __len__(self) -> int:
+        return math.prod(map(len, self.ranges))
+
+    def __getitem__(self, index: Any) -> Any:
+        rest, parts = range(len(self))[index], []
+        for values in reversed(self.ranges):
+            rest, offset = divmod(rest, len(values))
+            parts.append(values[offset])
+        return tuple(reversed(parts))
+
+    def __iter__(self) -> Iterator[tuple[int, ...]]:
+        return product(*self.ranges)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _Product) and self.ranges == other.ranges
+
+    def __repr__(self) -> str:
+        return f"product{self.ranges}"
+
+
+def _axes(space: Space[Any], name: str, noun: str) -> list[tuple[str, range]]:
+    """The name and the values of each integer in the space."""
+    parts: list[tuple[str, Any]] = []
+    if isinstance(space, Discrete):
+        return [(name, range(int(space.start), int(space.start) + int(space.n)))]
+    if isinstance(space, MultiDiscrete):
+        sizes = zip(space.nvec.ravel().tolist(), space.start.ravel().tolist(), strict=True)
+        parts = [(f"{name}_{i}", Discrete(n, start=low)) for i, (n, low) in enumerate(sizes)]
+    elif isinstance(space, MultiBinary):
+        parts = [(f"{name}_{i}", Discrete(2)) for i in range(math.prod(space.shape))]
+    elif isinstance(space, Tuple):
+        parts = [(f"{name}_{i}", part) for i, part in enumerate(space.spaces)]
+    elif isinstance(space, Dict):
+        prefix = "" if name == "state" else f"{name}_"
+        parts = [(f"{prefix}{key}", part) for key, part in space.spaces.items()]
+    if not parts:
+        raise Error(
+            f"The {noun} space holds {space}, which is not discrete. Use Discrete, MultiDiscrete, "
+            "MultiBinary, or a Tuple or Dict of these."
+        )
+    return [axis for part_name, part in parts for axis in _axes(part, part_name, noun)]
+
+
+def _leaves(space: Any, value: Any) -> list[Any]:
+    """The numbers in a value, in the order of the axes. A flat label stays as it is."""
+    if isinstance(value, np.ndarray | np.generic):
+        return list(value.ravel().tolist())
+    if isinstance(value, dict) and isinstance(space, Dict):
+        return [leaf for key, part in space.items() for leaf in _leaves(part, value.get(key))]
+    if isinstance(value, tuple | list):
+        fits = isinstance(space, Tuple) and len(space) == len(value)
+        parts = zip(space if fits else [None] * len(value), value, strict=True)
+        return [leaf for part, item in parts for leaf in _leaves(part, item)]
+    return [value]
+
+
+def _native(space: Any, numbers: Iterator[int]) -> Any:
+    if isinstance(space, Discrete):
+        return next(numbers)
+    if isinstance(space, Tuple):
+        return tuple(_native(part, numbers) for part in space)
+    if isinstance(space, Dict):
+        return {key: _native(part, numbers) for key, part in space.items()}
+    return np.fromiter(numbers, space.dtype, math.prod(space.shape)).reshape(space.shape)
+
+
+def _key_of(space: Any) -> Callable[[Any], Any] | None:
+    """The quickest way to make a value hashable; None if it is already."""
+    if isinstance(space, Discrete):
+        return None
+    if not isinstance(space, Tuple | Dict):
+        return methodcaller("tobytes")
+    parts = space.items() if isinstance(space, Dict) else enumerate(space)
+    keys = [(place, _key_of(part)) for place, part in parts]
+    if not any(key for _, key in keys):
+        return itemgetter(*space) if isinstance(space, Dict) else None
+    return lambda value: tuple([key(value[at]) if key else value[at] for at, key in keys])

@@ -1,0 +1,47 @@
+"""CSV files that a spreadsheet opens safely."""
+
+import os
+import re
+from numbers import Real
+from typing import TYPE_CHECKING, Any
+
+from tdlab.core.files import atomic
+from tdlab.core.labels import as_text
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+# An apostrophe in front makes a spreadsheet keep a cell as text. A cell that already looks
+# guarded gets another, so that reading can always take exactly one off.
+_FORMULA = re.compile(r"['\s]*[=+\-@]")
+_NEGATIVE_NUMBER = re.compile(r"-[0-9]+(\.[0-9]+)?")
+
+
+def write_csv(frame: "DataFrame", path: str | os.PathLike[str]) -> None:
+    """Write the columns, without the index. The file appears whole or not at all."""
+    import numpy as np
+    import pandas as pd
+
+    safe = frame.set_axis([_guarded(name) for name in frame.columns], axis="columns")
+    texts = list(map(str, safe.columns))
+    for position, (_, column) in enumerate(frame.items()):
+        if column.dtype.kind == "O":
+            codes, distinct = pd.factorize(column)
+            cells = [*map(_guarded, distinct), ""]  # a missing value has the code -1
+            safe.isetitem(position, np.array(cells, object)[codes])
+            texts += cells
+    # Excel needs the byte-order mark to see UTF-8; for plain ASCII it only troubles other readers.
+    encoding = "utf-8" if all(map(str.isascii, texts)) else "utf-8-sig"
+    with atomic(path) as temporary:
+        safe.to_csv(temporary, index=False, encoding=encoding, lineterminator="\r\n")
+
+
+def _guarded(cell: Any) -> str:
+    text = as_text(cell)
+    is_number = isinstance(cell, Real) or _NEGATIVE_NUMBER.fullmatch(text)
+    return f"'{text}" if _FORMULA.match(text) and not is_number else text
+
+
+def unguarded(text: str) -> str:
+    """A cell as it was before `write_csv` guarded it."""
+    return text[1:] if text.startswith("'") and _FORMULA.match(text) else text
