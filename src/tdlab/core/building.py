@@ -35,10 +35,6 @@ _TYPES: dict[str, Any] = {
 class SumError(Error):
     """A pair's probabilities do not sum to 1. A reader may know why."""
 
-    def __init__(self, message: str, rows: Any = ()) -> None:
-        super().__init__(message)
-        self.rows = rows
-
 
 def check_size(states: int, outcomes: int) -> None:
     """Refuse a model past the limits, before its arrays are made."""
@@ -198,7 +194,7 @@ class _Outcomes:
                 fault += " Give them in full, or as fractions such as 1/3."
             if len(wrong) > 1:
                 fault += f" {len(wrong):,} of the {len(totals):,} sums are wrong."
-            raise SumError(self._placed(rows, fault), self._origins(rows))
+            raise SumError(self._placed(rows, fault))
         return self.probability / np.repeat(totals, np.diff(first_outcome))
 
     def deciding_states(self) -> Flags:

@@ -19,7 +19,7 @@ _TABLE_OPTIONS = (
     *("state", "action", "next_state", "probability", "reward", "cost", "terminated"),
     *("sheet", "decimal"),
 )
-_FILE_SUFFIXES = ".csv", ".tsv", ".txt", ".xlsx", ".xls", ".ods", ".map"
+_FILE_SUFFIXES = ".csv", ".tsv", ".txt", ".xlsx", ".xls", ".ods", ".map", ".grid"
 
 
 def load(
@@ -45,9 +45,7 @@ def load(
     if isinstance(problem, str) and is_builtin(problem):
         loaded = build_builtin(problem, options)
     elif _is_path(problem) or is_frame(problem):
-        from tdlab.problems.model_files import read_model
-
-        loaded = read_model(problem, start, terminal, options)
+        loaded = _from_file(problem, start, terminal, options)
         start = terminal = None
     elif isinstance(problem, str):
         from tdlab.problems.from_gymnasium import from_environment, make
@@ -87,6 +85,16 @@ def _is_path(problem: Any) -> bool:
         is_file = os.path.exists(problem) and not os.path.isdir(problem)  # noqa: PTH110, PTH112
         return is_file or Path(problem).suffix.lower() in _FILE_SUFFIXES
     return isinstance(problem, os.PathLike)
+
+
+def _from_file(source: Any, start: Any, terminal: Any, options: dict[str, Any]) -> Model:
+    from tdlab.problems.map_files import is_map, read_map
+
+    if not is_frame(source) and is_map(source):
+        return load_model(read_map(source, options), start=start, terminal=terminal)
+    from tdlab.problems.model_files import read_model
+
+    return read_model(source, start, terminal, options)
 
 
 def _from_object(problem: Any) -> Problem:

@@ -1,0 +1,108 @@
+"""From a file or a DataFrame to a header and columns of raw cells."""
+
+import io
+import zipfile
+from collections.abc import Sequence
+from typing import Any, Protocol
+
+import numpy as np
+import pandas as pd
+from python_calamine import CalamineError
+
+from tdlab.core import checks
+from tdlab.core.arrays import Offsets
+from tdlab.core.errors import Error
+from tdlab.problems.reading import MOST_BYTES
+from tdlab.problems.tables.headers import Wanted, header_row
+
+MOST_COLUMNS = 1000
+HEAD_ROWS = 100  # a header is looked for among these
+
+
+class Source(Protocol):
+    name: str
+    headers: list[str]
+    marks: str  # those that may be the decimal mark in a number such as 1.234
+
+    def columns(self, numeric: set[int]) -> list[Any]:
+        """The cells under each header, as arrays. The `numeric` ones may be parsed already."""
+
+    def place(self, rows: Offsets) -> str:
+        """Where these rows are, as the user counts: "lines 4-5"."""
+
+
+def runs(word: str, numbers: Sequence[int]) -> str:
+    """Such as "line 4" or "lines 4-5, 9", cut short if there are many."""
+    ordered = np.unique(numbers)
+    parts = np.split(ordered, np.flatnonzero(np.diff(ordered) > 1)[:6] + 1)
+    shown = [f"{part[0]}-{part[-1]}" if len(part) > 1 else f"{part[0]}" for part in parts[:6]]
+    return f"{word}{'s' * (len(ordered) > 1)} {', '.join(shown + ['...'] * (len(parts) > 6))}"
+
+
+class Frame:
+    """A DataFrame. Its rows are counted from 0, as by `iloc`."""
+
+    name, marks = "DataFrame", ".,"
+    first_row = 0
+
+    def __init__(self, frame: pd.DataFrame) -> None:
+        named = [name for name in frame.index.names if name is not None and name not in frame]
+        self.frame = frame.reset_index(named) if named else frame
+        self.headers = [str(header).strip() for header in self.frame.columns]
+
+    def columns(self, numeric: set[int]) -> list[Any]:
+        return [
+            column.to_numpy()
+            if column.dtype.kind in "biuf" and not column.hasnans
+            else column.array
+            for _, column in self.frame.items()
+        ]
+
+    def place(self, rows: Offsets) -> str:
+        return runs("row", (rows + self.first_row).tolist())
+
+
+class Workbook(Frame):
+    """The sheet of a spreadsheet that has the table."""
+
+    def __init__(self, name: str, data: bytes, wanted: Wanted, sheet: str | None) -> None:
+        sheets = _sheets(name, data)
+        if sheet is not None:
+            sheets = {sheet: sheets[checks.one_of("sheet", sheet, sheets)]}
+        heads = {title: cells[:HEAD_ROWS].to_numpy().tolist() for title, cells in sheets.items()}
+        found = {title: header_row(head, wanted) for title, head in heads.items() if head}
+        if not found:
+            raise Error(f"{name} is empty.")
+        best = max(score for score, _ in found.values())
+        title, *rivals = (title for title, (score, _) in found.items() if score == best)
+        if rivals:
+            raise Error(
+                f"{name} has tables in the sheets {title!r} and {rivals[0]!r}. "
+                "Choose one with --sheet (sheet= in Python)."
+            )
+        row = found[title][1]
+        super().__init__(sheets[title][row + 1 :].set_axis(heads[title][row], axis="columns"))
+        self.name = f"{name}, sheet {title!r}" if len(sheets) > 1 else name
+        self.first_row = row + 2
+
+
+def is_workbook(data: bytes) -> bool:
+    return data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0"))  # xlsx or ods, and xls
+
+
+def _sheets(name: str, data: bytes) -> dict[str, pd.DataFrame]:
+    try:
+        if data.startswith(b"PK"):
+            parts = zipfile.ZipFile(io.BytesIO(data)).infolist()
+            if sum(part.file_size for part in parts) > MOST_BYTES:
+                raise Error(f"Cannot read {name}: it unpacks to over 8 GiB.")
+        return pd.read_excel(
+            io.BytesIO(data), None, header=None, dtype=object, na_filter=False, engine="calamine"
+        )
+    except (CalamineError, zipfile.BadZipFile, ValueError) as error:
+        raise Error(f"Cannot read {name} as a spreadsheet: {error}.") from error
+
+
+def check_width(name: str, columns: int) -> None:
+    if columns > MOST_COLUMNS:
+        raise Error(f"{name} has {columns:,} columns; the limit is {MOST_COLUMNS:,}.")

@@ -1,0 +1,170 @@
+"""A table's columns, by role, as arrays of numbers, flags and labels.
+
+Only the distinct cells of a column pass through Python, so a long table reads at pandas' speed.
+"""
+
+import os
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from tdlab.core import checks
+from tdlab.core.arrays import Flags, Floats, Indices, Offsets
+from tdlab.core.errors import Error, did_you_mean
+from tdlab.core.labels import Labels
+from tdlab.problems.reading import decoded, read_bytes
+from tdlab.problems.tables import cells, headers
+from tdlab.problems.tables.delimited import Delimited
+from tdlab.problems.tables.labelling import combined, distinct, shared_labels
+from tdlab.problems.tables.sources import Frame, Source, Workbook, is_workbook
+
+
+def read_table(
+    given: Any, wanted: headers.Wanted, *, sheet: str | None = None, decimal: str | None = None
+) -> "Table":
+    """Read a path or a DataFrame. `wanted` has each role, with the user's column for it or None."""
+    if decimal is not None:
+        checks.one_of("decimal mark", decimal, (".", ","))
+    source: Source
+    if isinstance(given, pd.DataFrame):
+        source = Frame(given)
+    elif not isinstance(given, str | os.PathLike):
+        raise Error(f"A table is a path or a DataFrame, not {given!r:.80}.")
+    elif is_workbook(data := read_bytes(given)):
+        source = Workbook(str(given), data, wanted, sheet)
+    else:
+        source = Delimited(str(given), decoded(str(given), data), wanted, decimal)
+    source.marks = decimal or source.marks
+    return Table(source, wanted)
+
+
+class Table:
+    """The rows that are not blank. Asking for a role that has no column is an Error."""
+
+    def __init__(self, source: Source, wanted: headers.Wanted) -> None:
+        self.name, self._source = source.name, source
+        self._roles = headers.assign(source.name, source.headers, wanted)
+        numeric = {at for role in headers.NUMERIC_ROLES for at in self._roles.get(role, ())}
+        self._columns = source.columns(numeric)
+        self._origin = _filled_rows(self._columns)  # None if every row is
+        if self._origin is not None:
+            self._columns = [column[self._origin] for column in self._columns]
+        if not self._columns or not len(self):
+            raise Error(f"{self.name} has no rows under its header.")
+
+    def __len__(self) -> int:
+        return len(self._columns[0])
+
+    def __contains__(self, role: str) -> bool:
+        return role in self._roles
+
+    @property
+    def unused(self) -> list[str]:
+        """The headers of the columns that play no role."""
+        used = {at for columns in self._roles.values() for at in columns}
+        return [name for at, name in enumerate(self._source.headers) if name and at not in used]
+
+    def require(self, *roles: str) -> None:
+        for role in roles:
+            if role not in self:
+                raise Error(
+                    f"{self.name} has no column for the {role}.{did_you_mean(role, self.unused)} "
+                    f"{headers.listed(self._source.headers)} Add one, or {headers.option(role)}."
+                )
+
+    def headers_of(self, role: str) -> list[str]:
+        self.require(role)
+        return [self._source.headers[at] for at in self._roles[role]]
+
+    def place(self, rows: Offsets) -> str:
+        """Such as "model.csv, lines 4-5"."""
+        origins = rows if self._origin is None else self._origin[rows]
+        return f"{self.name}, {self._source.place(origins)}"
+
+    def error(self, row: int, fault: str) -> Error:
+        """An error that names the row's line, and its state and action where it has them."""
+        named = [
+            f"{role} {text!r:.80}"
+            for role in ("state", "action")
+            if (text := ",".join(self._text(at, row) for at in self._roles.get(role, ())))
+        ]
+        context = f" ({', '.join(named)})" if named else ""
+        return Error(f"{self.place(np.array([row]))}{context}: {fault}.")
+
+    def numbers(self, role: str) -> Floats:
+        """The column as floats, which may be infinite. A blank is an Error."""
+        column = self._only_column(role)
+        if column.dtype.kind in "iuf":
+            values = np.asarray(column, np.float64)
+        else:
+            values = self._converted(role, partial(cells.number, marks=self._source.marks), np.nan)
+        if (missing := np.isnan(values)).any():
+            raise self.error(int(missing.argmax()), f"the {role} is blank or NaN")
+        return values
+
+    def flags(self, role: str) -> Flags:
+        """The column as booleans. A blank is false, and so is all of a column that is not there."""
+        if role not in self:
+            return np.zeros(len(self), bool)
+        return self._converted(role, cells.flag, False)
+
+    def labels(self, noun: str, *roles: str) -> tuple[Labels, list[Indices]]:
+        """One set of labels for these roles, and each role's positions in it; -1 for a blank."""
+        names = self.headers_of(roles[0])
+        for role in roles:
+            if len(self.headers_of(role)) != len(names):
+                raise Error(
+                    f"{self.name}: the {roles[0]} has the columns {', '.join(names)}, so the "
+                    f"{role} needs {len(names)} too. To say which, {headers.option(role)}."
+                )
+        groups = zip(*(self._roles[role] for role in roles), strict=True)
+        try:
+            parts = [shared_labels([self._columns[at] for at in group]) for group in groups]
+        except TypeError as error:
+            raise Error(f"{self.name}: each {noun} must be hashable ({error}).") from error
+        values, positions = combined(parts)
+        return Labels(values, noun, names if len(names) > 1 else None), positions
+
+    def refuse_blanks(self, role: str, blank: Flags) -> None:
+        if blank.any():
+            raise self.error(int(blank.argmax()), f"the {role} is blank")
+
+    def _only_column(self, role: str) -> Any:
+        if len(names := self.headers_of(role)) > 1:
+            raise Error(f"{self.name}: the {role} takes one column, not {', '.join(names)}.")
+        return self._columns[self._roles[role][0]]
+
+    def _converted(self, role: str, convert: Callable[[Any], Any], blank: Any) -> NDArray[Any]:
+        codes, values = distinct(self._only_column(role))
+        results = []
+        for code, cell in enumerate(values.tolist()):
+            try:
+                results.append(blank if cells.is_blank(cell) else convert(cell))
+            except ValueError as error:
+                row = int(np.argmax(codes == code))
+                raise self.error(row, f"the {role} {cell!r:.80} {error}") from None
+        return np.array([*results, blank])[codes]
+
+    def _text(self, at: int, row: int) -> str:
+        codes, values = distinct(self._columns[at][row : row + 1])
+        return str(values.tolist()[0]).strip() if codes[0] == 0 else ""
+
+
+def _filled_rows(columns: list[Any]) -> Offsets | None:
+    """The rows with something in them, found by striking out blank ones column by column."""
+    blank: Any = slice(None)
+    for column in sorted(columns, key=lambda column: column.dtype.kind != "f"):  # quickest first
+        part = column[blank]
+        if part.dtype.kind in "biuf":
+            empty = np.asarray(pd.isna(part))
+        else:
+            codes, values = distinct(part)
+            empty = np.array([*map(cells.is_blank, values.tolist()), True])[codes]
+        if not empty.any():
+            return None
+        blank = np.arange(len(column))[blank][empty]
+    return np.delete(np.arange(len(columns[0])), blank) if columns else None
