@@ -2,6 +2,14 @@ from .core.errors import DivergenceError as DivergenceError
 from .core.errors import Error as Error
 from .core.model import Model as Model
 from .core.policy import Policy as Policy
+from .planning.budget import WorkLimitError as WorkLimitError
+from .planning.cycles import UnboundedError as UnboundedError
+from .planning.cycles import UndefinedError as UndefinedError
+from .planning.evaluation import evaluate as evaluate
+from .planning.notes import ConvergenceWarning as ConvergenceWarning
+from .planning.solution import Evaluation as Evaluation
+from .planning.solution import Solution as Solution
+from .planning.solving import solve as solve
 from .problems.as_gymnasium import to_gymnasium as to_gymnasium
 from .problems.grids import gridworld as gridworld
 from .problems.loading import load as load

@@ -1,0 +1,107 @@
+"""The Bellman backup: plain, for sweeps, and with its rounding error, for proofs."""
+
+import numpy as np
+
+from tdlab.core.arrays import Floats, Offsets
+from tdlab.core.compilation import inline, kernel
+from tdlab.planning.equations import EPSILON, Equations, Rows, span
+
+VISITS_PER_CALL = 10_000_000  # keeps compiled calls short, so that Ctrl-C is heard
+_SMALLEST = 2.0**-1022  # below this, rounding is absolute and not relative
+
+
+def sweep(
+    equations: Equations, values: Floats, times: int = 1, *, in_place: bool = False
+) -> tuple[Offsets, float, float]:
+    """Apply V(s) ← max_a Σ p(s', r | s, a) [r + γ V(s')] to every state, `times` over.
+
+    Gives the last sweep's best pairs, and the lowest and highest change that it made.
+    """
+    choice = np.empty(equations.end, np.int64)
+    updated = values if in_place else np.empty_like(values)
+    most = max(1, VISITS_PER_CALL // len(equations.rows.target))
+    for done in range(0, times, most):
+        now = min(most, times - done)
+        equations.charge(now)
+        low, high = _sweep(equations.rows, values, updated, choice, now)
+    return choice, low, high
+
+
+def advantages(equations: Equations, values: Floats) -> tuple[Equations, Offsets]:
+    """The equations for what `values` still lack, and each state's best pair.
+
+    Their rewards are q(s, a) - v(s), so every policy's value in them is its value in `equations`
+    less `values`. Solving them corrects `values` to more digits than one float holds.
+    """
+    equations.charge(2)
+    advantage, slack = np.empty_like(equations.slack), equations.slack.copy()
+    choice = np.empty(equations.end, np.int64)
+    _advantages(equations.rows, values, advantage, slack, choice)
+    return equations.paying(advantage, slack), choice
+
+
+def action_values(equations: Equations, values: Floats) -> Floats:
+    """q for each pair. Values may be infinite."""
+    rows = equations.rows
+    with np.errstate(invalid="ignore", over="ignore"):
+        later: Floats = equations.per_pair(np.add, rows.probability * values[rows.target])
+        return rows.reward + rows.gamma * later
+
+
+@inline
+def backup(rows: Rows, pair: int, values: Floats) -> float:
+    later = 0.0
+    for outcome in span(rows.first_outcome, pair):
+        later += rows.probability[outcome] * values[rows.target[outcome]]
+    q: float = rows.reward[pair] + rows.gamma * later
+    return q
+
+
+@kernel
+def _sweep(
+    rows: Rows, values: Floats, updated: Floats, choice: Offsets, times: int
+) -> tuple[float, float]:
+    low = high = 0.0
+    for _ in range(times):
+        low, high = np.inf, -np.inf
+        for state in range(len(choice)):
+            best, best_pair = -np.inf, np.uint64(rows.first[state])
+            for pair in span(rows.first, state):
+                q = backup(rows, pair, values)
+                if q > best:
+                    best, best_pair = q, np.uint64(pair)
+            change = best - values[state]
+            low, high = min(low, change), max(high, change)
+            updated[state], choice[state] = best, best_pair
+        for state in range(len(choice)):
+            values[state] = updated[state]
+    return low, high
+
+
+@kernel
+def _advantages(
+    rows: Rows, values: Floats, advantage: Floats, slack: Floats, choice: Offsets
+) -> None:
+    """q - v as r + γ Σ p (v' - v) - (1 - γ) v.
+
+    In this form rounding scales with the differences between values, not with the values, and it
+    does no harm that a row's probabilities sum to 1 only to the last bit.
+    """
+    for state in range(len(choice)):
+        here = values[state]
+        decay = (1 - rows.gamma) * here
+        best, best_pair = -np.inf, np.uint64(rows.first[state])
+        for pair in span(rows.first, state):
+            rise = size = 0.0
+            for outcome in span(rows.first_outcome, pair):
+                share = rows.probability[outcome] * (values[rows.target[outcome]] - here)
+                rise += share
+                size += abs(share)
+            gain = rows.reward[pair] + rows.gamma * rise - decay
+            terms = rows.first_outcome[1:][pair] - rows.first_outcome[pair]
+            size = (terms + 3) * (size + _SMALLEST) + 2 * (abs(rows.reward[pair]) + abs(decay))
+            advantage[pair] = gain
+            slack[pair] += EPSILON * size
+            if gain > best:
+                best, best_pair = gain, np.uint64(pair)
+        choice[state] = best_pair

@@ -1,0 +1,27 @@
+"""A limit on work that is the same on every machine."""
+
+import math
+
+from tdlab.core.checks import whole_number
+from tdlab.core.errors import Error
+
+
+class WorkLimitError(Error):
+    """An exact answer would take more work than the caller allowed."""
+
+
+class Budget:
+    """Counts work in visits to an outcome, each of which takes a few nanoseconds."""
+
+    def __init__(self, limit: int | None = None) -> None:
+        self.limit = math.inf if limit is None else whole_number("max_work", limit)
+        self.spent = 0.0
+
+    def spend(self, visits: float) -> None:
+        """Call this before the work, so that too large a step is never begun."""
+        self.spent += visits
+        if self.spent > self.limit:
+            raise WorkLimitError(
+                f"The exact answer needs more than {self.limit:,} visits to outcomes. "
+                "Raise max_work, or leave it out."
+            )

@@ -1,0 +1,42 @@
+"""The value of one policy, which may be random, and may never end."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from tdlab.core.arrays import Flags, Floats
+from tdlab.core.errors import Error
+from tdlab.core.model import Model
+from tdlab.planning.cycles import endless_totals
+from tdlab.planning.equations import Equations
+from tdlab.planning.graphs import NEVER, can_reach, search, trapped
+from tdlab.planning.optimum import Answer, optimum
+
+
+def chain_values(chain: Equations, tolerance: float) -> Answer:
+    """At γ = 1 a value can be infinite, or NaN where the return has no limit."""
+    if chain.rows.gamma < 1 or not (stuck := trapped(chain)).any():
+        return optimum(chain, tolerance)
+    recurrent, totals = endless_totals(chain, stuck)
+    up, down = (can_reach(chain, np.isnan(totals) | (totals == to)) for to in (np.inf, -np.inf))
+    answer = optimum(chain.select(np.flatnonzero(~(recurrent | up | down)))[0], tolerance)
+    values = np.select([up & down, up, down], [np.nan, np.inf, -np.inf], answer.values[:-1])
+    return replace(answer, values=np.append(values, 0.0))
+
+
+def unanswered(model: Model, chain: Equations, weights: Floats, horizon: int | None) -> Flags:
+    """The states whose value rests on one where the policy has no answer. No start may be one."""
+    blank = np.equal(model.pairs.total(weights), 0) & (model.pairs.counts > 0)
+    if not blank.any() or not (blank := blank & ~model.terminal).any():
+        return blank
+    steps, _ = search(chain, np.flatnonzero(blank))
+    unknown = steps[:-1] < (horizon or NEVER)
+    for state in np.flatnonzero(unknown & (model.start > 0))[:1]:
+        while steps[state] > 0:
+            following = chain.rows.target[slice(*chain.rows.first_outcome[state : state + 2])]
+            state = following[steps[following].argmin()]
+        raise Error(
+            f"The policy has no action for state {model.states[int(state)]!r}, which it can reach. "
+            "Give it one there."
+        )
+    return unknown

@@ -1,0 +1,105 @@
+"""At γ = 1: whether going round for ever gains, loses, or has no total at all."""
+
+import math
+
+import numpy as np
+
+from tdlab.core.arrays import Flags, Floats
+from tdlab.core.errors import Error
+from tdlab.core.model import Model
+from tdlab.planning.approximation import Approximator
+from tdlab.planning.backups import advantages
+from tdlab.planning.bounds import excess, solved_bound
+from tdlab.planning.equations import REST, Equations
+from tdlab.planning.graphs import end_components, proper, trapped
+from tdlab.planning.optimum import optimum
+
+_NUDGE = 1e-10  # rewards that cancel to within this share count as cancelling
+_WAY_OUT = "Use a discount (gamma below 1) or a horizon."
+
+
+class UnboundedError(Error):
+    """At γ = 1, some policy gains without limit."""
+
+    @classmethod
+    def at(cls, model: Model, state: int) -> "UnboundedError":
+        gains = "lowers the cost" if model.costs else "gains reward"
+        return cls(
+            f"The return is unbounded at gamma 1: a cycle through state {model.states[state]!r} "
+            f"{gains} for ever. {_WAY_OUT}"
+        )
+
+
+class UndefinedError(Error):
+    """At γ = 1, gains and losses go on for ever and leave the return with no limit."""
+
+    @classmethod
+    def at(cls, model: Model, state: int) -> "UndefinedError":
+        return cls(
+            f"The return is undefined at gamma 1: from state {model.states[state]!r}, gains and "
+            f"losses can cycle for ever, and their total never settles. {_WAY_OUT}"
+        )
+
+
+def endless_totals(chain: Equations, stuck: Flags) -> tuple[Flags, Floats]:
+    """The states on which a chain cycles for ever, and their values: 0, ±inf, or NaN for none."""
+    recurrent, label = end_components(chain, stuck)
+    reward = chain.rows.reward
+    gains, loses = (
+        (np.bincount(label, recurrent & signed) > 0)[label] for signed in (reward > 0, reward < 0)
+    )
+    totals = np.where(gains, np.inf, np.where(loses, -np.inf, 0.0))
+    mixed = np.flatnonzero(gains & loses)
+    if len(mixed):  # the sign is that of one lap, from a state of the cycle back to it
+        root = np.zeros(chain.end, np.int64)
+        np.maximum.at(root, label[mixed], mixed)
+        moved = np.arange(chain.end + 1, dtype=np.uint32)
+        moved[root[label[mixed]]] = chain.end
+        laps = optimum(chain.select(mixed, moved=moved)[0], _NUDGE)
+        lap = laps.values[root[label[mixed]]]
+        totals[mixed] = np.where(np.abs(lap) > laps.bound, np.copysign(np.inf, lap), np.nan)
+    return recurrent, totals
+
+
+def refuse_unless_cycles_lose(model: Model, equations: Equations) -> None:
+    """Check that every policy that never ends loses without limit. No cycle may be all zeros."""
+    reward, owner = equations.rows.reward, equations.owner
+    goes_on = ~equations.flags(equations.endings)
+    if not (goes_on & (reward > 0)).any():
+        return
+    cyclic, label = end_components(equations, goes_on)
+    doubtful = cyclic & np.isin(label, label[owner[cyclic & (reward > 0)]])[owner]
+    if not doubtful.any():
+        return
+    gaining = end_components(equations, doubtful & (reward >= 0))[0] & (reward > 0)
+    if gaining.any():
+        raise UnboundedError.at(model, int(owner[gaining.argmax()]))
+    _refuse_mixed_cycles(model, equations, doubtful)
+
+
+def _refuse_mixed_cycles(model: Model, equations: Equations, doubtful: Flags) -> None:
+    """With rewards nudged up and stopping free, the best policy shuns only cycles that lose."""
+    pairs = np.flatnonzero(doubtful)
+    owners = np.append(np.arange(equations.end), equations.owner[pairs])
+    order = np.argsort(owners, kind="stable")
+    stopping, _ = equations.select(
+        np.append(np.full(equations.end, REST), pairs)[order], owners[order]
+    )
+    reward = stopping.rows.reward
+    nudged = stopping.paying(reward + _NUDGE * np.abs(reward), stopping.slack)
+    approximate = Approximator(nudged)
+    with np.errstate(all="ignore"):
+        values = approximate.iterate_policies(nudged, np.zeros(nudged.end + 1), 0.0)
+        if approximate.endless is None:
+            gains, choice = advantages(nudged, values)
+            terms = excess(gains, proper(nudged, choice))
+            if solved_bound(approximate, terms, math.inf, 3) < math.inf:
+                return
+    state = int(equations.owner[pairs[equations.rows.reward[pairs].argmax()]])
+    if approximate.endless is not None:
+        chain = stopping.following(approximate.endless)
+        recurrent, totals = endless_totals(chain, trapped(chain))
+        if (totals == np.inf).any():
+            raise UnboundedError.at(model, int((totals == np.inf).argmax()))
+        state = int(recurrent.argmax())
+    raise UndefinedError.at(model, state)

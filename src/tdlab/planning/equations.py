@@ -1,0 +1,239 @@
+"""A model's Bellman equations, in the form that every solver reads.
+
+Values are arrays with one entry for each state and then a last one, always 0, for "the end".
+Every outcome that ends the episode leads there.
+"""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tdlab.core.arrays import Flags, Floats, Indices, Offsets, frozen, offsets_of, owners_of
+from tdlab.core.compilation import inline, kernel
+from tdlab.core.model import Model
+from tdlab.planning.budget import Budget
+
+EPSILON = 2.0**-52  # twice the relative error of one rounding
+REST = -1  # stands for a pair that is in no model: it ends at once and earns nothing
+_CALL = 2_000  # what a pass costs, in visits, however small the model
+
+Unsigned = NDArray[np.uint32]  # compiled code tests no unsigned index for being negative
+
+
+class Rows(NamedTuple):
+    """The read-only arrays that kernels take. A row is one pair's outcomes."""
+
+    first: Offsets  # state s owns the pairs first[s]:first[s + 1]
+    first_outcome: Offsets
+    target: Unsigned
+    probability: Floats
+    reward: Floats  # the mean for each pair
+    gamma: float
+
+
+@dataclass(frozen=True, eq=False)
+class Equations:
+    """v(s) = max over the pairs of s of reward + γ Σ probability · v(target)."""
+
+    rows: Rows
+    slack: Floats  # how far rounding may have moved each pair's reward
+    budget: Budget
+
+    @classmethod
+    def of(cls, model: Model, gamma: float, budget: Budget) -> "Equations":
+        """The same states and pairs as the model, so a terminal state may have no pair."""
+        budget.spend(len(model.reward))
+        first, first_outcome = model.pairs.first, model.first_outcome
+        target = model.next_state.astype(np.uint32)
+        target[model.terminated] = len(model.states)
+        reward, slack = np.empty(len(model.pairs)), np.empty(len(model.pairs))
+        _mean_rewards(first_outcome, model.probability, model.reward, reward, slack)
+        rows = _rows(first, first_outcome, target, model.probability, reward, gamma)
+        return cls(rows, slack, budget)
+
+    @property
+    def end(self) -> int:
+        """The index of the end, which is also the number of states."""
+        return len(self.rows.first) - 1
+
+    @property
+    def is_chain(self) -> bool:
+        """Whether there is nothing to choose, given that every state has a pair."""
+        return len(self.rows.reward) == self.end
+
+    @cached_property
+    def owner(self) -> Indices:
+        """The state of each pair."""
+        return owners_of(self.rows.first)
+
+    @cached_property
+    def can_end(self) -> bool:
+        return bool(self.rows.target.max() == self.end)
+
+    @cached_property
+    def incoming(self) -> tuple[Offsets, Unsigned]:
+        """The pairs that can lead to state s are pairs[offsets[s]:offsets[s + 1]]."""
+        self.charge(2)
+        offsets = np.zeros(self.end + 3, np.int64)
+        pairs = np.empty(len(self.rows.target), np.uint32)
+        _reverse(self.rows, offsets, pairs)
+        return offsets[:-1], pairs
+
+    @property
+    def endings(self) -> Unsigned:
+        """The pairs that can end the episode."""
+        offsets, pairs = self.incoming
+        return pairs[offsets[-2] :]
+
+    @cached_property
+    def leaving(self) -> Floats:
+        """Each pair's probability of not staying where it is."""
+        leaving = np.empty(len(self.rows.reward))
+        _leaving(self.rows, leaving)
+        return leaving
+
+    def charge(self, passes: float = 1) -> None:
+        self.budget.spend(passes * len(self.rows.target) + _CALL)
+
+    def per_pair(self, reduce: np.ufunc, per_outcome: NDArray[Any]) -> NDArray[Any]:
+        """A sum, a minimum or the like over each pair's outcomes."""
+        self.charge(2)
+        return reduce.reduceat(per_outcome, self.rows.first_outcome[:-1])
+
+    def flags(self, pairs: Offsets | Unsigned) -> Flags:
+        """True for the listed pairs."""
+        flags = np.zeros(len(self.rows.reward), bool)
+        flags[pairs] = True
+        return flags
+
+    def paying(self, reward: Floats, slack: Floats) -> "Equations":
+        """The same transitions with other rewards."""
+        return replace(self, rows=self.rows._replace(reward=frozen(reward)), slack=slack)
+
+    def following(self, choice: Offsets) -> "Equations":
+        """The chain that takes one given pair in each state."""
+        return self._copy(choice, np.arange(self.end + 1), None)
+
+    def select(
+        self, pairs: Offsets, owners: NDArray[Any] | None = None, moved: Unsigned | None = None
+    ) -> tuple["Equations", Offsets]:
+        """The equations of these pairs alone, and the pair here that each of theirs came from.
+
+        `owners`, which must ascend, gives the pairs to other states, and an outcome that led to s
+        leads to moved[s]. A state that is left with no pair gets REST.
+        """
+        counts = np.bincount(self.owner[pairs] if owners is None else owners, minlength=self.end)
+        if not counts.all():
+            pairs = np.insert(pairs, offsets_of(counts)[:-1][counts == 0], REST)
+        return self._copy(pairs, offsets_of(np.maximum(counts, 1)), moved), pairs
+
+    def mixing(self, weights: Floats) -> "Equations":
+        """The chain that takes each pair with the given probability."""
+        chosen, origin = self.select(np.flatnonzero(weights))
+        if chosen.is_chain:
+            return chosen
+        first, first_outcome, target, probability, reward, gamma = chosen.rows
+        weights = np.append(weights, 1.0)[origin]
+        weights /= np.add.reduceat(weights, first[:-1])[chosen.owner]
+        rounding = EPSILON * (np.diff(first)[chosen.owner] + 1) * np.abs(reward)
+        slack = np.add.reduceat(weights * (chosen.slack + rounding), first[:-1])
+        reward = np.add.reduceat(weights * reward, first[:-1])
+        reward[np.abs(reward) <= slack] = 0.0
+        probability = probability * np.repeat(weights, np.diff(first_outcome))
+        each = np.arange(self.end + 1)
+        rows = _rows(each, first_outcome[first], target, probability, reward, gamma)
+        return Equations(rows, 2 * slack, self.budget)
+
+    def _copy(self, pairs: Offsets, first: Offsets, moved: Unsigned | None) -> "Equations":
+        most = len(self.rows.target) + self.end  # pages that are never touched cost nothing
+        first_outcome = np.zeros(len(pairs) + 1, np.int64)
+        target, probability = np.empty(most, np.uint32), np.empty(most)
+        reward, slack = np.zeros(len(pairs)), np.zeros(len(pairs))
+        copy = first_outcome, target, probability, reward, slack
+        size = _copy_rows(self.rows, self.slack, pairs, *copy)
+        self.budget.spend(2 * size + _CALL)
+        target = target[:size] if moved is None else moved.take(target[:size])
+        rows = _rows(first, first_outcome, target, probability[:size], reward, self.rows.gamma)
+        return Equations(rows, slack, self.budget)
+
+
+def _rows(*fields: Any) -> Rows:
+    """Read-only throughout, so that each kernel is compiled for one type."""
+    *arrays, gamma = fields
+    return Rows._make([*map(frozen, arrays), gamma])
+
+
+@inline
+def span(offsets: Offsets, index: Any) -> range:
+    """The positions that `index` owns, as unsigned integers."""
+    at = np.uint64(index)
+    return range(np.uint64(offsets[at]), np.uint64(offsets[at + np.uint64(1)]))
+
+
+@kernel
+def _mean_rewards(
+    first_outcome: Offsets, probability: Floats, paid: Floats, reward: Floats, slack: Floats
+) -> None:
+    for pair in range(len(reward)):
+        mean = size = 0.0
+        for outcome in span(first_outcome, pair):
+            share = probability[outcome] * paid[outcome]
+            mean += share
+            size += abs(share)
+        rounding = EPSILON * (first_outcome[pair + 1] - first_outcome[pair] + 1) * size
+        fair = abs(mean) <= rounding  # a fair bet must not pass for a tiny gain that never ends
+        reward[pair] = 0.0 if fair else mean
+        slack[pair] = 2 * rounding if fair else rounding
+
+
+@kernel
+def _copy_rows(
+    rows: Rows,
+    old_slack: Floats,
+    pairs: Offsets,
+    first_outcome: Offsets,
+    target: Unsigned,
+    probability: Floats,
+    reward: Floats,
+    slack: Floats,
+) -> int:
+    size, one = np.uint64(0), np.uint64(1)
+    for new in range(len(pairs)):
+        old = pairs[new]
+        if old == REST:
+            target[size], probability[size] = len(rows.first) - 1, 1.0
+            size += one
+        else:
+            reward[new], slack[new] = rows.reward[old], old_slack[old]
+            for outcome in span(rows.first_outcome, old):
+                target[size], probability[size] = rows.target[outcome], rows.probability[outcome]
+                size += one
+        first_outcome[new + 1] = size
+    return int(size)
+
+
+@kernel
+def _reverse(rows: Rows, offsets: Offsets, pairs: Unsigned) -> None:
+    """A counting sort of the outcomes by target."""
+    for there in rows.target:
+        offsets[there + 2] += 1
+    for state in range(2, len(offsets)):
+        offsets[state] += offsets[state - 1]
+    for pair in range(len(rows.reward)):
+        for outcome in span(rows.first_outcome, pair):
+            slot = rows.target[outcome] + 1
+            pairs[offsets[slot]] = pair
+            offsets[slot] += 1
+
+
+@kernel
+def _leaving(rows: Rows, leaving: Floats) -> None:
+    for state in range(len(rows.first) - 1):
+        for pair in span(rows.first, state):
+            total = 0.0
+            for outcome in span(rows.first_outcome, pair):
+                total += rows.probability[outcome] * (rows.target[outcome] != state)
+            leaving[pair] = total

@@ -1,0 +1,101 @@
+"""A finite horizon: backward induction, and the policy that knows the time."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tdlab.core.arrays import Floats
+from tdlab.core.checks import whole_number
+from tdlab.core.errors import Error
+from tdlab.core.policy import Policy
+from tdlab.planning.backups import sweep
+from tdlab.planning.budget import Budget
+from tdlab.planning.equations import EPSILON, Equations
+from tdlab.planning.optimum import check_finite, largest
+from tdlab.planning.reduction import Reduction
+
+LONGEST_HORIZON = 10**9
+MOST_SCHEDULE_BYTES = 2**30
+_SETTLED = 1e-12  # stop once all the remaining steps can add only this share of the values
+_LONGEST_STRIDE = 4_096
+
+
+def induct(equations: Equations, values: Floats, steps: int) -> tuple[float, int]:
+    """Add `steps` steps before those that `values` hold; gives the error added and the sweeps made.
+
+    No sweep changes the values more than the one before did, which bounds what stopping leaves out.
+    """
+    rows, done, bound = equations.rows, 0, 0.0
+    rounding = EPSILON * (int(np.diff(rows.first_outcome).max()) + 2)
+    slack, reward = float(equations.slack.max()), largest(rows.reward)
+    scale = largest(values)
+    while done < steps:
+        stride = min(1 + done // 4, _LONGEST_STRIDE, steps - done)
+        _, low, high = sweep(equations, values, stride)
+        check_finite(values)
+        done += stride
+        noise = slack + rounding * (max(scale, scale := largest(values)) + stride * reward)
+        bound = bound * rows.gamma**stride + noise * _discounted(stride, rows.gamma)
+        change, remaining = max(-low, high), _discounted(steps - done, rows.gamma)
+        if change * remaining <= _SETTLED * min(scale, 1e5):
+            return bound + (change + noise) * remaining, done
+    return bound, done
+
+
+def _discounted(steps: int, gamma: float) -> float:
+    """At least 1 + γ + γ² + ..., over this many steps."""
+    return steps if gamma == 1 else min(steps, 1 / (1 - gamma))
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class TimedPolicy(Policy):
+    """The best policy over a horizon. It acts as at the first step; `at` gives any other."""
+
+    horizon: int
+    _reduction: Reduction
+    _swept: int  # with more steps than this to go, the values and the policy no longer change
+
+    def at(self, step: int) -> Policy:
+        """The policy once `step` steps have been taken."""
+        to_go = self.horizon - whole_number("step", step, 0, self.horizon - 1)
+        changes, choices = self._schedule
+        return self._policy(choices[int(np.searchsorted(changes, to_go, "right")) - 1])
+
+    def stages(self, steps: int) -> Iterator[tuple[Policy, int]]:
+        """Each policy used in the first `steps` steps, the last first, and how long it is used."""
+        changes, choices = self._schedule
+        ends = [*changes[1:], self.horizon + 1]
+        for begins, end, choice in zip(changes, ends, choices, strict=True):
+            if (length := end - max(begins, self.horizon - steps + 1)) > 0:
+                yield self._policy(choice), int(length)
+
+    def _policy(self, places: NDArray[Any]) -> Policy:
+        choice = self._reduction.reduced.rows.first[:-1] + places
+        return Policy(self.pairs, self._reduction.chosen(choice).astype(float))
+
+    @cached_property
+    def _schedule(self) -> tuple[NDArray[Any], list[NDArray[Any]]]:
+        """The steps to go at which the policy changes, and each state's action from there on."""
+        equations = replace(self._reduction.reduced, budget=Budget())
+        smallest = np.min_scalar_type(int(self.pairs.counts.max()))
+        values, changes = np.zeros(equations.end + 1), []
+        choices: list[NDArray[Any]] = []
+        for to_go in range(1, self._swept + 1):
+            places = (sweep(equations, values)[0] - equations.rows.first[:-1]).astype(smallest)
+            if not choices or not np.array_equal(places, choices[-1]):
+                changes.append(to_go)
+                choices.append(places)
+            if len(choices) * (places.nbytes + 200) > MOST_SCHEDULE_BYTES:
+                raise Error(
+                    f"The policy for all {self.horizon:,} steps would take over "
+                    f"{MOST_SCHEDULE_BYTES:,} bytes. For the policy with k steps to go, "
+                    "solve with horizon=k."
+                )
+        return np.array(changes), choices
+
+    def __repr__(self) -> str:
+        return f"<Policy over {len(self.pairs.states):,} states and {self.horizon:,} steps>"

@@ -1,0 +1,100 @@
+"""Running one of the book's algorithms: when it stops, and what it has then proven."""
+
+import math
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from tdlab.core.arrays import Floats, Offsets
+from tdlab.core.model import Model
+from tdlab.core.policy import Policy
+from tdlab.planning import iteration
+from tdlab.planning.approximation import Approximator, first_policy
+from tdlab.planning.backups import advantages, sweep
+from tdlab.planning.bounds import discounted_bound, excess, solved_bound
+from tdlab.planning.equations import EPSILON, Equations
+from tdlab.planning.graphs import proper
+from tdlab.planning.optimum import Answer, check_finite, largest, optimum, wanted_bound
+from tdlab.planning.reduction import Reduction
+from tdlab.planning.solution import History
+
+METHODS = "policy-iteration", "value-iteration"
+MOST_ITERATIONS = 30_000  # with no limit from the user, the automatic method then takes over
+
+
+@dataclass
+class NamedMethod:
+    """The settings of one run, and then its history and its notes."""
+
+    name: str
+    sweeps: int | None
+    in_place: bool
+    first: Policy | None
+    limit: int | None
+    history: History | None
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def evaluates_exactly(self) -> bool:
+        return self.name == "policy-iteration" and self.sweeps is None
+
+    def run(self, model: Model, reduction: Reduction, tolerance: float) -> Answer:
+        mdp = reduction.reduced
+        before, trigger = np.zeros(mdp.end + 1), math.inf
+        for count, (values, choice) in enumerate(self._steps(reduction), 1):
+            check_finite(values)
+            if self.history is not None:
+                self.history.add(reduction.values(values), self._policy(model, reduction, choice))
+            change, before = float(np.abs(values - before).max()), values
+            if count == (self.limit or MOST_ITERATIONS):
+                break
+            wanted = wanted_bound(tolerance, values)
+            if self.evaluates_exactly or change > min(trigger, wanted * (1 - mdp.rows.gamma or 1)):
+                continue
+            bound = _proven(mdp, values, None, count).bound
+            if bound <= wanted or change <= 4 * EPSILON * largest(values):
+                break
+            trigger = change * min(max(wanted / bound, 1e-3), 0.5)
+        answer = _proven(mdp, values, choice if self.evaluates_exactly else None, count)
+        if answer.bound <= wanted_bound(tolerance, values) or count == self.limit:
+            return answer
+        self.notes.append(
+            f"After {count:,} iterations, {self.name.replace('-', ' ')} had not reached the "
+            "tolerance, so the automatic method finished from there."
+        )
+        return replace(optimum(mdp, tolerance, values), iterations=count)
+
+    def _policy(self, model: Model, reduction: Reduction, choice: Offsets | None) -> Policy:
+        if choice is not None:
+            return Policy(model.pairs, reduction.chosen(choice).astype(float))
+        assert self.first is not None
+        return self.first
+
+    def _steps(self, reduction: Reduction) -> iteration.Steps:
+        mdp = reduction.reduced
+        if self.name == "value-iteration" and self.sweeps is None:
+            return iteration.value_iteration(mdp, self.in_place)
+        policy: Offsets | None
+        if self.first is not None:
+            weights = reduction.weights(self.first.weights)
+            chain, taken = mdp.mixing(weights), np.flatnonzero(weights)
+            policy = taken if len(taken) == mdp.end else None
+        else:
+            policy = sweep(mdp, np.zeros(mdp.end + 1))[0] if self.sweeps else first_policy(mdp)
+            chain = mdp.following(policy)
+        if self.sweeps is None:
+            return iteration.policy_iteration(mdp, chain, policy)
+        return iteration.generalized_policy_iteration(
+            mdp, chain, policy, self.sweeps, self.in_place
+        )
+
+
+def _proven(mdp: Equations, values: Floats, choice: Offsets | None, count: int) -> Answer:
+    """The values as they stand, with this policy or else the greedy one, and their bound."""
+    with np.errstate(all="ignore"):
+        gains, greedy = advantages(mdp, values)
+        choice = proper(mdp, greedy) if choice is None else choice
+        terms, gamma = excess(gains, choice), mdp.rows.gamma
+        if gamma < 1:
+            return Answer(values, choice, discounted_bound(terms, gamma), count)
+        return Answer(values, choice, solved_bound(Approximator(mdp), terms, 0.0, 2), count)

@@ -1,0 +1,64 @@
+"""What a result must tell its reader."""
+
+import math
+import warnings
+
+import numpy as np
+
+from tdlab.core.arrays import Flags, Floats
+from tdlab.core.model import Model
+from tdlab.planning.optimum import largest, wanted_bound
+
+
+class ConvergenceWarning(RuntimeWarning):
+    """The tolerance could not be proven, though no limit was set."""
+
+
+def accuracy(
+    model: Model, values: Floats, bound: float, tolerance: float, stopped_at: int | None = None
+) -> tuple[bool, list[str]]:
+    """Whether the values have converged, and what to say about it."""
+    if bound <= tolerance and (
+        bound <= wanted_bound(tolerance, values) or bound <= tolerance * largest(model.reward)
+    ):
+        return True, []
+    if stopped_at is None and bound <= max(tolerance, 1e-12) * largest(values):
+        return True, [f"Floating point allows only a relative tolerance: the bound is {bound:.2g}."]
+    error = f"may be wrong by {bound:.2g}" if bound < math.inf else "have no proven bound"
+    if stopped_at is not None:
+        return False, [f"Not converged: after {stopped_at:,} iterations the values {error}."]
+    note = (
+        f"Not converged: the values {error}. Rounding swamps the proof when episodes can last "
+        "astronomically long; a smaller gamma or a horizon avoids that."
+    )
+    warnings.warn(note, ConvergenceWarning, stacklevel=3)
+    return False, [note]
+
+
+def about_states(model: Model, values: Floats, endless: Flags | None) -> list[str]:
+    """Sentences on the values that are not finite, and on where the policy does not end."""
+    notes = []
+    if not (finite := np.isfinite(values[:-1])).all():
+        shown = model.sign * values[:-1]
+        for value, name in (-np.inf, "minus infinity"), (np.inf, "infinity"):
+            if (shown == value).any():
+                notes.append(
+                    f"The {'cost' if model.costs else 'value'} is {name} at "
+                    f"{_some(model, shown == value)}: the episode may never end, and the "
+                    f"{'losses' if model.sign * value < 0 else 'gains'} go on."
+                )
+        if np.isnan(shown).any():
+            notes.append(
+                f"There is no value (NaN) at {_some(model, np.isnan(shown))}, which the policy "
+                "never reaches: from there it lacks an action, or its return is undefined."
+            )
+    if endless is not None and (endless & finite).any():
+        notes.append(f"The policy may never end the episode from {_some(model, endless & finite)}.")
+    return notes
+
+
+def _some(model: Model, states: Flags) -> str:
+    """Names one of the states, a start if possible, and counts the rest."""
+    others = np.count_nonzero(states) - 1
+    state = model.states[int(np.argmax(states * (1 + model.start)))]
+    return f"state {state!r}" + (f" and {others:,} more" if others else "")
