@@ -14,8 +14,8 @@ from tdlab.core.arrays import Floats, Offsets
 from tdlab.planning.backups import advantages, sweep
 from tdlab.planning.equations import EPSILON, Equations
 from tdlab.planning.graphs import proper, toward, trapped
-from tdlab.planning.linear import MOST_DENSE, Solver, dense_work, linear_solver
-from tdlab.planning.outward import Outward
+from tdlab.planning.linear import SMALL_SYSTEM, Solver, linear_solver
+from tdlab.planning.outward import Outward, best_endings
 
 _NOISE = 8 * EPSILON  # changes this small, relative to the values, are rounding
 _POLICY_SWEEPS = 6
@@ -37,19 +37,33 @@ class Approximator:
         self._mixing_pays = self._sweeps_pay and not equations.can_end
         self._last_solver: tuple[Offsets, Solver] | None = None
 
-    def __call__(self, problem: Equations, residual: float, start: float = 0.0) -> Floats:
-        """Values that one more backup would change by at most `residual`, rounding permitting."""
+    def __call__(
+        self,
+        problem: Equations,
+        residual: float,
+        start: float = 0.0,
+        *,
+        policy: Offsets | None = None,
+        ceiling: float = math.inf,
+    ) -> tuple[Floats, Offsets | None]:
+        """Values that one more backup would change by at most `residual`, rounding permitting.
+
+        Sweeps begin at `start`. Policy iteration begins at `policy`, gives up once a value passes
+        `ceiling`, and hands its last policy back.
+        """
         values = np.zeros(problem.end + 1)
         if self._mixing_pays:
             self._mixing_pays = self._mix(problem, values, residual)
             if self._mixing_pays:
-                return values
+                return values, None
         if self._sweeps_pay:
             values[:-1] = start
             self._sweeps_pay = self._sweep_outward(problem, values, residual)
             if self._sweeps_pay:
-                return values
-        return self.iterate_policies(problem, values, residual)
+                return values, None
+        if policy is None:
+            policy = self._best_guess(problem, values)
+        return self.iterate_policies(problem, policy, residual, ceiling=ceiling)
 
     def _mix(self, problem: Equations, values: Floats, residual: float) -> bool:
         """With no endings, the error soon becomes the same in every state, and can be summed."""
@@ -84,24 +98,33 @@ class Approximator:
     def _patience(self) -> float:
         """Roughly how many sweeps policy iteration would cost."""
         equations, outward = self.equations, self._outward
-        if equations.end <= MOST_DENSE:
+        if equations.end <= SMALL_SYSTEM:
             solves = 1 if equations.is_chain else 5
-            return solves * (dense_work(equations.end) + 1e5) / len(equations.rows.target)
+            return solves * (equations.end**2 + 1e5) / len(equations.rows.target)
         return 200 + 4 * min(outward.depth, equations.end / outward.depth)
 
-    def iterate_policies(self, problem: Equations, values: Floats, residual: float) -> Floats:
-        """Policy iteration, from the policy that is greedy on `values`."""
-        if problem is self.equations and not values.any():
-            choice = first_policy(problem)
-        else:
-            choice = proper(self.equations, advantages(problem, values)[1])
+    def _best_guess(self, problem: Equations, swept: Floats) -> Offsets:
+        """Greedy on unfinished sweeps, in the states where that beats heading for the goal."""
+        plain = first_policy(problem)
+        if problem.is_chain or not swept.any():
+            return plain
+        greedy = proper(self.equations, advantages(problem, swept)[1])
+        if not self.equations.can_end:
+            return greedy
+        wins = self._evaluate(problem, greedy) > self._evaluate(problem, plain)
+        return proper(self.equations, np.where(wins[:-1], greedy, plain))
+
+    def iterate_policies(
+        self, problem: Equations, choice: Offsets, residual: float, ceiling: float = math.inf
+    ) -> tuple[Floats, Offsets]:
+        """Policy iteration, until no action is better by more than `residual`."""
         values = self._evaluate(problem, choice)
-        while not problem.is_chain:
+        while not problem.is_chain and values.max() < ceiling:
             better = improved(problem, values, choice, residual)
             if np.array_equal(better, choice):
                 break
-            if problem.end > MOST_DENSE:  # sweeps spread an improvement far, and cost little
-                better = improved(problem, self._look_ahead(problem, values), better, 0.0)
+            if problem.end > SMALL_SYSTEM:  # sweeps spread an improvement far, and cost little
+                better = improved(problem, self._look_ahead(problem, values), better, residual / 2)
             if problem.rows.gamma == 1 and trapped(self.equations, problem.flags(better)).any():
                 self.endless = better
                 break
@@ -109,7 +132,7 @@ class Approximator:
             if not (next_values - values).sum() > 0:  # only rounding favoured the change
                 break
             choice, values = better, next_values
-        return values
+        return values, choice
 
     def _evaluate(self, problem: Equations, choice: Offsets) -> Floats:
         self.iterations += 1
@@ -132,10 +155,15 @@ class Approximator:
 
 
 def first_policy(equations: Equations) -> Offsets:
-    """A policy to begin from: the best for one step or, at γ = 1, one that soon ends."""
-    if equations.rows.gamma < 1 or equations.is_chain:
-        return sweep(equations, np.zeros(equations.end + 1))[0]
-    return toward(equations, np.array([equations.end]))
+    """A policy to begin from. It heads for the best ending, or any, or else the best reward."""
+    if equations.is_chain:
+        return np.arange(equations.end)
+    choice = sweep(equations, np.zeros(equations.end + 1))[0]
+    if equations.can_end:
+        for goals in np.array([equations.end]), best_endings(equations):
+            way = toward(equations, goals)
+            choice = np.where(way < 0, choice, way)
+    return choice
 
 
 def improved(equations: Equations, values: Floats, choice: Offsets, margin: float) -> Offsets:

@@ -35,7 +35,9 @@ def discounted_bound(terms: Floats, gamma: float) -> float:
     return largest / (1 - gamma) * (1 + 4 * EPSILON) if gamma < 1 and largest >= 0 else math.inf
 
 
-def solved_bound(approximate: Approximator, terms: Floats, wanted: float, attempts: int) -> float:
+def solved_bound(
+    approximate: Approximator, terms: Floats, choice: Offsets, wanted: float, attempts: int
+) -> float:
     """The least bound found by solving for w; infinite if none passes the check.
 
     A margin added to the terms lets a rough solution pass. Each attempt narrows it.
@@ -44,7 +46,8 @@ def solved_bound(approximate: Approximator, terms: Floats, wanted: float, attemp
     bound, largest = math.inf, float(terms.max())
     for attempt in range(attempts if math.isfinite(largest) else 0):
         margin = max(largest * 1e-4**attempt, _LEAST_MARGIN)
-        w = approximate(errors.paying(terms + margin, errors.slack), margin / 2)
+        problem = errors.paying(terms + margin, errors.slack)
+        w, _ = approximate(problem, margin / 2, policy=choice, ceiling=margin / EPSILON)
         check, _ = advantages(errors, w)
         if (check.rows.reward + check.slack <= 0).all():
             before, bound = bound, min(bound, float(w.max()))

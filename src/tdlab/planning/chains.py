@@ -10,7 +10,8 @@ from tdlab.core.model import Model
 from tdlab.planning.cycles import endless_totals
 from tdlab.planning.equations import Equations
 from tdlab.planning.graphs import NEVER, can_reach, search, trapped
-from tdlab.planning.optimum import Answer, optimum
+from tdlab.planning.optimum import optimum
+from tdlab.planning.refinement import Answer
 
 
 def chain_values(chain: Equations, tolerance: float) -> Answer:

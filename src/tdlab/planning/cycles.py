@@ -11,7 +11,7 @@ from tdlab.planning.approximation import Approximator
 from tdlab.planning.backups import advantages
 from tdlab.planning.bounds import excess, solved_bound
 from tdlab.planning.equations import REST, Equations
-from tdlab.planning.graphs import end_components, proper, trapped
+from tdlab.planning.graphs import end_components, trapped
 from tdlab.planning.optimum import optimum
 
 _NUDGE = 1e-10  # rewards that cancel to within this share count as cancelling
@@ -89,11 +89,10 @@ def _refuse_mixed_cycles(model: Model, equations: Equations, doubtful: Flags) ->
     nudged = stopping.paying(reward + _NUDGE * np.abs(reward), stopping.slack)
     approximate = Approximator(nudged)
     with np.errstate(all="ignore"):
-        values = approximate.iterate_policies(nudged, np.zeros(nudged.end + 1), 0.0)
+        values, choice = approximate.iterate_policies(nudged, nudged.rows.first[:-1], 0.0)
         if approximate.endless is None:
-            gains, choice = advantages(nudged, values)
-            terms = excess(gains, proper(nudged, choice))
-            if solved_bound(approximate, terms, math.inf, 3) < math.inf:
+            terms = excess(advantages(nudged, values)[0], choice)
+            if solved_bound(approximate, terms, choice, math.inf, 3) < math.inf:
                 return
     state = int(equations.owner[pairs[equations.rows.reward[pairs].argmax()]])
     if approximate.endless is not None:

@@ -20,7 +20,8 @@ from tdlab.planning.graphs import can_reach, trapped
 from tdlab.planning.horizon import LONGEST_HORIZON, TimedPolicy, induct
 from tdlab.planning.iteration import value_iteration
 from tdlab.planning.named import MOST_ITERATIONS
-from tdlab.planning.optimum import DEFAULT_TOLERANCE, largest, wanted_bound
+from tdlab.planning.optimum import DEFAULT_TOLERANCE
+from tdlab.planning.refinement import largest, wanted_bound
 from tdlab.planning.solution import Evaluation, History, in_user_units, start_value
 from tdlab.problems.loading import load_model
 from tdlab.problems.policies import as_policy

@@ -15,8 +15,8 @@ from tdlab.core.policy import Policy
 from tdlab.planning.backups import sweep
 from tdlab.planning.budget import Budget
 from tdlab.planning.equations import EPSILON, Equations
-from tdlab.planning.optimum import check_finite, largest
 from tdlab.planning.reduction import Reduction
+from tdlab.planning.refinement import check_finite, largest
 
 LONGEST_HORIZON = 10**9
 MOST_SCHEDULE_BYTES = 2**30
@@ -31,16 +31,18 @@ def induct(equations: Equations, values: Floats, steps: int) -> tuple[float, int
     """
     rows, done, bound = equations.rows, 0, 0.0
     rounding = EPSILON * (int(np.diff(rows.first_outcome).max()) + 2)
-    slack, reward = float(equations.slack.max()), largest(rows.reward)
-    scale = largest(values)
+    scale, change = largest(values), 0.0
     while done < steps:
         stride = min(1 + done // 4, _LONGEST_STRIDE, steps - done)
+        peak = scale + stride * change
         _, low, high = sweep(equations, values, stride)
         check_finite(values)
-        done += stride
-        noise = slack + rounding * (max(scale, scale := largest(values)) + stride * reward)
+        done, scale, change = done + stride, largest(values), max(-low, high)
+        peak = max(peak, scale)
+        contending = rows.reward + equations.slack >= -3 * peak  # a huge penalty is never the best
+        noise = rounding * peak + float(equations.slack.max(where=contending, initial=0.0))
         bound = bound * rows.gamma**stride + noise * _discounted(stride, rows.gamma)
-        change, remaining = max(-low, high), _discounted(steps - done, rows.gamma)
+        remaining = _discounted(steps - done, rows.gamma)
         if change * remaining <= _SETTLED * min(scale, 1e5):
             return bound + (change + noise) * remaining, done
     return bound, done

@@ -1,115 +1,117 @@
-"""One policy's values, as the solution of (I - γP) v = r. Nothing here is trusted unproven."""
+"""One policy's values, as the solution of (I - γP) v = r, by the method that suits its shape."""
 
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from tdlab.core.arrays import Floats, frozen, owners_of
+from tdlab.core.arrays import Floats, Offsets, frozen, owners_of
+from tdlab.planning.elimination import Elimination
 from tdlab.planning.equations import Equations
 from tdlab.planning.outward import Outward
 
-MOST_DENSE = 600  # states; up to here, dense elimination beats importing a sparse one
+SMALL_SYSTEM = 600  # states; elimination is then quick in any order, and SciPy is not imported
+_NARROW = 50  # cells a state; past this, SuperLU's ordering saves more than it costs
 _WIDEST = 5_000  # a wider band fills so much that elimination would exhaust memory
 _KRYLOV_STEPS = 100
 
 Solver = Callable[[Floats], Floats]
 
 
-def dense_work(size: int) -> float:
-    """What dense elimination costs, in visits to outcomes."""
-    return size**3 / 100 + 3 * size**2
-
-
 def linear_solver(chain: Equations) -> Solver:
-    """A function from rewards to values. It gives NaN where the matrix is singular to rounding."""
-    size, rows = chain.end, chain.rows
-    here, there = owners_of(rows.first_outcome), rows.target.view(np.int32)
-    moves = (here != there) & (there != size)
-    here, there, weight = here[moves], there[moves], -rows.gamma * rows.probability[moves]
-    diagonal = 1 - rows.gamma + rows.gamma * chain.leaving  # 1 - γp would cancel
-    if size <= MOST_DENSE:
-        cells = np.bincount(here * size + there, weight, size * size).astype(float, copy=False)
-        cells[:: size + 1] = diagonal
-        return lambda reward: _dense(chain, cells.reshape(size, size), reward)
-    from scipy.sparse import csr_array, diags_array
-
-    chain.charge(30)
-    moving = csr_array((weight, (here, there)), shape=(size, size))
-    return _Sparse(chain, moving + diags_array(diagonal))
+    """A function from rewards to values, which still need a proof."""
+    elimination = Elimination.of(chain)
+    if chain.end <= SMALL_SYSTEM or elimination.cells <= _NARROW * chain.end:
+        return elimination
+    return SparseSystem(chain)
 
 
-def _dense(chain: Equations, matrix: Floats, reward: Floats) -> Floats:
-    chain.budget.spend(dense_work(chain.end))
-    try:
-        return np.linalg.solve(matrix, reward).astype(float, copy=False)
-    except np.linalg.LinAlgError:
-        return np.full_like(reward, np.nan)
-
-
-class _Sparse:
+class SparseSystem:
     """Elimination where it causes little fill, as on a grid; BiCGSTAB where it would cause much.
 
     The two suit opposite cases: a chain that fills the matrix also mixes quickly.
     """
 
-    def __init__(self, chain: Equations, matrix: Any) -> None:
-        self.chain, self.matrix = chain, matrix
-        self.band, self.has_hubs = _band(matrix)
-        self.eliminated: Solver | None = None
-        if self.band**2 <= 4 * chain.end:
-            self.eliminated = self._eliminate()
+    def __init__(self, chain: Equations) -> None:
+        from scipy.sparse import csr_array, diags_array
+
+        chain.charge(30)
+        size, rows = chain.end, chain.rows
+        here, there = owners_of(rows.first_outcome), rows.target.view(np.int32)
+        moves = (here != there) & (there != size)
+        entries = -rows.gamma * rows.probability[moves], (here[moves], there[moves])
+        diagonal = 1 - rows.gamma + rows.gamma * chain.leaving  # 1 - γp would cancel
+        self.chain = chain
+        self.matrix = csr_array(entries, shape=(size, size)) + diags_array(diagonal)
+        self.order, self.band, self.has_hubs = _narrowest_order(self.matrix)
+        branches = self.matrix.nnz > 2 * size  # with one successor each, nothing fills
+        self.iterating = branches and self.band**2 > 4 * size
 
     def __call__(self, reward: Floats) -> Floats:
-        if self.eliminated is None:
+        if self.iterating:
             affordable = self.band <= _WIDEST
-            values, settled = _krylov(self.chain, reward, restarts=2 if affordable else 50)
+            values, settled = _krylov(self._outward, reward, restarts=2 if affordable else 50)
             if settled or not affordable:
                 return values
-            self.eliminated = self._eliminate()
+            self.iterating = False
         self.chain.charge(20)
-        return self.eliminated(reward)
+        return self._eliminated(reward)
 
-    def _eliminate(self) -> Solver:
+    def banded(self) -> tuple[Elimination, Solver]:
+        """The elimination in the narrowest order, and the same for states in their own order."""
+        place = np.argsort(self.order)
+        moved = np.append(place, len(place)).astype(np.uint32)
+        elimination = Elimination.of(self.chain.select(self.order, np.arange(len(place)), moved)[0])
+        return elimination, lambda reward: elimination(reward[self.order])[place]
+
+    @cached_property
+    def _outward(self) -> Outward:
+        return Outward.of(self.chain)
+
+    @cached_property
+    def _eliminated(self) -> Solver:
         from scipy.sparse.linalg import splu
 
-        self.chain.budget.spend(self.chain.end * (300 + 5 * self.band) + self.band**3)
+        if self.band <= _NARROW / 2 and not self.has_hubs:
+            elimination, solver = self.banded()
+            if elimination.cells <= _NARROW * self.chain.end:
+                return solver
+        band = self.band if self.matrix.nnz > 2 * self.chain.end else 0
+        self.chain.budget.spend(self.chain.end * (300 + 5 * band) + band**3)
         ordering: Any = "COLAMD" if self.has_hubs else "MMD_AT_PLUS_A"  # hubs slow the latter
         matrix, options = self.matrix.tocsc(), {"SymmetricMode": True}
         try:  # the diagonal dominates, so there is no need to pivot
-            factors = _interruptibly(lambda: splu(matrix, ordering, 0.0, options=options))
-        except RuntimeError:
+            solver = _interruptibly(lambda: splu(matrix, ordering, 0.0, options=options).solve)
+        except RuntimeError:  # singular, to rounding
             return lambda reward: np.full_like(reward, np.nan)
-        solve: Solver = factors.solve
-        return solve
+        return solver
 
 
-def _band(matrix: Any) -> tuple[float, bool]:
-    """How far from the diagonal elimination would fill, hubs apart, and whether there are hubs."""
+def _narrowest_order(matrix: Any) -> tuple[Offsets, float, bool]:
+    """An order with any hubs last, how far from the diagonal it fills, and whether hubs exist."""
     from scipy.sparse.csgraph import reverse_cuthill_mckee
 
-    size = matrix.shape[0]
     graph = (matrix + matrix.T).tocsr()
-    hubs = np.diff(graph.indptr) > 10 * size**0.5
-    if hubs.all():
-        return 0.0, False  # it is as good as full already
-    if hubs.any():
-        graph = graph[~hubs][:, ~hubs]
-    if matrix.nnz <= 2 * size:  # one successor each: trees that hang from cycles
-        return 0.0, bool(hubs.any())
-    place = np.argsort(reverse_cuthill_mckee(graph, symmetric_mode=True))
+    is_hub = np.diff(graph.indptr) > 10 * matrix.shape[0] ** 0.5
+    hubs, others = np.flatnonzero(is_hub), np.flatnonzero(~is_hub)
+    if not len(others):
+        return hubs, float(len(hubs)), True
+    if len(hubs):
+        graph = graph[others][:, others]
+    order = reverse_cuthill_mckee(graph, symmetric_mode=True)
+    place = np.argsort(order)
     reach = place - np.minimum.reduceat(place[graph.indices], graph.indptr[:-1])
-    return float(np.sqrt(np.mean(reach**2.0))), bool(hubs.any())
+    return np.append(others[order], hubs), np.mean(reach**2.0) ** 0.5 + len(hubs), len(hubs) > 0
 
 
-def _krylov(chain: Equations, reward: Floats, restarts: int) -> tuple[Floats, bool]:
+def _krylov(outward: Outward, reward: Floats, restarts: int) -> tuple[Floats, bool]:
     """BiCGSTAB on the fixed point of an outward sweep, and whether it settled."""
     from scipy.sparse.linalg import LinearOperator, bicgstab
 
-    outward, size = Outward.of(chain), chain.end
-    scale = np.abs(reward).max() or 1.0  # norms square their entries
+    size, scale = len(reward), np.abs(reward).max() or 1.0  # norms square their entries
     paid, unpaid = outward.arrange(reward / scale), frozen(np.zeros(size))
 
     def swept(paying: Floats, values: Floats) -> Floats:
@@ -129,9 +131,9 @@ def _krylov(chain: Equations, reward: Floats, restarts: int) -> tuple[Floats, bo
     return result, code == 0
 
 
-def _interruptibly(job: Callable[[], Any]) -> Any:
+def _interruptibly(job: Callable[[], Solver]) -> Solver:
     """Run a long foreign call in a thread, so that Ctrl-C is heard while waiting for it."""
-    future: Future[Any] = Future()
+    future: Future[Solver] = Future()
 
     def run() -> None:
         try:

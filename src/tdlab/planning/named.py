@@ -14,8 +14,9 @@ from tdlab.planning.backups import advantages, sweep
 from tdlab.planning.bounds import discounted_bound, excess, solved_bound
 from tdlab.planning.equations import EPSILON, Equations
 from tdlab.planning.graphs import proper
-from tdlab.planning.optimum import Answer, check_finite, largest, optimum, wanted_bound
+from tdlab.planning.optimum import optimum
 from tdlab.planning.reduction import Reduction
+from tdlab.planning.refinement import Answer, check_finite, largest, wanted_bound
 from tdlab.planning.solution import History
 
 METHODS = "policy-iteration", "value-iteration"
@@ -80,7 +81,8 @@ class NamedMethod:
             chain, taken = mdp.mixing(weights), np.flatnonzero(weights)
             policy = taken if len(taken) == mdp.end else None
         else:
-            policy = sweep(mdp, np.zeros(mdp.end + 1))[0] if self.sweeps else first_policy(mdp)
+            must_end = self.sweeps is None and mdp.rows.gamma == 1
+            policy = first_policy(mdp) if must_end else sweep(mdp, np.zeros(mdp.end + 1))[0]
             chain = mdp.following(policy)
         if self.sweeps is None:
             return iteration.policy_iteration(mdp, chain, policy)
@@ -97,4 +99,4 @@ def _proven(mdp: Equations, values: Floats, choice: Offsets | None, count: int) 
         terms, gamma = excess(gains, choice), mdp.rows.gamma
         if gamma < 1:
             return Answer(values, choice, discounted_bound(terms, gamma), count)
-        return Answer(values, choice, solved_bound(Approximator(mdp), terms, 0.0, 2), count)
+        return Answer(values, choice, solved_bound(Approximator(mdp), terms, choice, 0.0, 2), count)

@@ -1,89 +1,79 @@
-"""The automatic method: approximate, prove a bound, and correct until the bound is met."""
+"""The automatic method, with its last resorts for episodes that last astronomically long.
+
+The proof in `bounds.py` multiplies rounding by an episode's length, so it fails past about 1e14
+steps. A walk of a hundred states against a drift lasts longer.
+"""
 
 import math
-from dataclasses import dataclass
+from dataclasses import replace
 
 import numpy as np
 
-from tdlab.core.arrays import Floats, Offsets
-from tdlab.core.errors import Error
-from tdlab.planning.approximation import Approximator
-from tdlab.planning.backups import advantages
-from tdlab.planning.bounds import discounted_bound, excess, solved_bound
+from tdlab.core.arrays import Floats
+from tdlab.planning.approximation import Approximator, first_policy
 from tdlab.planning.equations import EPSILON, Equations
-from tdlab.planning.graphs import proper
+from tdlab.planning.linear import SparseSystem
+from tdlab.planning.refinement import Answer, check_finite, largest, refined, wanted_bound
 
 DEFAULT_TOLERANCE = 1e-6
-_ROUNDS = 3
-_CHEAP = 100_000  # outcomes; below this, five more digits cost next to nothing
-_LAST_DIGITS = 1e-14  # no tolerance asks for more than this, relative to the largest value
-
-
-@dataclass(frozen=True, eq=False)
-class Answer:
-    """Values, and a policy whose own values and the optimal ones are both within `bound`."""
-
-    values: Floats
-    choice: Offsets
-    bound: float
-    iterations: int
-
-
-def largest(values: Floats) -> float:
-    """The greatest magnitude that is finite."""
-    return float(np.abs(values).max(initial=0.0, where=np.isfinite(values)))
-
-
-def wanted_bound(tolerance: float, values: Floats) -> float:
-    """The tolerance, tighter where all values are tiny, and looser where they are huge."""
-    scale = largest(values)
-    return max(tolerance * min(scale, 1.0) if scale else 1e-290, _LAST_DIGITS * scale)
+_MOST_CELLS = 200_000_000
+_LONGEST_EPISODE = 1e290  # past this, underflow could matter
 
 
 def optimum(equations: Equations, tolerance: float, guess: Floats | None = None) -> Answer:
     """Solve equations in which, at γ = 1, every policy either ends or loses without limit."""
-    approximate, gamma = Approximator(equations), equations.rows.gamma
-    best: Answer | None = None
-    values, gains = np.zeros(equations.end + 1), equations
-    with np.errstate(all="ignore"):  # overflow and singular matrices fail the proof
-        residual, start = _first_goal(equations, tolerance)
-        step = approximate(equations, residual, start) if guess is None else guess
-        for last in [False] * (_ROUNDS - 1) + [True]:
-            values = values + step
-            gains, choice = advantages(gains, step)
-            choice = proper(equations, choice)
-            terms, wanted = excess(gains, choice), wanted_bound(tolerance, values)
-            bound = discounted_bound(terms, gamma)
-            if bound > wanted and (gamma == 1 or last):
-                bound = min(bound, solved_bound(approximate, terms, wanted, 3 if last else 1))
-            bound += _ROUNDS * EPSILON * largest(values)  # the steps were added in floats
-            if best is None or bound < best.bound:
-                best = Answer(values, choice, bound, approximate.iterations)
-            if bound <= wanted or last or not np.isfinite(values).all():
-                break
-            step = approximate(gains, float(terms.max()) * wanted / bound / 16)
-    assert best is not None
-    check_finite(best.values)
-    return best
+    with np.errstate(all="ignore"):  # overflow and singular matrices fail the proofs
+        answer = _best_effort(equations, tolerance, guess)
+    check_finite(answer.values)
+    return answer
 
 
-def _first_goal(equations: Equations, tolerance: float) -> tuple[float, float]:
-    """The residual that will probably do, and a pessimistic value to sweep from.
+def _best_effort(equations: Equations, tolerance: float, guess: Floats | None = None) -> Answer:
+    answer = refined(equations, tolerance, guess)
+    if answer.bound <= max(wanted_bound(tolerance, answer.values), 1e-10 * largest(answer.values)):
+        return answer
+    other = _eliminated(equations) if equations.is_chain else _flattened(equations, tolerance)
+    if other is None or other.bound > answer.bound:
+        return answer
+    return replace(other, iterations=answer.iterations + other.iterations)
 
-    From a low start, a state prefers the neighbours that have been updated: those nearer the goal.
+
+def _eliminated(chain: Equations) -> Answer | None:
+    """A chain's values by the elimination whose accuracy is known beforehand."""
+    elimination, solver = SparseSystem(chain).banded()
+    if elimination.cells > _MOST_CELLS:
+        return None
+    reward, share = chain.rows.reward, elimination.relative_error
+    bound = float(solver(share * np.abs(reward) + chain.slack).max()) * (1 + 2 * share)
+    if not (solver(np.ones(chain.end)).max() < _LONGEST_EPISODE and share < 0.01 and bound >= 0):
+        bound = math.inf
+    return Answer(np.append(solver(reward), 0.0), np.arange(chain.end), bound, 1)
+
+
+def _flattened(equations: Equations, tolerance: float) -> Answer | None:
+    """For plateaus, where values agree to the last digit and tied actions can dawdle for aeons.
+
+    A brisk policy gives a lower bound. Merging each plateau into one state, as if moving within it
+    were free, can only raise the values, so it gives an upper bound, and nothing is left to dawdle.
     """
-    first, _, target, _, reward, gamma = equations.rows
-    immediate = np.maximum.reduceat(reward, first[:-1])
-    scale = min(1.0, largest(immediate) or largest(reward))
-    residual = tolerance * scale * (1 - gamma or 1e-4) / 2
-    steps = min(1 / (1 - gamma) if gamma < 1 else math.inf, equations.end)
-    start = min(float(immediate.min()), 0.0) * steps
-    return residual * (1e-5 if len(target) < _CHEAP else 1), start
-
-
-def check_finite(values: Floats) -> None:
-    if not np.isfinite(values).all():
-        raise Error(
-            "The values are beyond floating point: the rewards are too large, or episodes too "
-            "long. Scale the rewards down, or use a smaller gamma."
-        )
+    if equations.rows.gamma < 1:
+        return None
+    approximate, tight = Approximator(equations), tolerance / 8
+    margin = 1e-13 * largest(equations.rows.reward)
+    _, choice = approximate.iterate_policies(equations, first_policy(equations), margin)
+    lower = _best_effort(equations.following(choice), tight)
+    if not np.isfinite(lower.values).all():
+        return None
+    values = lower.values[:-1]
+    order = np.argsort(values)
+    begins = np.append(True, np.diff(values[order]) > 1e-11 * largest(values))
+    home = np.full(equations.end + 1, equations.end, np.uint32)
+    home[order] = order[begins][np.cumsum(begins) - 1]
+    owners, after = home[equations.owner], home[equations.rows.target]
+    within = (equations.per_pair(np.minimum, after) == owners) & (equations.rows.reward <= 0)
+    pairs = np.flatnonzero(~(within & (equations.per_pair(np.maximum, after) == owners)))
+    pairs = pairs[np.argsort(owners[pairs], kind="stable")]
+    upper = refined(equations.select(pairs, owners[pairs], home)[0], tight)
+    gap = float(np.abs(upper.values[home] - lower.values).max())
+    bound = (gap + upper.bound + lower.bound) * (1 + 4 * EPSILON)
+    return Answer(lower.values, choice, bound if bound >= 0 else math.inf, approximate.iterations)

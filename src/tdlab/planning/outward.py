@@ -61,15 +61,18 @@ class Outward:
         )
 
 
-def _levels(equations: Equations) -> tuple[Unsigned, Offsets]:
-    """The states nearest first, with the end last, and where each distance begins."""
+def best_endings(equations: Equations) -> Offsets:
+    """The states with the best paid pair that can end, or with the best of all if none can."""
     endings = equations.endings
     entered = np.diff(equations.incoming[0])[equations.owner[endings]] > 0
     pairs = endings[entered] if entered.any() else np.arange(len(equations.slack))
     reward = equations.rows.reward[pairs]
-    goals = np.zeros(equations.end, bool)
-    goals[equations.owner[pairs[reward == reward.max()]]] = True
-    steps, order = search(equations, np.flatnonzero(goals))
+    return np.flatnonzero(np.bincount(equations.owner[pairs[reward == reward.max()]]))
+
+
+def _levels(equations: Equations) -> tuple[Unsigned, Offsets]:
+    """The states nearest first, with the end last, and where each distance begins."""
+    steps, order = search(equations, best_endings(equations))
     sizes = np.bincount(steps[order])
     if len(order) < equations.end:  # the others follow, by their distance from any ending
         left = steps >= len(sizes)

@@ -9,7 +9,7 @@ from tdlab.planning.backups import action_values
 from tdlab.planning.chains import chain_values
 from tdlab.planning.equations import EPSILON, Equations, Rows, Unsigned, span
 from tdlab.planning.graphs import can_reach, search, surely_ending, toward, trapped
-from tdlab.planning.optimum import largest, wanted_bound
+from tdlab.planning.refinement import aim, largest
 
 
 def tied(pairs: Pairs, q: Floats, bound: float) -> Flags:
@@ -47,9 +47,9 @@ def prefer_ending(
         ending = chosen & (way < 0)[pairs.state] | equations.flags(way[way >= 0])
         # Losses too small to see in one step can add up, so the new policy needs its own proof.
         earned = chain_values(equations.mixing(ending.astype(float)), tolerance / 16)
-        loss = np.abs(earned.values[finite] - values[finite]).max() + earned.bound
-        if loss <= max(wanted_bound(tolerance, values), 4 * bound * (bound > tolerance)):
-            bound = max(bound, float(loss) * (1 + 2 * EPSILON))
+        loss = np.abs(earned.values[finite] - values[finite])
+        if (loss <= np.maximum(0.9 * aim(tolerance, values), 1e-12 * np.abs(values[finite]))).all():
+            bound = max(bound, float(loss.max() + earned.bound) * (1 + 2 * EPSILON))
             return ending, bound, never_ending(equations, pairs, ending)
     return chosen, bound, endless
 

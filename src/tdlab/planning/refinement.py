@@ -1,0 +1,93 @@
+"""Approximate, prove a bound, and correct until the bound is met."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from tdlab.core.arrays import Floats, Offsets
+from tdlab.core.errors import Error
+from tdlab.planning.approximation import Approximator
+from tdlab.planning.backups import advantages
+from tdlab.planning.bounds import discounted_bound, excess, solved_bound
+from tdlab.planning.equations import EPSILON, Equations
+from tdlab.planning.graphs import proper
+
+_ROUNDS = 3
+_ALL_ZERO = 1e-290  # the aim where every value is 0
+_CHEAP = 100_000  # outcomes; below this, five more digits cost next to nothing
+_LAST_DIGITS = 1e-14  # no tolerance asks for more than this, relative to the largest value
+
+
+@dataclass(frozen=True, eq=False)
+class Answer:
+    """Values, and a policy whose own values and the optimal ones are both within `bound`."""
+
+    values: Floats
+    choice: Offsets
+    bound: float
+    iterations: int
+
+
+def largest(values: Floats) -> float:
+    """The greatest magnitude that is finite."""
+    return float(np.abs(values).max(initial=0.0, where=np.isfinite(values)))
+
+
+def aim(tolerance: float, values: Floats) -> float:
+    """The tolerance, tighter where all values are tiny."""
+    return tolerance * min(largest(values), 1.0) or _ALL_ZERO
+
+
+def wanted_bound(tolerance: float, values: Floats) -> float:
+    """The aim, or as near to it as floats of this size allow."""
+    return max(aim(tolerance, values), _LAST_DIGITS * largest(values))
+
+
+def refined(equations: Equations, tolerance: float, guess: Floats | None = None) -> Answer:
+    """The best of a few rounds. Each solves for what the values of the one before still lack."""
+    approximate, gamma = Approximator(equations), equations.rows.gamma
+    values, gains, answers, rounding = np.zeros(equations.end + 1), equations, [], 0.0
+    if guess is None:
+        step, choice = approximate(equations, *_first_goal(equations, tolerance))
+    else:
+        step, choice = guess, None
+    for round_ in range(1, _ROUNDS + 1):
+        values, last = values + step, round_ == _ROUNDS
+        rounding += EPSILON * largest(values)
+        gains, greedy = advantages(gains, step)
+        choice = proper(equations, greedy) if choice is None else choice
+        terms, wanted = excess(gains, choice), wanted_bound(tolerance, values)
+        bound = discounted_bound(terms, gamma)
+        if bound > wanted and (gamma == 1 or last):
+            bound = min(bound, solved_bound(approximate, terms, choice, wanted, 3 if last else 1))
+        bound += rounding
+        answers.append(Answer(values, choice, bound, approximate.iterations))
+        ideal = aim(tolerance, values)  # try once, lest a few huge values blur all the others
+        if bound <= (wanted if round_ > 1 else ideal) or last or not np.isfinite(values).all():
+            break
+        step, choice = approximate(gains, float(terms.max()) * ideal / bound / 16, policy=choice)
+    least = min(answer.bound for answer in answers)
+    return next(answer for answer in reversed(answers) if answer.bound <= 4 * least)
+
+
+def _first_goal(equations: Equations, tolerance: float) -> tuple[float, float]:
+    """The residual that will probably do, and a pessimistic value to sweep from.
+
+    From a low start, a state prefers the neighbours that have been updated: those nearer the goal.
+    """
+    first, _, target, _, reward, gamma = equations.rows
+    immediate = np.maximum.reduceat(reward, first[:-1])
+    scale = min(1.0, largest(immediate) or largest(reward))
+    residual = tolerance * scale * (1 - gamma or 1e-4) / 2
+    steps = min(1 / (1 - gamma) if gamma < 1 else math.inf, equations.end)
+    start = min(float(immediate.min()), 0.0) * steps
+    return residual * (1e-5 if len(target) < _CHEAP else 1), start
+
+
+def check_finite(values: Floats) -> None:
+    if not np.isfinite(values).all():
+        raise Error(
+            "The values are beyond floating point: the rewards are too large, or episodes too "
+            "long. Scale the rewards down, or use a smaller gamma."
+        )
