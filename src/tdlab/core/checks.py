@@ -38,6 +38,13 @@ def one_of(name: str, value: object, choices: Collection[str]) -> str:
     raise Error(f"Unknown {name} {value!r}.{hint}")
 
 
+def flag(name: str, value: object) -> bool:
+    """`value`, if it is True or False."""
+    if isinstance(value, bool):
+        return value
+    raise Error(f"{name} must be True or False, not {value!r}.")
+
+
 def discount(gamma: object, default: float) -> float:
     """The discount to use: the one given, or else the problem's own."""
     return default if gamma is None else number("gamma", gamma, 0, 1)

@@ -1,0 +1,109 @@
+"""Running the methods of a tree of parts, as machine code or as plain Python."""
+
+from collections.abc import Callable, Iterator
+from functools import lru_cache, partial
+from types import FunctionType
+from typing import Any
+
+from tdlab.core import compilation
+from tdlab.core.parts import FUNCTION, Packed, Part, Shape, address, is_builtin
+
+# Supplied for each specialisation by `lowering.entry_globals`.
+_open: Any = None
+_close: Any = None
+_method: Any = None
+
+
+class Machine:
+    """Calls into one part. While compiled, its numbers are up to date only after `sync`."""
+
+    def __init__(self, part: Part, *, compiled: bool = True) -> None:
+        self.part = part
+        self.packed = Packed(part) if compiled and not compilation.disabled() else None
+
+    def method(self, name: str, *kinds: type, long: bool = False) -> Callable[[Any], Any]:
+        """A function from a tuple of arguments, of these kinds, to the method's result.
+
+        A `long` call runs without the GIL and with the part's numbers in registers.
+        """
+        if self.packed is None:
+            bound = getattr(self.part, name)
+            return lambda arguments: bound(*arguments)
+        shape = self.packed.shape
+        entry = _entry(shape, name, kinds, long, _user_code_state(shape))
+        return partial(entry, address(self.packed.words))
+
+    def sync(self) -> None:
+        if self.packed is not None:
+            self.packed.sync()
+
+
+def _enter(address: int, arguments: tuple[Any, ...]) -> Any:
+    part = _open(address)
+    result = _method(part, *arguments)
+    _close(part, address)
+    return result
+
+
+@lru_cache(maxsize=1024)
+def _entry(
+    shape: Shape, name: str, kinds: tuple[Any, ...], long: bool, user_code: tuple[Any, ...]
+) -> Callable[..., Any]:
+    from numba import typeof, types
+    from numba.core.errors import NumbaError, UnsupportedBytecodeError
+
+    def prepare() -> dict[str, Any]:
+        from tdlab.core import lowering
+
+        if user_code:
+            lowering.forget_user_code()
+        return lowering.entry_globals(shape, name, in_registers=long)
+
+    def example(kind: Any) -> Any:
+        return tuple(map(example, kind)) if isinstance(kind, tuple) else kind()
+
+    # Only tdlab's own source is covered by the cache's digest.
+    identity = None if user_code else repr((_described(shape), name))
+    signature = types.int64, typeof(example(kinds))
+    try:
+        return compilation.compile_function(
+            _enter, signature, identity=identity, nogil=long, prepare=prepare
+        )
+    except (NumbaError, UnsupportedBytecodeError, TypeError) as failure:
+        if not user_code:
+            raise
+        from tdlab.core.user_code import compilation_error
+
+        names = dict.fromkeys(code.__qualname__.split(".")[-2:][0] for code in _user_code(shape))
+        raise compilation_error(failure, " or ".join(names)) from None
+
+
+def _described(kind: Any) -> Any:
+    """A shape with functions given by name, not by their address in this process."""
+    if isinstance(kind, FunctionType):
+        return kind.__module__, kind.__qualname__
+    return tuple(map(_described, kind)) if isinstance(kind, tuple) else kind
+
+
+def _user_code_state(shape: Shape) -> tuple[Any, ...]:
+    functions = _user_code(shape)
+    if not functions:
+        return ()
+    from tdlab.core.user_code import snapshot
+
+    return tuple(map(snapshot, functions))
+
+
+@lru_cache(maxsize=1024)
+def _user_code(shape: Shape) -> tuple[FunctionType, ...]:
+    return tuple(function for function in _functions(shape) if not is_builtin(function))
+
+
+def _functions(shape: Shape) -> Iterator[FunctionType]:
+    for cls in shape.cls.__mro__:
+        yield from (value for value in vars(cls).values() if isinstance(value, FunctionType))
+    for field in shape.fields:
+        if isinstance(field.kind, Shape):
+            yield from _functions(field.kind)
+        elif isinstance(field.kind, tuple) and field.kind[0] == FUNCTION:
+            yield field.kind[1]

@@ -1,0 +1,149 @@
+"""Parts: plain Python objects whose methods also run as compiled code.
+
+A part's attributes are numbers, arrays, functions and other parts; those named `_...` are for
+Python alone. To compile a tree of parts, its numbers and array addresses are packed into one array
+of 64-bit words. Its `Shape` says what each word is, and is all that the machine code depends on.
+"""
+
+import struct
+from collections.abc import Iterator
+from types import FunctionType
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+
+from tdlab.core.arrays import Offsets
+from tdlab.core.errors import Error
+
+
+class Part:
+    """The base of everything that runs inside the compiled loop."""
+
+    # Arrays that are always written before they are read, and so need no reset between runs.
+    scratch: ClassVar[tuple[str, ...]] = ()
+
+
+class Constant(int):
+    """An integer that is built into the machine code, which can then unroll and fold it."""
+
+
+class Field(NamedTuple):
+    name: str
+    offset: int  # in words from the start of its part; negative for a part shared with an earlier one
+    kind: Any  # bool, int, float, a Shape, or a tuple that begins with one of the tags below
+
+
+CONSTANT, ARRAY, VECTOR, FUNCTION, GENERATOR = "constant", "array", "vector", "function", "rng"
+
+
+class Shape(NamedTuple):
+    """A part's class and the layout of its words."""
+
+    cls: type
+    fields: tuple[Field, ...]
+    size: int
+
+
+def is_builtin(thing: Any) -> bool:
+    """Whether a class or function is tdlab's own, and so is trusted and covered by its digest."""
+    return str(thing.__module__).startswith("tdlab.")
+
+
+def attributes(part: Part) -> Iterator[tuple[str, Any]]:
+    return ((name, value) for name, value in vars(part).items() if name[0] != "_")
+
+
+def walk(root: Part) -> dict[str, Part]:
+    """Every part of a tree once, by its dotted path."""
+    found: dict[int, tuple[str, Part]] = {}
+
+    def visit(path: str, part: Part) -> None:
+        found[id(part)] = path, part
+        for name, value in attributes(part):
+            if isinstance(value, Part) and id(value) not in found:
+                visit(f"{path}{name}.", value)
+
+    visit("", root)
+    return dict(found.values())
+
+
+class Packed:
+    """A tree of parts as words. Compiled code changes the words; `sync` updates the parts."""
+
+    def __init__(self, root: Part) -> None:
+        self._values: list[Any] = []
+        self._codes: list[str] = []
+        self._numbers: list[tuple[Part, str, int, Any]] = []
+        self._placed: dict[int, tuple[int, Shape]] = {}
+        self.arrays: list[tuple[Part, str, Any]] = []  # also keeps them alive
+        self.shape = self._place(root)[1]
+        self._format = struct.Struct("".join(self._codes))
+        self.words: Offsets = np.frombuffer(self._format.pack(*self._values), np.int64).copy()
+
+    def sync(self) -> None:
+        values = self._format.unpack(self.words.data)
+        for part, name, at, kind in self._numbers:
+            value = values[at : at + kind[1]] if isinstance(kind, tuple) else kind(values[at])
+            setattr(part, name, value)
+
+    def _place(self, part: Part) -> tuple[int, Shape]:
+        if id(part) not in self._placed:
+            start, fields = len(self._values), []
+            for name, value in attributes(part):
+                at = len(self._values)
+                if isinstance(value, Part):
+                    at, kind = self._place(value)
+                else:
+                    kind = self._append(part, name, value)
+                fields.append(Field(name, at - start, kind))
+            self._placed[id(part)] = start, Shape(type(part), (*fields,), len(self._values) - start)
+        return self._placed[id(part)]
+
+    def _append(self, part: Part, name: str, value: Any) -> Any:
+        """Add one attribute's words, and return its kind."""
+        kind: Any = _NUMBER_KINDS.get(type(value))
+        if kind is not None:
+            self._numbers.append((part, name, len(self._values), kind))
+            self._extend("d" if kind is float else "q", kind(value))
+            return kind
+        if isinstance(value, Constant):
+            return CONSTANT, int(value)
+        if isinstance(value, np.ndarray) and value.flags.c_contiguous and value.dtype.kind in "biuf":
+            self.arrays.append((part, name, value))
+            self._extend("q", address(value), *value.shape)
+            return ARRAY, value.dtype.name, value.ndim
+        if isinstance(value, tuple) and value and all(isinstance(x, int | float) for x in value):
+            self._numbers.append((part, name, len(self._values), (VECTOR, len(value))))
+            self._extend("d", *value)
+            return VECTOR, len(value)
+        if isinstance(value, FunctionType):
+            return FUNCTION, value
+        if isinstance(value, np.random.Generator):
+            self._extend("q", *_generator_addresses(value))
+            return (GENERATOR,)
+        raise Error(
+            f"{type(part).__name__}.{name} is a {type(value).__name__}, which compiled code cannot "
+            "hold. Use numbers and contiguous NumPy arrays of numbers."
+        )
+
+    def _extend(self, code: str, *values: Any) -> None:
+        self._codes.append(code * len(values))
+        self._values += values
+
+
+_NUMBER_KINDS: dict[type, type] = {
+    **{bool: bool, np.bool_: bool, float: float, np.float64: float, np.float32: float},
+    **{int: int, np.int64: int, np.int32: int},
+}
+
+
+def address(array: Any) -> int:
+    return int(array.ctypes.data)
+
+
+def _generator_addresses(generator: np.random.Generator) -> list[int]:
+    import ctypes
+
+    bits: Any = generator.bit_generator.ctypes
+    pointers = bits.state, bits.next_uint64, bits.next_uint32, bits.next_double
+    return [ctypes.cast(pointer, ctypes.c_void_p).value or 0 for pointer in pointers]

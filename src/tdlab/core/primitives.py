@@ -1,0 +1,46 @@
+"""Machine operations that Python has no spelling for.
+
+These definitions say what each one means, and run when nothing is compiled. `intrinsics.py` gives
+the instructions that compiled code uses instead. Integers are signed 64-bit words throughout.
+"""
+
+from tdlab.core.arrays import Floats
+
+_WORD = 1 << 64
+
+
+def _signed(value: int) -> int:
+    return (value + _WORD // 2) % _WORD - _WORD // 2
+
+
+def wrapping_add(a: int, b: int) -> int:
+    return _signed(int(a) + int(b))
+
+
+def wide_multiply(a: int, b: int) -> tuple[int, int]:
+    """The high and low words of the product, with both factors read as unsigned."""
+    high, low = divmod((int(a) % _WORD) * (int(b) % _WORD), _WORD)
+    return _signed(high), _signed(low)
+
+
+def bit_count(bits: int) -> int:
+    return int(bits).bit_count()
+
+
+def bit_length(bits: int) -> int:
+    return int(bits).bit_length()
+
+
+def select(condition: bool, yes: int, no: int) -> int:
+    """A choice with no branch, for conditions that the processor cannot predict."""
+    return yes if condition else no
+
+
+def store_and_rank(
+    weights: Floats, start: int, width: int, position: int, value: float
+) -> tuple[float, int]:
+    """Store into a row of 2, 4 or 8 weights. Return its maximum, and a bit for each that equals it."""
+    row = weights[start : start + width]
+    row[position] = value
+    best = row.max()
+    return float(best), sum(1 << int(at) for at in (row == best).nonzero()[0])

@@ -1,0 +1,62 @@
+"""Double Q-learning: one table picks the best action, and the other values it."""
+
+from typing import Any
+
+from tdlab.core.arrays import Floats
+from tdlab.core.tables import ActionValues
+from tdlab.methods.method import Control
+from tdlab.methods.rule import Rule
+from tdlab.methods.setup import Setup
+
+
+class Average(ActionValues):
+    """The mean of two estimates, to act on and to report."""
+
+    def __init__(self, first: ActionValues, second: ActionValues) -> None:
+        self.first, self.second, self.rows = first, second, first.rows
+
+    def __getitem__(self, pair: tuple[int, int]) -> float:
+        return 0.5 * (self.first[pair] + self.second[pair])
+
+    def observe(self, observation: Any) -> int:
+        self.second.observe(observation)
+        return self.first.observe(observation)
+
+    def exceeds(self, bound: float) -> bool:
+        return self.first.exceeds(bound) or self.second.exceeds(bound)
+
+    def read(self) -> Floats:
+        return 0.5 * (self.first.read() + self.second.read())
+
+
+class OneStepDoubleQ(Rule):
+    """Double Q-learning, Section 6.7:  G = R + γQ₂(S', argmax Q₁(S', a)), or the other way round"""
+
+    def __init__(self, setup: Setup) -> None:
+        super().__init__(setup)
+        self.alpha2 = setup.rate(setup.method.alpha, self.Q2.rows)
+
+    def make_values(self, setup: Setup) -> ActionValues:
+        self.Q1, self.Q2 = setup.action_values(), setup.action_values()
+        return Average(self.Q1, self.Q2)
+
+    def step(self, S: int, A: int, R: float, S2: int, terminated: bool, truncated: bool) -> int:
+        Q1, Q2, ties = self.Q1, self.Q2, self.random.bits()
+        if self.random.uniform() < 0.5:
+            G = R if terminated else R + self.gamma * Q2[S2, Q1.greedy(S2, ties)]
+            Q1.move(S, A, G, self.alpha(S, A))
+        else:
+            G = R if terminated else R + self.gamma * Q1[S2, Q2.greedy(S2, ties)]
+            Q2.move(S, A, G, self.alpha2(S, A))
+        self.alpha2.tick(terminated or truncated)
+        return self.policy.choose(self.Q, S2)
+
+
+class DoubleQLearning(Control, name="double-q-learning"):
+    """Double Q-learning, which avoids the upward bias of a maximum over noisy estimates."""
+
+    default_target = "greedy"
+    equation = "R₁ + γQ₂(S₁, argmaxₐ Q₁(S₁, a))"
+
+    def rule(self, setup: Setup) -> Rule:
+        return OneStepDoubleQ(setup)

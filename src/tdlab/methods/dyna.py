@@ -1,0 +1,78 @@
+"""Dyna-Q: Q-learning that also replays what it has seen."""
+
+import numpy as np
+
+from tdlab.core.checks import whole_number
+from tdlab.core.parts import Part
+from tdlab.core.randomness import Random
+from tdlab.core.rows import Rows
+from tdlab.methods.method import Control, setting
+from tdlab.methods.rule import Rule
+from tdlab.methods.setup import Setup
+
+
+class LastSeen(Part):
+    """Model(S, A): what followed the latest time that A was taken in S."""
+
+    scratch = ("states", "actions", "rewards", "endings")
+
+    def __init__(self, rows: Rows) -> None:
+        self.rows = rows
+        self.seen = 0
+        self.states = np.zeros(rows.states, np.int32)  # the first `seen` have been acted in
+        self.tried = np.zeros(rows.states, np.int32)
+        self.actions = np.zeros(rows._size, np.int32)  # of each row, the first `tried` were taken
+        self.next_states = np.full(rows._size, -1, np.int32)
+        self.rewards = np.zeros(rows._size)
+        self.endings = np.zeros(rows._size, bool)
+
+    def store(self, S: int, A: int, R: float, S2: int, terminated: bool) -> None:
+        cell = self.rows.cell(S, A)
+        if self.next_states[cell] < 0:
+            if self.tried[S] == 0:
+                self.states[self.seen] = S
+                self.seen += 1
+            self.actions[self.rows.start(S) + self.tried[S]] = A
+            self.tried[S] += 1
+        self.rewards[cell], self.next_states[cell], self.endings[cell] = R, S2, terminated
+
+    def sample(self, random: Random) -> tuple[int, int, float, int, bool]:
+        """A state that was seen, an action that was taken there, and what followed."""
+        S = self.states[random.below(self.seen)]
+        A = self.actions[self.rows.start(S) + random.below(self.tried[S])]
+        cell = self.rows.cell(S, A)
+        return int(S), int(A), self.rewards[cell], int(self.next_states[cell]), self.endings[cell]
+
+
+class TabularDynaQ(Rule):
+    """Tabular Dyna-Q, Section 8.2: one real Q-learning update, then `planning` remembered ones."""
+
+    planning: int
+
+    def __init__(self, setup: Setup) -> None:
+        super().__init__(setup)
+        self.model = LastSeen(self.Q.rows)
+
+    def step(self, S: int, A: int, R: float, S2: int, terminated: bool, truncated: bool) -> int:
+        self.learn(S, A, R, S2, terminated)
+        self.model.store(S, A, R, S2, terminated)
+        for _ in range(self.planning):
+            self.learn(*self.model.sample(self.random))
+        return self.policy.choose(self.Q, S2)
+
+    def learn(self, S: int, A: int, R: float, S2: int, terminated: bool) -> None:
+        G = R if terminated else R + self.gamma * self.Q.max(S2)
+        self.Q.move(S, A, G, self.alpha(S, A))
+
+
+class DynaQ(Control, name="dyna-q"):
+    """Dyna-Q. Its model keeps one outcome for each pair, so it suits deterministic problems."""
+
+    planning: int = setting(5, whole_number, 0, 1_000_000)
+
+    tile_defaults = None
+    default_target = "greedy"
+    equation = "R₁ + γ maxₐ Q(S₁, a)"
+
+    def rule(self, setup: Setup) -> Rule:
+        return TabularDynaQ(setup)

@@ -1,0 +1,51 @@
+"""What the trace rules share (Chapter 12). The step size is folded into the trace z."""
+
+from functools import partial
+
+from tdlab.core.checks import number, one_of
+from tdlab.core.tables import Linear
+from tdlab.core.traces import Traces
+from tdlab.methods.method import setting
+from tdlab.methods.rule import Rule
+from tdlab.methods.setup import Setup
+
+lam_setting = partial(setting, check=number, low=0, high=1)
+trace_setting = partial(setting, check=one_of, choices=("accumulating", "replacing", "true-online"))
+
+
+class ReplacingTraces(Traces):
+    def mark(self, Q: Linear, S: int, A: int, alpha: float) -> None:
+        """z ← α wherever x(S, A) is 1 (12.12). The state's other actions keep their traces."""
+        self.add(Q, S, A, alpha, 1.0, 0.0)
+
+
+class DutchTraces(Traces):
+    def mark(self, Q: Linear, S: int, A: int, alpha: float) -> None:
+        """z ← z + α(1 − z·x)x (12.11), where z has already decayed"""
+        self.add(Q, S, A, alpha, 1 - self.overlap(Q, S, A), 1.0)
+
+
+class TraceRule(Rule):
+    """A rule with traces `z`, which no episode inherits from the one before."""
+
+    Q: Linear
+    lam: float
+    _divergence_hint = (
+        "Accumulating traces add up on revisits, which multiplies the step size. "
+        "Use a smaller alpha or lam, or another kind of trace."
+    )
+
+    def __init__(self, setup: Setup) -> None:
+        super().__init__(setup)
+        kinds = {"replacing": ReplacingTraces, "true-online": DutchTraces}
+        traces = kinds.get(getattr(setup.method, "trace", ""), Traces)
+        self.z = traces(self.Q.size, self.gamma * self.lam)
+        self.old = 0.0  # the true online methods' V_old or Q_old
+
+    def make_values(self, setup: Setup) -> Linear:
+        return setup.action_values(ranked=False) if setup.method.learns_q else setup.state_values()
+
+    def begin(self, S: int) -> int:
+        self.z.clear()
+        self.old = 0.0
+        return self.policy.choose(self.Q, S)

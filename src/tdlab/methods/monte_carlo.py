@@ -1,0 +1,226 @@
+"""Monte Carlo: learn from whole returns (Chapter 5).
+
+An episode that is cut short has no return. Its tail is stood in for by the current estimate, which
+unlike dropping the episode leaves no bias in the limit, and the run reports how many were cut.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from tdlab.core.checks import flag, one_of
+from tdlab.core.errors import Error
+from tdlab.core.parts import Part
+from tdlab.core.schedules import Visits
+from tdlab.methods.method import Control, Defaults, setting
+from tdlab.methods.n_step import NStepRule, RatioRule
+from tdlab.methods.rule import Rule, StateRule
+from tdlab.methods.setup import Setup
+
+LONGEST_RETURN = 2**22 - 1  # steps; a longer episode is learned from in a window of this length
+
+
+class EveryVisit(Part):
+    def note(self, cell: int, t: int) -> None:
+        """The estimate in this cell is visited at time t. Time 0 begins a new episode."""
+
+    def counts(self, cell: int, t: int) -> bool:
+        return True
+
+
+class FirstVisit(EveryVisit):
+    """Visits are stamped on a clock that never goes back, so nothing is cleared between episodes."""
+
+    def __init__(self, cells: int) -> None:
+        self.first = np.full(cells, -1)
+        self.clock = self.episode_start = 0
+
+    def note(self, cell: int, t: int) -> None:
+        self.episode_start = self.clock - t
+        if self.first[cell] < self.episode_start:
+            self.first[cell] = self.clock
+        self.clock += 1
+
+    def counts(self, cell: int, t: int) -> bool:
+        return bool(self.first[cell] == self.episode_start + t)
+
+
+class EpisodeRule(NStepRule):
+    """A rule whose window holds the whole episode."""
+
+    def __init__(self, setup: Setup) -> None:
+        super().__init__(setup)
+        first = vars(setup.method)["visits"] == "first"
+        self.visits = FirstVisit(self.Q.rows._size) if first else EveryVisit()
+
+    def window_length(self, setup: Setup) -> int:
+        return LONGEST_RETURN
+
+
+class MonteCarloV(EpisodeRule, StateRule):
+    """Monte Carlo prediction, Section 5.1:  V(S) ← V(S) + α[G − V(S)]
+
+    α = 1/visits makes that the sample average. Updates are made in time order, as in Section 6.1.
+    """
+
+    def step(self, S: int, A: int, R: float, S2: int, terminated: bool, truncated: bool) -> int:
+        V, w = self.V, self.w
+        self.visits.note(S, w.t)
+        w.store(S, A, R)
+        for t in w.due(terminated or truncated):
+            G, discount = w.rewards(t)
+            if self.visits.counts(w.S[t], t):
+                G = G if terminated else G + discount * V[S2]
+                V.move(w.S[t], G, self.alpha(w.S[t]))
+        return self.choose(S2)
+
+
+class MonteCarloQ(EpisodeRule):
+    """On-policy Monte Carlo control, Section 5.4:  Q(S, A) ← Q(S, A) + α[G − Q(S, A)]"""
+
+    def step(self, S: int, A: int, R: float, S2: int, terminated: bool, truncated: bool) -> int:
+        Q, w = self.Q, self.w
+        self.visits.note(Q.rows.cell(S, A), w.t)
+        w.store(S, A, R)
+        A2 = self.choose(S2)
+        for t in w.due(terminated or truncated):
+            G, discount = w.rewards(t)
+            if self.visits.counts(Q.rows.cell(w.S[t], w.A[t]), t):
+                G = G if terminated else G + discount * Q[S2, A2]
+                Q.move(w.S[t], w.A[t], G, self.alpha(w.S[t], w.A[t]))
+        return A2
+
+
+class ExploringStarts(MonteCarloQ):
+    """Monte Carlo ES, Section 5.3: each episode begins with any action, in any state."""
+
+    starts_anywhere = True
+
+    def begin(self, S: int) -> int:
+        self.w.clear()
+        return self.random.below(self.Q.actions(S))
+
+
+class OrdinarySampling(Part):
+    """Equation 5.5: the plain average of W·G."""
+
+    def learn(self, rule: Rule, S: int, A: int, G: float, log_W: float) -> None:
+        if log_W > 700:
+            raise Error(
+                "The importance ratio of an episode overflowed, so ordinary sampling has no "
+                "answer. Use sampling='weighted'."
+            )
+        rule.Q.move(S, A, math.exp(log_W) * G, rule.alpha(S, A))
+
+
+class WeightedSampling(Part):
+    """Equation 5.8:  C ← C + W;  Q ← Q + (W / C)[G − Q].  In logarithms, W cannot overflow."""
+
+    def __init__(self, cells: int) -> None:
+        self.log_C = np.full(cells, -np.inf)
+
+    def learn(self, rule: Rule, S: int, A: int, G: float, log_W: float) -> None:
+        if log_W > -np.inf:
+            cell = rule.Q.rows.cell(S, A)
+            self.log_C[cell] = np.logaddexp(self.log_C[cell], log_W)
+            rule.Q.move(S, A, G, math.exp(log_W - self.log_C[cell]))
+
+
+class OffPolicyRule(EpisodeRule, RatioRule):
+    def __init__(self, setup: Setup) -> None:
+        super().__init__(setup)
+        weighted = vars(setup.method)["sampling"] == "weighted"
+        self.sampling = WeightedSampling(self.Q.rows._size) if weighted else OrdinarySampling()
+
+    def log_ratio(self, t: int) -> float:
+        rho = self.ratio(t, t)
+        return math.log(rho) if rho > 0 else -np.inf
+
+
+class OffPolicyMonteCarloV(OffPolicyRule, StateRule):
+    """Off-policy Monte Carlo prediction, Section 5.5. A state's weight includes its own action."""
+
+    def step(self, S: int, A: int, R: float, S2: int, terminated: bool, truncated: bool) -> int:
+        w = self.w
+        self.visits.note(S, w.t)
+        w.store(S, A, R)
+        if terminated or truncated or w.t == w.n:
+            G, log_W = 0.0 if terminated else self.V[S2], 0.0
+            for t in range(w.t - 1, -1, -1):
+                G = self.gamma * G + w.R[t + 1]
+                log_W += self.log_ratio(t)
+                if self.visits.counts(w.S[t], t):
+                    self.sampling.learn(self, w.S[t], 0, G, log_W)
+            w.clear()
+        return self.choose(S2)
+
+
+class OffPolicyMonteCarloQ(OffPolicyRule):
+    """Off-policy Monte Carlo, Sections 5.6 and 5.7. A pair's weight leaves out its own action."""
+
+    def step(self, S: int, A: int, R: float, S2: int, terminated: bool, truncated: bool) -> int:
+        Q, w = self.Q, self.w
+        self.visits.note(Q.rows.cell(S, A), w.t)
+        w.store(S, A, R)
+        if terminated or truncated or w.t == w.n:
+            G, log_W = 0.0 if terminated else self.target.expectation(Q, S2), 0.0
+            for t in range(w.t - 1, -1, -1):
+                G = self.gamma * G + w.R[t + 1]
+                if self.visits.counts(Q.rows.cell(w.S[t], w.A[t]), t):
+                    self.sampling.learn(self, w.S[t], w.A[t], G, log_W)
+                log_W += self.log_ratio(t)
+            w.clear()
+        return self.choose(S2)
+
+
+class MonteCarlo(Control, name="monte-carlo"):
+    """Monte Carlo control; prediction if given a policy or a target.
+
+    visits:           "first" or "every".
+    learns:           "v" or "q", in prediction.
+    sampling:         "weighted" or "ordinary", with a target. The target "greedy" gives control.
+    exploring_starts: begin each episode with any state and action, and act greedily after it.
+    """
+
+    visits: str = setting("first", one_of, ("first", "every"))
+    learns: str = setting("v", one_of, ("v", "q"))
+    target: Any = None
+    sampling: str = setting("weighted", one_of, ("weighted", "ordinary"))
+    exploring_starts: bool = setting(False, flag)
+
+    tile_defaults = None
+    equation = "R₁ + γR₂ + γ²R₃ + … to the end of the episode"
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.target is not None and self.exploring_starts:
+            raise Error("Exploring starts are on-policy: give exploring_starts or target, not both.")
+        if self.target is not None and self.sampling == "weighted" and self.alpha is not None:
+            raise Error("Weighted sampling has its own step size, W/C. Leave alpha out.")
+
+    @property
+    def learns_q(self) -> bool:
+        return self.learns == "q" or self.exploring_starts or not self._has_fixed_policy()
+
+    def suitable_defaults(self, *, tiled: bool) -> Defaults:
+        control = super().suitable_defaults(tiled=tiled)
+        averages = self.target is not None or self.policy is not None
+        epsilon = 0.0 if self.exploring_starts else control.epsilon
+        return Defaults(Visits(1) if averages else control.alpha, epsilon, control.steps)
+
+    def gaps(self) -> list[str]:
+        weighted = self.target is not None and self.sampling == "weighted"
+        needless = {"alpha": weighted, "epsilon": not self.learns_q}
+        return [name for name in super().gaps() if not needless[name]]
+
+    def rule(self, setup: Setup) -> Rule:
+        if setup.target is not None:
+            return OffPolicyMonteCarloQ(setup) if self.learns_q else OffPolicyMonteCarloV(setup)
+        if self.exploring_starts:
+            return ExploringStarts(setup)
+        return MonteCarloQ(setup) if self.learns_q else MonteCarloV(setup)
+
+    def _has_fixed_policy(self) -> bool:
+        judged = self.policy if self.target is None else self.target
+        return judged is not None and not (isinstance(judged, str) and judged == "greedy")

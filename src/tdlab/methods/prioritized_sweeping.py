@@ -1,0 +1,132 @@
+"""Prioritized sweeping: plan backwards from the values that have changed most."""
+
+from typing import ClassVar
+
+import numpy as np
+
+from tdlab.core.checks import number, whole_number
+from tdlab.core.errors import Error
+from tdlab.core.parts import Part
+from tdlab.core.queue import PriorityQueue
+from tdlab.core.rows import Rows
+from tdlab.methods.method import Control, setting
+from tdlab.methods.rule import Rule
+from tdlab.methods.setup import Setup
+
+MOST_LINKS = 2**24  # distinct transitions, where the problem does not say how many it has
+
+
+class CountedModel(Part):
+    """How often each pair has led to each state, and each pair's expected target.
+
+    `totals` holds each pair's sum of R + γU(S') over its visits, where U is a state's value as it
+    was last passed back. A change in U then costs one addition for each predecessor.
+    """
+
+    scratch = ("source", "destination", "times", "next_out", "next_in", "state")
+
+    def __init__(self, rows: Rows, links: int) -> None:
+        self.rows = rows
+        self.visits, self.totals = np.zeros(rows._size), np.zeros(rows._size)
+        self.state = np.zeros(rows._size, np.int32)  # of each visited cell
+        self.U = np.zeros(rows.states)
+        self.links, self.room = 0, links
+        # Each link is on two lists: those out of its pair, and those into its state.
+        self.first_out = np.full(rows._size, -1, np.int32)
+        self.first_in = np.full(rows.states, -1, np.int32)
+        self.next_out, self.next_in = np.zeros(links, np.int32), np.zeros(links, np.int32)
+        self.source, self.destination = np.zeros(links, np.int32), np.zeros(links, np.int32)
+        self.times = np.zeros(links)
+
+    def store(self, S: int, A: int, R: float, S2: int, discount: float) -> int:
+        """Count a transition, and return its pair's cell."""
+        cell = self.rows.cell(S, A)
+        self.state[cell] = S
+        self.visits[cell] += 1
+        self.totals[cell] += R + discount * self.U[S2]
+        if discount > 0:
+            self.times[self.link(cell, S2)] += 1
+        return cell
+
+    def link(self, cell: int, S2: int) -> int:
+        link = int(self.first_out[cell])
+        while link >= 0 and self.destination[link] != S2:
+            link = int(self.next_out[link])
+        if link < 0:
+            if self.links == self.room:
+                raise Error("Prioritized sweeping has no room for more distinct transitions.")
+            link = self.links
+            self.links += 1
+            self.source[link], self.destination[link], self.times[link] = cell, S2, 0.0
+            self.next_out[link], self.first_out[cell] = self.first_out[cell], link
+            self.next_in[link], self.first_in[S2] = self.first_in[S2], link
+        return link
+
+    def target(self, cell: int) -> float:
+        return float(self.totals[cell] / self.visits[cell])
+
+
+class ExpectedSweeping(Rule):
+    """Prioritized sweeping, Section 8.4:  Q(S, A) ← Σ p(S', R | S, A)[R + γ max Q(S', a)]
+
+    The box assumes a deterministic problem. As the text suggests for stochastic ones, the model
+    counts outcomes and each update is an expected one, so there is no step size.
+    """
+
+    planning: int
+    theta: float
+
+    def __init__(self, setup: Setup) -> None:
+        super().__init__(setup)
+        rows = self.Q.rows
+        self.model = CountedModel(rows, setup.outcomes or min(rows._size * rows.states, MOST_LINKS))
+        self.queue = PriorityQueue(rows._size)
+
+    def step(self, S: int, A: int, R: float, S2: int, terminated: bool, truncated: bool) -> int:
+        model = self.model
+        if model.first_in[S2] < 0:
+            model.U[S2] = self.Q.max(S2)
+        self.consider(model.store(S, A, R, S2, 0.0 if terminated else self.gamma))
+        for _ in range(self.planning):
+            if self.queue.size == 0:
+                break
+            cell = self.queue.pop()
+            S = int(model.state[cell])
+            self.Q.move(S, cell - self.Q.rows.start(S), model.target(cell), 1.0)
+            self.pass_back(S)
+        return self.policy.choose(self.Q, S2)
+
+    def pass_back(self, S: int) -> None:
+        """Tell each pair that leads to S of its new value."""
+        model, value = self.model, self.Q.max(S)
+        change, link = self.gamma * (value - model.U[S]), int(model.first_in[S])
+        model.U[S] = value
+        while link >= 0 and change != 0:
+            model.totals[model.source[link]] += model.times[link] * change
+            self.consider(int(model.source[link]))
+            link = int(model.next_in[link])
+
+    def consider(self, cell: int) -> None:
+        S = int(self.model.state[cell])
+        P = abs(self.model.target(cell) - self.Q[S, cell - self.Q.rows.start(S)])
+        if self.theta < P:
+            self.queue.insert(cell, P)
+
+
+class PrioritizedSweeping(Control, name="prioritized-sweeping"):
+    """Prioritized sweeping with expected updates, right for stochastic problems too.
+
+    planning: the most updates for each real step.
+    theta:    the smallest change that is worth an update.
+    """
+
+    planning: int = setting(5, whole_number, 1, 1_000_000)
+    theta: float = setting(0.0, number, 0)
+
+    alpha: ClassVar[None] = None  # type: ignore[misc]  # not a setting here
+    tile_defaults = None
+    default_target = "greedy"
+    equation = "Σ p(S₁, R₁ | S, A) [R₁ + γ maxₐ Q(S₁, a)]"
+
+    def rule(self, setup: Setup) -> Rule:
+        return ExpectedSweeping(setup)

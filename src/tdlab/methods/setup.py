@@ -1,0 +1,144 @@
+"""Builds the parts that a rule asks for, to suit one problem and one method's settings."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from tdlab.core import exploration, schedules
+from tdlab.core.arrays import Floats
+from tdlab.core.budget import Budget
+from tdlab.core.checks import number
+from tdlab.core.errors import Error
+from tdlab.core.exploration import Chooser
+from tdlab.core.pairs import Pairs
+from tdlab.core.parts import is_builtin
+from tdlab.core.policy import Policy
+from tdlab.core.randomness import Random
+from tdlab.core.rows import NARROW, CheckedRows, Rows, UnevenRows, rows_of, vector_width
+from tdlab.core.schedules import Rate, Schedule, Visits
+from tdlab.core.tables import Linear, NarrowTable, Table, WideTable
+from tdlab.core.tiles import Box, Tiles, TileValues
+from tdlab.methods.method import Method
+
+
+@dataclass(frozen=True)
+class Setup:
+    """Everything about a run that a rule may depend on."""
+
+    method: Method  # with its gaps filled in
+    space: Pairs | Box
+    gamma: float
+    budget: Budget
+    # The method's policies in the problem's terms: a table, "uniform", "greedy", or None.
+    policy: Policy | str | None = None
+    target: Policy | str | None = None
+    sign: float = 1.0
+    longest_episode: int | None = None
+    outcomes: int | None = None  # how many distinct transitions there are, if that is known
+    masked: bool = False  # each state's actions become known only when it is first seen
+    scripted: bool = False  # the actions come from a recording
+
+    @property
+    def predicts(self) -> bool:
+        """Whether the run estimates the values of a fixed policy."""
+        return (self.target or self.policy) not in (None, "greedy")
+
+    @cached_property
+    def most_actions(self) -> int:
+        space = self.space
+        return len(space.actions) if isinstance(space, Box) else int(space.counts.max())
+
+    @cached_property
+    def states(self) -> int:
+        """How many values S can take. With tiles, S is a slot for a recent observation."""
+        if isinstance(self.space, Box):
+            return int(getattr(self.method, "n", 1)) + 2
+        return len(self.space.states)
+
+    def zeros(self) -> Floats:
+        """An array indexed [S, A], for a rule's own bookkeeping."""
+        if isinstance(self.space, Box):
+            raise Error(f"{self.method.name} keeps a table, so it cannot work with tiles.")
+        return np.zeros((self.states, self.most_actions))
+
+    @cached_property
+    def action_counts(self) -> Any:
+        """Each state's number of actions, shared by all parts so that a mask can change it."""
+        return np.full(self.states, self.most_actions) if self.masked else None
+
+    def action_rows(self, *, padded: bool = False) -> Rows:
+        most = self.most_actions
+        if self.masked:
+            return self._guarded(UnevenRows(self.action_counts, vector_width(most)))
+        if isinstance(self.space, Box):
+            return self._guarded(Rows(self.states, most, most))
+        return self._guarded(rows_of(self.space, padded=padded))
+
+    def state_rows(self) -> Rows:
+        return self._guarded(Rows(self.states, 1, 1))
+
+    def action_values(self, *, ranked: bool = True) -> Linear:
+        """Q. A `ranked` table keeps track of its greedy actions, so traces may not write to it."""
+        if isinstance(self.space, Box):
+            return self._tile_values(self.space, self.action_rows(), self.most_actions)
+        narrow = self.most_actions <= NARROW
+        rows = self.action_rows(padded=ranked)
+        table = (NarrowTable if narrow else WideTable) if ranked else Table
+        return table(rows, rows.cells_of(self.space), self._initial(self.space, per_pair=True))
+
+    def state_values(self) -> Linear:
+        """V, as the values of one action."""
+        if isinstance(self.space, Box):
+            return self._tile_values(self.space, self.state_rows(), 1)
+        initial = self._initial(self.space, per_pair=False)
+        return Table(self.state_rows(), np.arange(self.states), initial)
+
+    def rate(self, schedule: Schedule | None, rows: Rows) -> Rate:
+        if isinstance(schedule, Visits) and isinstance(self.space, Box):
+            raise Error("Visits cannot be counted with tiles. Use a number, Linear or Exponential.")
+        return schedules.rate(schedule or 0.0, self.budget, rows)
+
+    def behaviour(self, random: Random) -> Chooser:
+        """The policy that acts."""
+        method: Any = self.method
+        if self.policy is not None:
+            chooser = self.chooser(self.policy, random)
+        elif method.temperature is not None:
+            temperature = self.rate(method.temperature, self.state_rows())
+            chooser = exploration.Softmax(random, temperature, self.most_actions)
+        else:
+            epsilon = self.rate(method.epsilon, self.state_rows())
+            chooser = exploration.EpsilonGreedy(random, epsilon)
+        return exploration.Scripted(chooser) if self.scripted else chooser
+
+    def chooser(self, policy: Policy | str, random: Random) -> Chooser:
+        if isinstance(policy, Policy):
+            return exploration.Given(random, self.action_rows(), policy)
+        if policy == "uniform":
+            return exploration.Uniform(random, self.action_rows())
+        return exploration.Greedy(random)
+
+    def _guarded(self, rows: Rows) -> Rows:
+        return rows if is_builtin(type(self.method)) else CheckedRows(rows)
+
+    def _tile_values(self, box: Box, rows: Rows, actions: int) -> TileValues:
+        tiles = self.method.tiles or Tiles()
+        initial = self.sign * number("With tiles, initial", self.method.initial)
+        return TileValues(box.covered_by(tiles), tiles, rows, actions, initial)
+
+    def _initial(self, pairs: Pairs, *, per_pair: bool) -> Floats | float:
+        given = self.method.initial
+        if np.ndim(given) == 0:
+            return self.sign * number("initial", given)
+        shapes = [(self.states,), (self.states, len(pairs.actions))][: 1 + per_pair]
+        if np.shape(given) not in shapes or np.asarray(given).dtype.kind not in "iuf":
+            wanted = " or ".join(map(str, shapes))
+            raise Error(f"initial must be a number, or an array of numbers of shape {wanted}.")
+        array = np.asarray(given, float)
+        if per_pair:
+            array = array[pairs.state] if array.ndim == 1 else array[pairs.state, pairs.action]
+        if not np.isfinite(array).all():
+            raise Error("initial must hold finite numbers only.")
+        return self.sign * array

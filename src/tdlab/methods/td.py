@@ -1,0 +1,61 @@
+"""TD prediction: the state values of a given policy."""
+
+from typing import Any
+
+from tdlab.methods.method import Method, n_setting
+from tdlab.methods.n_step import NStepRule, RatioRule
+from tdlab.methods.rule import Rule, StateRule
+from tdlab.methods.setup import Setup
+
+
+class TD0(StateRule):
+    """TD(0), Section 6.1:  V(S) ← V(S) + α[R + γV(S') − V(S)]"""
+
+    def step(self, S: int, A: int, R: float, S2: int, terminated: bool, truncated: bool) -> int:
+        V = self.V
+        G = R if terminated else R + self.gamma * V[S2]
+        V.move(S, G, self.alpha(S))
+        return self.policy.choose(self.Q, S2)
+
+
+class NStepTD(NStepRule, StateRule):
+    """n-step TD, Section 7.1:  G = R(τ+1) + γR(τ+2) + ... + γⁿV(S(τ+n))"""
+
+    def step(self, S: int, A: int, R: float, S2: int, terminated: bool, truncated: bool) -> int:
+        V, w = self.V, self.w
+        w.store(S, A, R)
+        for tau in w.due(terminated or truncated):
+            G, discount = w.rewards(tau)
+            if not terminated:
+                G += discount * V[S2]
+            V.move(w.S[tau], G, self.alpha(w.S[tau]))
+        return self.choose(S2)
+
+
+class OffPolicyTD(RatioRule, StateRule):
+    """Off-policy n-step TD, equation 7.9:  V(S(τ)) ← V(S(τ)) + αρ(τ:τ+n−1)[G − V(S(τ))]"""
+
+    def step(self, S: int, A: int, R: float, S2: int, terminated: bool, truncated: bool) -> int:
+        V, w = self.V, self.w
+        w.store(S, A, R)
+        for tau in w.due(terminated or truncated):
+            rho = self.ratio(tau, w.t - 1)
+            G, discount = w.rewards(tau)
+            if not terminated:
+                G += discount * V[S2]
+            V.move(w.S[tau], G, self.alpha(w.S[tau]) * rho)
+        return self.choose(S2)
+
+
+class TD(Method, name="td"):
+    """TD(0) and n-step TD: the state values of a policy (uniform by default), or of a target."""
+
+    n: int = n_setting(1)
+    target: Any = None
+
+    equation = "R₁ + γR₂ + … + γⁿV(Sₙ)"
+
+    def rule(self, setup: Setup) -> Rule:
+        if setup.target is not None:
+            return OffPolicyTD(setup)
+        return TD0(setup) if self.n == 1 else NStepTD(setup)
