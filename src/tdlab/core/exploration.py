@@ -25,8 +25,15 @@ class UncoveredStateError(Error):
 class Chooser(Part):
     """π(A | S), which may depend on the action values Q."""
 
+    def __init__(self, random: Random) -> None:
+        self.random = random
+
     def choose(self, Q: ActionValues, S: int) -> int:
         raise NotImplementedError
+
+    def choose_any(self, Q: ActionValues, S: int) -> int:
+        """An exploring start."""
+        return self.random.below(Q.actions(S))
 
     def probability(self, Q: ActionValues, S: int, A: int) -> float:
         raise NotImplementedError
@@ -44,9 +51,6 @@ class Chooser(Part):
 
 class Greedy(Chooser):
     """A best action, with ties split evenly."""
-
-    def __init__(self, random: Random) -> None:
-        self.random = random
 
     def choose(self, Q: ActionValues, S: int) -> int:
         return Q.greedy(S, self.random.bits())
@@ -168,26 +172,45 @@ class Given(Chooser):
             raise UncoveredStateError(S)
 
 
-class Scripted(Chooser):
-    """Takes the action that a recording took. Whoever plays the recording sets `action` and `b`.
+class Watched(Chooser):
+    """Another policy, with its latest `action` and that action's probability `b` kept on view."""
 
-    Expectations are taken under `habit`, the policy that the recording is thought to follow.
-    """
-
-    def __init__(self, habit: Chooser) -> None:
-        self.habit = habit
+    def __init__(self, inner: Chooser) -> None:
+        self.inner = inner
         self.action = 0
-        self.b = 0.0  # the probability with which it was taken, if that was recorded
+        self.b = 0.0
+
+    def choose(self, Q: ActionValues, S: int) -> int:
+        self.action = self.inner.choose(Q, S)
+        self.b = self.inner.probability(Q, S, self.action)
+        return self.action
+
+    def choose_any(self, Q: ActionValues, S: int) -> int:
+        self.action, self.b = self.inner.choose_any(Q, S), 1 / Q.actions(S)
+        return self.action
+
+    def probability(self, Q: ActionValues, S: int, A: int) -> float:
+        return self.inner.probability(Q, S, A)
+
+    def expectation(self, Q: ActionValues, S: int) -> float:
+        return self.inner.expectation(Q, S)
+
+    def tick(self, S: int, episode_over: bool) -> None:
+        self.inner.tick(S, episode_over)
+
+
+class Scripted(Watched):
+    """Takes the actions of a recording: whoever plays it sets `action` and `b`.
+
+    Expectations are taken under `inner`, the policy that the recording is thought to follow.
+    """
 
     def choose(self, Q: ActionValues, S: int) -> int:
         return self.action
 
+    def choose_any(self, Q: ActionValues, S: int) -> int:
+        return self.action
+
     def probability(self, Q: ActionValues, S: int, A: int) -> float:
-        """Of the action that was just chosen."""
-        return self.b if self.b > 0 else self.habit.probability(Q, S, A)
-
-    def expectation(self, Q: ActionValues, S: int) -> float:
-        return self.habit.expectation(Q, S)
-
-    def tick(self, S: int, episode_over: bool) -> None:
-        self.habit.tick(S, episode_over)
+        recorded = A == self.action and self.b > 0
+        return self.b if recorded else self.inner.probability(Q, S, A)

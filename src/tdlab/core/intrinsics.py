@@ -97,12 +97,12 @@ def _by_width(builder: Any, width: Any, emit: Callable[[int], tuple[Any, ...]]) 
 
 
 @_implements(
-    primitives.store_and_rank,
+    primitives.add_and_rank,
     types.Tuple([_float, _int]),
     *(types.CPointer(_float), _int, _int, _int, _float),
 )
-def _store_and_rank(
-    builder: Any, weights: Any, start: Any, width: Any, position: Any, value: Any
+def _add_and_rank(
+    builder: Any, weights: Any, start: Any, width: Any, position: Any, change: Any
 ) -> Any:
     def emit(lanes: int) -> tuple[Any, ...]:
         vector = ir.VectorType(_FLOAT, lanes)
@@ -110,7 +110,8 @@ def _store_and_rank(
         lane_numbers = ir.VectorType(_WORD, lanes)(list(range(lanes)))
         here = builder.icmp_signed("==", lane_numbers, _splat(builder, position, lanes))
         # The whole row is stored, because a load can be forwarded only from a store as wide.
-        row = builder.select(here, _splat(builder, value, lanes), builder.load(place, align=8))
+        changes = builder.select(here, _splat(builder, change, lanes), vector(None))
+        row = builder.fadd(builder.load(place, align=8), changes)
         builder.store(row, place, align=8)
         best = _row_maximum(builder, row, lanes)
         ties = builder.bitcast(builder.fcmp_ordered("==", row, best), ir.IntType(lanes))

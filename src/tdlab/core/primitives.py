@@ -36,11 +36,11 @@ def select(condition: bool, yes: int, no: int) -> int:
     return yes if condition else no
 
 
-def store_and_rank(
-    weights: Floats, start: int, width: int, position: int, value: float
+def add_and_rank(
+    weights: Floats, start: int, width: int, position: int, change: float
 ) -> tuple[float, int]:
-    """Store into a row of 2, 4 or 8 weights. Return its maximum, and a bit for each that equals it."""
+    """Change one of 2, 4 or 8 weights. Return their maximum, and a bit for each that equals it."""
     row = weights[start : start + width]
-    row[position] = value
+    row[position] += change
     best = row.max()
     return float(best), sum(1 << int(at) for at in (row == best).nonzero()[0])

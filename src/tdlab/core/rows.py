@@ -77,7 +77,7 @@ class CheckedRows(Rows):
     def __init__(self, rows: Rows) -> None:
         self.rows = rows
         self.states = rows.states
-        self.width = getattr(rows, "width", 0)
+        self.actions, self.width = getattr(rows, "actions", 0), getattr(rows, "width", 0)
         self._size = rows._size
 
     def check(self, S: int, A: int) -> None:

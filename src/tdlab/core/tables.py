@@ -1,15 +1,12 @@
 """Action values: the interface that rules see, and the tables behind it."""
 
-from functools import cache
-from math import lcm
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from tdlab.core.arrays import Floats, Offsets, frozen
+from tdlab.core.arrays import Floats, Offsets
 from tdlab.core.parts import Constant, Part, address
-from tdlab.core.primitives import bit_count, store_and_rank, wide_multiply
+from tdlab.core.primitives import add_and_rank, bit_count, bit_length, select, wide_multiply
 from tdlab.core.rows import Rows
 
 _PADDING = np.finfo(np.float64).min  # fills the cells that no action uses
@@ -88,8 +85,8 @@ class ActionValues(Part):
         """Whether any estimate is larger than `bound`, or is not a number."""
         raise NotImplementedError
 
-    def read(self) -> Floats:
-        """A copy of the estimates, for Python."""
+    def read(self, cells: Offsets) -> Floats:
+        """A copy of the estimates in these cells, for Python."""
         raise NotImplementedError
 
 
@@ -123,7 +120,6 @@ class Table(Linear):
         weights[rows.starts()] = 0.0
         weights[cells] = initial
         super().__init__(rows, weights, features=1)
-        self._cells = cells
 
     def __getitem__(self, pair: tuple[int, int]) -> float:
         return float(self.weights[self.rows.cell(pair[0], pair[1])])
@@ -134,14 +130,20 @@ class Table(Linear):
     def feature(self, S: int, A: int, which: int) -> int:
         return self.rows.cell(S, A)
 
-    def read(self) -> Floats:
-        return self.weights[self._cells]
+    def read(self, cells: Offsets) -> Floats:
+        return self.weights[cells]
+
+    def keep_only(self, S: int, actions: list[int]) -> None:
+        """From Python, when a mask is first seen: these actions move to the front of the row."""
+        row = self.weights[self.rows.start(S) :][: self.rows.width]
+        row[: len(actions)], row[len(actions) :] = row[actions], _PADDING
+        self.add(S, 0, 0.0)
 
 
 class NarrowTable(Table):
     """A table of up to 8 actions that ranks a row when it is written, with no branch.
 
-    Choosing an action then takes two loads, which keeps the scan off the loop's critical path.
+    Choosing an action then takes one load, which keeps the scan off the loop's critical path.
     """
 
     def __init__(self, rows: Rows, cells: Offsets, initial: Floats | float) -> None:
@@ -153,12 +155,11 @@ class NarrowTable(Table):
         self.ties = np.zeros(rows.states, np.uint8)  # a bit for each greedy action
         for A, column in enumerate(columns):
             self.ties |= (column == self.best).view(np.uint8) << A
-        self.tickets = Constant(lcm(*range(1, rows.width + 1)))
-        self.winners = _winners(rows.width, self.tickets)
 
     def add(self, S: int, A: int, change: float) -> None:
-        rows, value = self.rows, self[S, A] + change
-        best, ties = store_and_rank(self.weights, rows.start(S), rows.width, A, value)
+        rows = self.rows
+        rows.check(S, A)
+        best, ties = add_and_rank(self.weights, rows.start(S), rows.width, A, change)
         self.best[S] = best
         self.ties[S] = ties & ((1 << rows.count(S)) - 1)  # padding can tie with a diverged value
 
@@ -168,8 +169,13 @@ class NarrowTable(Table):
 
     def greedy(self, S: int, bits: int) -> int:
         self.rows.check(S, 0)
-        ticket = wide_multiply(bits, self.tickets)[0]
-        return int(self.winners[(ticket << self.rows.width) + int(self.ties[S])])
+        ties = int(self.ties[S])
+        if ties & (ties - 1):
+            skip = wide_multiply(bits, bit_count(ties))[0]
+            for dropped in range(self.rows.actions - 1):
+                ties = select(dropped < skip, ties & (ties - 1), ties)
+            ties &= -ties
+        return bit_length(ties >> 1)
 
     def greedy_share(self, S: int, A: int) -> float:
         self.rows.check(S, A)
@@ -238,12 +244,3 @@ def _aligned(size: int) -> Floats:
     room = np.empty(size + 8)
     skip = -address(room) // 8 % 8
     return room[skip : skip + size]
-
-
-@cache
-def _winners(width: int, tickets: int) -> NDArray[np.uint8]:
-    """[ticket, set of tied actions] -> action. Any number of ties divides the tickets evenly."""
-    members = np.arange(1 << width)[:, None] >> np.arange(width) & 1
-    in_order = np.argsort(-members, axis=1, kind="stable").astype(np.uint8)
-    place = np.arange(tickets)[:, None] * members.sum(axis=1) // tickets
-    return frozen(in_order[np.arange(1 << width), place].ravel())

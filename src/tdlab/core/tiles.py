@@ -23,19 +23,20 @@ MOST_DIMENSIONS = 128
 class Tiles:
     """`tilings` grids, offset from each other, with `bins` tiles across each dimension's range.
 
-    One tiling gives plain bins. `low` and `high` replace the problem's own ranges, and None within
+    One tiling gives plain bins. By default there are 8 bins, and fewer past four dimensions. `low` and `high` replace the problem's own ranges, and None within
     them keeps one. An observation outside its range falls in the tile at the edge.
     """
 
     tilings: int = 16
-    bins: int | Sequence[int] = 8
+    bins: int | Sequence[int] | None = None
     low: Sequence[float | None] | None = None
     high: Sequence[float | None] | None = None
 
     def __post_init__(self) -> None:
-        bins = [whole_number("bins", each, 1, 10**6) for each in np.ravel(self.bins).tolist()]
         object.__setattr__(self, "tilings", whole_number("tilings", self.tilings, 1, 1024))
-        object.__setattr__(self, "bins", bins[0] if len(bins) == 1 else tuple(bins))
+        if self.bins is not None:
+            bins = [whole_number("bins", each, 1, 10**6) for each in np.ravel(self.bins).tolist()]
+            object.__setattr__(self, "bins", bins[0] if len(bins) == 1 else tuple(bins))
         for side in "low", "high":
             if getattr(self, side) is not None:
                 given = np.ravel(np.array(getattr(self, side), object)).tolist()
@@ -43,7 +44,8 @@ class Tiles:
                 object.__setattr__(self, side, tuple(bounds))
 
     def __str__(self) -> str:
-        return f"{self.tilings} tilings of {'x'.join(map(str, np.ravel(self.bins)))} bins"
+        bins = "x".join(map(str, np.ravel(self.bins or [])))
+        return f"{self.tilings} tilings" + (f" of {bins} bins" if bins else "")
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,7 +102,7 @@ class TileValues(Linear):
 
     def __init__(self, box: Box, tiles: Tiles, rows: Rows, actions: int, initial: float) -> None:
         tilings, dimensions = tiles.tilings, len(box.low)
-        bins = np.broadcast_to(tiles.bins, dimensions)
+        bins = np.broadcast_to(tiles.bins or np.clip(round(4096 ** (1 / dimensions)), 2, 8), dimensions)
         strides, block = _strides(bins + (tilings > 1), MOST_WEIGHTS // (tilings * actions))
         super().__init__(rows, np.full(tilings * block * actions, initial / tilings), tilings)
         self.low = tuple(box.low.tolist())
@@ -141,9 +143,6 @@ class TileValues(Linear):
     def add(self, S: int, A: int, change: float) -> None:
         for which in range(self.features):
             self.weights[self.feature(S, A, which)] += change / self.features
-
-    def read(self) -> Floats:
-        return self.weights.copy()
 
 
 def _strides(sizes: Offsets, room: int) -> tuple[Offsets, int]:

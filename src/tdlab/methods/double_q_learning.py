@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from tdlab.core.arrays import Floats
+from tdlab.core.arrays import Floats, Offsets
 from tdlab.core.tables import ActionValues
 from tdlab.methods.method import Control
 from tdlab.methods.rule import Rule
@@ -25,8 +25,8 @@ class Average(ActionValues):
     def exceeds(self, bound: float) -> bool:
         return self.first.exceeds(bound) or self.second.exceeds(bound)
 
-    def read(self) -> Floats:
-        return 0.5 * (self.first.read() + self.second.read())
+    def read(self, cells: Offsets) -> Floats:
+        return 0.5 * (self.first.read(cells) + self.second.read(cells))
 
 
 class OneStepDoubleQ(Rule):

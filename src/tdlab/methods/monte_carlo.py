@@ -99,7 +99,7 @@ class ExploringStarts(MonteCarloQ):
 
     def begin(self, S: int) -> int:
         self.w.clear()
-        return self.random.below(self.Q.actions(S))
+        return self.policy.choose_any(self.Q, S)
 
 
 class OrdinarySampling(Part):

@@ -38,12 +38,12 @@ class Setup:
     longest_episode: int | None = None
     outcomes: int | None = None  # how many distinct transitions there are, if that is known
     masked: bool = False  # each state's actions become known only when it is first seen
-    scripted: bool = False  # the actions come from a recording
+    wrap: type[exploration.Watched] | None = None  # to make a recording, or to play one
 
     @property
     def predicts(self) -> bool:
         """Whether the run estimates the values of a fixed policy."""
-        return (self.target or self.policy) not in (None, "greedy")
+        return (self.target or self.policy) not in (None, "greedy") or self.most_actions == 1
 
     @cached_property
     def most_actions(self) -> int:
@@ -111,7 +111,7 @@ class Setup:
         else:
             epsilon = self.rate(method.epsilon, self.state_rows())
             chooser = exploration.EpsilonGreedy(random, epsilon)
-        return exploration.Scripted(chooser) if self.scripted else chooser
+        return self.wrap(chooser) if self.wrap else chooser
 
     def chooser(self, policy: Policy | str, random: Random) -> Chooser:
         if isinstance(policy, Policy):

@@ -1,0 +1,90 @@
+"""A rule, with the bookkeeping of episodes that every driver needs."""
+
+import math
+from typing import Any
+
+from tdlab.core.budget import UNLIMITED, Budget
+from tdlab.core.errors import DivergenceError, Error
+from tdlab.core.parts import Part
+from tdlab.methods.rule import Rule
+
+_LARGEST = 1e300
+_BEYOND_ANY_RETURN = 1e6
+
+
+class Observer(Part):
+    """Watches a learner. This one keeps nothing, and so compiles to nothing."""
+
+    def begin(self, observation: Any) -> None:
+        pass
+
+    def step(self, A: int, R: float, observation: Any, terminated: bool, truncated: bool) -> None:
+        pass
+
+    def end(self, learner: "Learner", cut: bool) -> None:
+        pass
+
+
+class Learner(Part):
+    """Feeds transitions to a rule, and counts them against a budget."""
+
+    def __init__(self, rule: Rule, log: Observer, tape: Observer, scale: float) -> None:
+        self.rule, self.log, self.tape = rule, log, tape
+        self.S = self.A = 0
+        self.length, self.total = 0, 0.0  # of the episode under way
+        self.steps_before = self.episodes = self.cut_episodes = 0
+        self.largest_reward, self.largest_initial = 0.0, scale
+        self.last_step = self.last_episode = self.endless = UNLIMITED
+
+    def allow(self, budget: Budget, endless: int) -> None:
+        """With a budget in episodes alone, an episode of `endless` steps stops the run."""
+        self.last_step, self.last_episode = budget.steps or UNLIMITED, budget.episodes or UNLIMITED
+        self.endless = UNLIMITED if budget.steps else endless
+
+    def steps(self) -> int:
+        return self.steps_before + self.length
+
+    def steps_left(self) -> int:
+        left = min(self.last_step - self.steps(), self.endless - self.length)
+        return left if self.episodes < self.last_episode else 0
+
+    def begin(self, observation: Any) -> int:
+        self.steps_before += self.length
+        self.length, self.total = 0, 0.0
+        self.S = self.rule.Q.observe(observation)
+        self.A = self.rule.begin(self.S)
+        self.rule.Q.rows.check(self.S, self.A)
+        self.tape.begin(observation)
+        return self.A
+
+    def step(self, R: float, observation: Any, terminated: bool, truncated: bool) -> int:
+        rule, S, A = self.rule, self.S, self.A
+        self.S = rule.Q.observe(observation)
+        self.A = rule.step(S, A, R, self.S, terminated, truncated)
+        rule.tick(S, terminated or truncated)
+        self.tape.step(A, R, observation, terminated, truncated)
+        self.length += 1
+        self.total += R
+        self.largest_reward = max(self.largest_reward, abs(R))
+        if terminated or truncated:
+            self.episodes += 1
+            self.cut_episodes += 0 if terminated else 1
+            self.log.end(self, not terminated)
+        else:
+            rule.Q.rows.check(self.S, self.A)
+        return self.A
+
+    def careful_step(self, R: float, observation: Any, terminated: bool, truncated: bool) -> int:
+        """`step`, for rewards from outside, and for callers that never ask `diverged`."""
+        if not math.isfinite(R):
+            raise Error("The environment gave a reward that is not a finite number.")
+        A = self.step(R, observation, terminated, truncated)
+        if not abs(self.rule.Q[self.S, 0]) < _LARGEST:
+            raise DivergenceError
+        return A
+
+    def diverged(self) -> bool:
+        """Overflow is final. Being merely absurd can pass, so that counts only at the run's end."""
+        possible = max(self.largest_reward * self.steps(), self.largest_initial)
+        bound = _LARGEST if self.steps_left() > 0 else _BEYOND_ANY_RETURN * possible
+        return self.rule.Q.exceeds(bound)

@@ -1,0 +1,159 @@
+"""The environments that run inside the compiled loop."""
+
+import ctypes
+import math
+from typing import Any
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from tdlab.core.arrays import Floats, frozen
+from tdlab.core.budget import UNLIMITED
+from tdlab.core.errors import Error
+from tdlab.core.model import Model
+from tdlab.core.parts import Part
+from tdlab.core.randomness import Random
+from tdlab.core.rows import rows_of
+from tdlab.core.sampling import draws
+from tdlab.problems.simulator import Simulator
+
+Outcome = tuple[Any, float, bool, bool]  # observation, reward, terminated, truncated
+
+
+class World(Part):
+    def __init__(self, limit: int | None) -> None:
+        self.random = Random()
+        self.limit = limit or UNLIMITED
+
+    def seed(self, seed: int, stream: int) -> None:
+        self.random.seed(seed, stream)
+
+    def reset(self) -> Any:
+        raise NotImplementedError
+
+    def step(self, S: int, A: int, t: int) -> Outcome:
+        """The outcome of an episode's t-th step."""
+        raise NotImplementedError
+
+
+class _Dynamics(Part):
+    """A model's outcomes, laid out for drawing. Runs on the same model share them."""
+
+    def __init__(self, model: Model) -> None:
+        self.rows = rows_of(model.pairs)
+        cells = self.rows.cells_of(model.pairs)
+        self.draws = draws(model.first_outcome, model.probability, cells, self.rows._size)
+        entries = self.draws._entries
+        self.rewards = frozen(model.reward[entries])
+        # An ending is marked by complementing the next state, which saves a load.
+        arrivals = np.where(model.terminated, ~model.next_state, model.next_state)
+        self.arrivals = frozen(arrivals[entries])
+
+
+_DYNAMICS: WeakKeyDictionary[Model, _Dynamics] = WeakKeyDictionary()
+
+
+class ModelWorld(World):
+    def __init__(self, model: Model, start: Floats, limit: int | None) -> None:
+        super().__init__(limit)
+        if model not in _DYNAMICS:
+            _DYNAMICS[model] = _Dynamics(model)
+        self.dynamics = _DYNAMICS[model]
+        states = np.flatnonzero(start * (model.pairs.counts > 0))
+        if len(states) == 0:
+            raise Error("Every episode is over before it begins: no start state has an action.")
+        weights = start[states] / start[states].sum()
+        self.start_draws = draws(np.array([0, len(states)]), weights, np.array([0]), 1)
+        self.starts = frozen(states[self.start_draws._entries])
+
+    def reset(self) -> int:
+        return int(self.starts[self.start_draws.draw(0, self.random)])
+
+    def step(self, S: int, A: int, t: int) -> Outcome:
+        dynamics = self.dynamics
+        outcome = dynamics.draws.draw(dynamics.rows.cell(S, A), self.random)
+        S2, R = int(dynamics.arrivals[outcome]), float(dynamics.rewards[outcome])
+        return (~S2, R, True, False) if S2 < 0 else (S2, R, False, t == self.limit)
+
+
+class _SimulatedWorld(World):
+    def __init__(self, simulator: Simulator, limit: int | None) -> None:
+        super().__init__(limit)
+        self.user_reset, self.user_step = simulator.reset, simulator.step
+        self.rng = np.random.Generator(np.random.SFC64(0))
+        # The generator's own memory, so that it is seeded, saved and rewound like any array:
+        # four words of state, then a spare half-word and its flag.
+        memory = (ctypes.c_int64 * 5).from_address(self.rng.bit_generator.ctypes.state_address)
+        self.rng_words = np.frombuffer(memory, np.int64)
+
+    def seed(self, seed: int, stream: int) -> None:
+        self.random.seed(seed, stream)
+        for word in range(5):
+            self.rng_words[word] = self.random.bits() if word < 4 else 0
+
+    def reset(self) -> Any:
+        return self.arrive(self.user_reset(self.rng))
+
+    def step(self, S: int, A: int, t: int) -> Outcome:
+        state, reward, terminated = self.user_step(self.here(), A, self.rng)
+        if not math.isfinite(reward):
+            raise Error("The simulator gave a reward that is not a finite number.")
+        observation = self.finish(state) if terminated else self.arrive(state)
+        return observation, float(reward), bool(terminated), t == self.limit
+
+    def here(self) -> Any:
+        return self.state  # type: ignore[attr-defined]
+
+    def arrive(self, state: Any) -> Any:
+        """Move to a state, and return its observation."""
+        raise NotImplementedError
+
+    def finish(self, state: Any) -> Any:
+        return self.arrive(state)
+
+
+class _DiscreteWorld(_SimulatedWorld):
+    def __init__(self, simulator: Simulator, limit: int | None) -> None:
+        super().__init__(simulator, limit)
+        self.state, self.states = 0, int(simulator.states or 0)
+
+    def arrive(self, state: Any) -> int:
+        if not 0 <= state < self.states or state != int(state):
+            raise Error("The simulator gave a state that is not an integer from 0 to states - 1.")
+        self.state = int(state)
+        return self.state
+
+    def finish(self, state: Any) -> int:
+        """An ending may lie off the table, since nothing is ever read from it."""
+        return self.arrive(state) if 0 <= state < self.states else self.state
+
+
+class _VectorWorld(_SimulatedWorld):
+    def __init__(self, simulator: Simulator, limit: int | None) -> None:
+        super().__init__(simulator, limit)
+        self.state = (0.0,) * np.size(simulator.example_state)
+
+    def arrive(self, state: Any) -> Any:
+        self.state = self.as_vector(state)
+        for coordinate in self.state:
+            if not math.isfinite(coordinate):
+                raise Error("The simulator gave a state that is not finite.")
+        return self.state
+
+    def as_vector(self, state: Any) -> Any:
+        return state
+
+
+class _ScalarWorld(_VectorWorld):
+    def here(self) -> float:
+        return self.state[0]
+
+    def as_vector(self, state: Any) -> Any:
+        return (state,)
+
+
+def simulated_world(simulator: Simulator, limit: int | None) -> World:
+    if simulator.states is not None:
+        return _DiscreteWorld(simulator, limit)
+    vector = isinstance(simulator.example_state, tuple)
+    return (_VectorWorld if vector else _ScalarWorld)(simulator, limit)
