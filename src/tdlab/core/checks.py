@@ -45,6 +45,10 @@ def flag(name: str, value: object) -> bool:
     raise Error(f"{name} must be True or False, not {value!r}.")
 
 
+def seed(value: object) -> int:
+    return whole_number("seed", value, 0)
+
+
 def discount(gamma: object, default: float) -> float:
     """The discount to use: the one given, or else the problem's own."""
     return default if gamma is None else number("gamma", gamma, 0, 1)

@@ -7,6 +7,7 @@ from llvmlite import ir
 from numba.core import types
 from numba.core.imputils import lower_builtin
 from numba.core.typing import templates
+from numba.extending import intrinsic, overload
 
 from tdlab.core import primitives
 
@@ -96,11 +97,10 @@ def _by_width(builder: Any, width: Any, emit: Callable[[int], tuple[Any, ...]]) 
     return merged
 
 
-@_implements(
-    primitives.add_and_rank,
-    types.Tuple([_float, _int]),
-    *(types.CPointer(_float), _int, _int, _int, _float),
-)
+_RANK = types.Tuple([_float, _int])
+
+
+@_implements(primitives.add_and_rank, _RANK, types.CPointer(_float), _int, _int, _int, _float)
 def _add_and_rank(
     builder: Any, weights: Any, start: Any, width: Any, position: Any, change: Any
 ) -> Any:
@@ -118,3 +118,21 @@ def _add_and_rank(
         return builder.extract_element(best, _LANE(0)), builder.zext(ties, _WORD)
 
     return _by_width(builder, width, emit)
+
+
+@overload(primitives.add_and_rank)
+def _add_and_rank_checked(weights: Any, start: Any, width: Any, position: Any, change: Any) -> Any:
+    def on_array(weights: Any, start: Any, width: Any, position: Any, change: Any) -> Any:
+        if not 0 <= start <= len(weights) - width:
+            raise IndexError("index is out of bounds")
+        return primitives.add_and_rank(_data(weights), start, width, position, change)
+
+    return on_array if isinstance(weights, types.Array) else None
+
+
+@intrinsic
+def _data(typing: Any, array: Any) -> Any:
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return context.make_array(array)(context, builder, values[0]).data
+
+    return types.CPointer(array.dtype)(array), lower

@@ -1,8 +1,8 @@
 """Teaches Numba to run parts. Imported only when there is something to compile.
 
 A compiled part is a pointer to its words. An attribute is a load at a fixed offset, and a method is
-an inlined call. tdlab's own arrays become bare pointers, with no reference counts and no checks.
-A user's stay real arrays, with every index checked.
+an inlined call. Trusted arrays become bare pointers, with no reference counts and no checks. The
+others stay real arrays, with every index checked.
 """
 
 import operator
@@ -54,10 +54,9 @@ class PartType(types.Type):
         match kind:
             case (parts.CONSTANT, value):
                 return _NUMBERS[type(value)]
-            case (parts.ARRAY, dtype, dimensions):
+            case (parts.ARRAY, dtype, dimensions, checked):
                 item = from_dtype(np.dtype(dtype))
-                trusted = is_builtin(self.shape.cls)
-                return types.CPointer(item) if trusted else types.Array(item, dimensions, "C")
+                return types.Array(item, dimensions, "C") if checked else types.CPointer(item)
             case (parts.VECTOR, length):
                 return types.UniTuple(types.float64, length)
             case (parts.FUNCTION, function):
@@ -78,7 +77,7 @@ class _PartModel(models.PrimitiveModel):  # type: ignore[misc]
 
 @cache
 def _dispatcher(function: FunctionType) -> Any:
-    options = {"forceinline": True, "no_cpython_wrapper": True, **OPTIONS}
+    options = {"forceinline": True, "no_cpython_wrapper": True, "boundscheck": True, **OPTIONS}
     if is_builtin(function):
         return njit(**options)(function)
     return compile_user_function(function, options)

@@ -17,9 +17,10 @@ _method: Any = None
 class Machine:
     """Calls into one part. While compiled, its numbers are up to date only after `sync`."""
 
-    def __init__(self, part: Part, *, compiled: bool = True) -> None:
+    def __init__(self, part: Part, *, compiled: bool = True, checked: bool = False) -> None:
         self.part = part
-        self.packed = Packed(part) if compiled and not compilation.disabled() else None
+        compiled = compiled and not compilation.disabled()
+        self.packed = Packed(part, checked=checked) if compiled else None
 
     def method(self, name: str, *kinds: type, long: bool = False) -> Callable[[Any], Any]:
         """A function from a tuple of arguments, of these kinds, to the method's result.

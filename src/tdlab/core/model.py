@@ -8,7 +8,7 @@ from typing import Any, TypedDict, Unpack
 
 import numpy as np
 
-from tdlab.core.arrays import Flags, Floats, Indices, Offsets, frozen, owners_of
+from tdlab.core.arrays import Flags, Floats, Indices, Offsets, frozen, offsets_of, owners_of
 from tdlab.core.compilation import kernel
 from tdlab.core.geometry import Grid
 from tdlab.core.labels import Labels
@@ -140,6 +140,18 @@ class Model:
     def live(self) -> Flags:
         """The states in which an episode from the start can have to act."""
         return frozen((self.distance >= 0) & ~self.terminal)
+
+    @cached_property
+    def can_strand(self) -> bool:
+        """Whether an episode can reach a state from which no policy can ever end it."""
+        state = self.pairs.state[self.outcome_pair]
+        backwards = np.argsort(self.next_state, kind="stable")
+        first = offsets_of(np.bincount(self.next_state, minlength=len(self.states)))
+        steps = np.full(len(self.states), -1, np.int32)
+        steps[state[self.terminated]] = 0
+        edges = map(frozen, (state[backwards], self.terminated[backwards]))
+        _spread(first, *edges, steps, np.empty_like(steps))
+        return bool((self.live & (steps < 0)).any())
 
     @cached_property
     def fingerprint(self) -> str:

@@ -68,9 +68,13 @@ def walk(root: Part) -> dict[str, Part]:
 
 
 class Packed:
-    """A tree of parts as words. Compiled code changes the words; `sync` updates the parts."""
+    """A tree of parts as words. Compiled code changes the words; `sync` updates the parts.
 
-    def __init__(self, root: Part) -> None:
+    Indices into a user's arrays are always checked. With `checked`, so are all others.
+    """
+
+    def __init__(self, root: Part, *, checked: bool = False) -> None:
+        self._checked = checked
         self._values: list[Any] = []
         self._codes: list[str] = []
         self._numbers: list[tuple[Part, str, int, Any]] = []
@@ -111,7 +115,7 @@ class Packed:
         if isinstance(value, np.ndarray) and value.flags.c_contiguous and value.dtype.kind in "biuf":
             self.arrays.append((part, name, value))
             self._extend("q", address(value), *value.shape)
-            return ARRAY, value.dtype.name, value.ndim
+            return ARRAY, value.dtype.char, value.ndim, self._checked or not is_builtin(type(part))
         if isinstance(value, tuple) and value and all(isinstance(x, int | float) for x in value):
             self._numbers.append((part, name, len(self._values), (VECTOR, len(value))))
             self._extend("d", *value)

@@ -15,7 +15,7 @@ from tdlab.core.parts import is_builtin
 
 
 def compile_user_function(function: FunctionType, options: dict[str, Any]) -> Any:
-    """A Numba dispatcher with every index checked. Plain helpers that it calls are compiled too."""
+    """A Numba dispatcher for the function. Plain helpers that it calls are compiled too."""
     from numba import njit
 
     def compiled(value: Any, callers: tuple[Any, ...]) -> Any:
@@ -28,7 +28,7 @@ def compile_user_function(function: FunctionType, options: dict[str, Any]) -> An
         twin = FunctionType(
             value.__code__, value.__globals__ | outside, value.__name__, value.__defaults__, cells
         )
-        return njit(boundscheck=True, **options)(twin)
+        return njit(**options)(twin)
 
     return compiled(function, ())
 

@@ -95,8 +95,6 @@ class MonteCarloQ(EpisodeRule):
 class ExploringStarts(MonteCarloQ):
     """Monte Carlo ES, Section 5.3: each episode begins with any action, in any state."""
 
-    starts_anywhere = True
-
     def begin(self, S: int) -> int:
         self.w.clear()
         return self.policy.choose_any(self.Q, S)

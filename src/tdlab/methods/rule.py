@@ -21,7 +21,6 @@ class Rule(Part):
     """
 
     needs_behaviour_probabilities: ClassVar[bool] = False
-    starts_anywhere: ClassVar[bool] = False
     _divergence_hint: ClassVar[str] = ""
 
     def __init__(self, setup: Setup) -> None:

@@ -10,6 +10,7 @@ from typing import Any
 import gymnasium
 import numpy as np
 from gymnasium import wrappers
+from gymnasium.envs.classic_control import CartPoleEnv, MountainCarEnv
 from gymnasium.envs.toy_text import BlackjackEnv, CliffWalkingEnv, FrozenLakeEnv, TaxiEnv
 
 from tdlab.core.arrays import frozen
@@ -21,8 +22,10 @@ from tdlab.core.model import Model
 from tdlab.problems.as_gymnasium import ModelEnv
 from tdlab.problems.blackjack import gymnasium_blackjack
 from tdlab.problems.builtin import BUILTINS
+from tdlab.problems.classic_control import cart_pole, mountain_car
 from tdlab.problems.environment import Environment
 from tdlab.problems.grids import KINDS
+from tdlab.problems.simulator import Simulator
 from tdlab.problems.spaces import labels_of
 
 # Exact types: a subclass may change anything.
@@ -33,6 +36,7 @@ _HARMLESS_WRAPPERS = (
     wrappers.RecordEpisodeStatistics,
 )
 _FOLLOW_THEIR_TABLES = FrozenLakeEnv, TaxiEnv, CliffWalkingEnv
+_SIMULATORS: dict[type, Any] = {MountainCarEnv: mountain_car, CartPoleEnv: cart_pole}
 
 
 def make(name: str, time_limit: int | None, arguments: dict[str, Any]) -> gymnasium.Env[Any, Any]:
@@ -65,8 +69,8 @@ def _find_here(module: str) -> None:
         sys.path.append(str(here))
 
 
-def from_environment(env: gymnasium.Env[Any, Any]) -> Model | Environment:
-    """The environment's exact model if it has one that can be trusted."""
+def from_environment(env: gymnasium.Env[Any, Any]) -> Model | Simulator | Environment:
+    """The environment's exact model, or a simulator of it, if one can be trusted."""
     layers: list[Any] = [env]
     while isinstance(layers[-1], gymnasium.Wrapper):
         layers.append(layers[-1].env)
@@ -87,6 +91,8 @@ def from_environment(env: gymnasium.Env[Any, Any]) -> Model | Environment:
         return Environment(name, env, reason, time_limit)
     if isinstance(core, ModelEnv):
         return replace(core.model, time_limit=time_limit)
+    if type(core) in _SIMULATORS:
+        return _SIMULATORS[type(core)](name=name, time_limit=time_limit)
     if isinstance(core, BlackjackEnv):
         model = gymnasium_blackjack(sab=core.sab, natural=core.natural)
         return replace(model, name=name, time_limit=time_limit)
@@ -100,7 +106,7 @@ def _reason_for_no_model(layers: list[Any]) -> str | None:
         type(core).step is known.step and type(core).reset is known.reset
         for known in _FOLLOW_THEIR_TABLES
     )
-    if not follows_table and type(core) not in (BlackjackEnv, ModelEnv):
+    if not follows_table and type(core) not in (BlackjackEnv, ModelEnv, *_SIMULATORS):
         if hasattr(core, "P") or isinstance(core, BlackjackEnv | ModelEnv):
             return "its own step may not follow its table"
         return "it has no transition table"
@@ -111,7 +117,15 @@ def _reason_for_no_model(layers: list[Any]) -> str | None:
         return "its step or reset has been replaced"
     if getattr(core, "fickle_passenger", False):
         return "its table leaves out the fickle passenger"
+    if type(core) in _SIMULATORS and _physics(core) != _physics(type(core)()):
+        return "its physics or rewards have been changed"
     return None
+
+
+def _physics(env: Any) -> dict[str, Any]:
+    passing = "render_mode", "isopen", "steps_beyond_terminated", "_np_random_seed"
+    settings = vars(env).items()
+    return {k: v for k, v in settings if isinstance(v, int | float | str) and k not in passing}
 
 
 def _from_table(env: Any, name: str, time_limit: int | None) -> Model:

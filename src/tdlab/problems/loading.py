@@ -12,8 +12,9 @@ from tdlab.core.errors import Error
 from tdlab.core.model import Model
 from tdlab.problems.builtin import build_builtin, is_builtin
 from tdlab.problems.environment import Environment
+from tdlab.problems.simulator import Simulator
 
-Problem = Model | Environment
+Problem = Model | Simulator | Environment
 
 _TABLE_OPTIONS = (
     *("state", "action", "next_state", "probability", "reward", "cost", "terminated"),

@@ -43,6 +43,8 @@ class Simulator:
     gamma: float = DEFAULT_GAMMA
     name: str = "simulator"
 
+    reason = "it is a simulator"  # why it has no model
+
     def __post_init__(self) -> None:
         for name in "reset", "step":
             function = getattr(getattr(self, name), "py_func", getattr(self, name))  # undo @njit

@@ -9,11 +9,15 @@ from typing import Any
 
 import numpy as np
 from gymnasium import Space
-from gymnasium.spaces import Dict, Discrete, MultiBinary, MultiDiscrete, Tuple
+from gymnasium.spaces import Box, Dict, Discrete, MultiBinary, MultiDiscrete, Tuple
 
+from tdlab.core import tiles
 from tdlab.core.building import MOST_STATES
 from tdlab.core.errors import Error
 from tdlab.core.labels import Labels, as_integer
+from tdlab.core.pairs import Pairs
+from tdlab.problems.classic_control import known_range
+from tdlab.problems.simulator import MOST_PAIRS
 
 _MOST_REMEMBERED = 1_000_000
 
@@ -162,3 +166,20 @@ def _key_of(space: Any) -> Callable[[Any], Any] | None:
     if not any(key for _, key in keys):
         return itemgetter(*space) if isinstance(space, Dict) else None
     return lambda value: tuple([key(value[at]) if key else value[at] for at, key in keys])
+
+
+def learning_space(observation_space: Any, action_space: Any) -> Pairs | tiles.Box:
+    """What a learner needs to know of two spaces: a table's pairs, or a box to cover with tiles."""
+    if not (isinstance(observation_space, Space) and isinstance(action_space, Space)):
+        raise Error("Give the observation and action spaces as gymnasium.spaces, such as Discrete.")
+    actions = labels_of(action_space, "action")
+    if isinstance(observation_space, Box):
+        low, high = observation_space.low, observation_space.high
+        return tiles.Box(*known_range(low.ravel().astype(float), high.ravel().astype(float)), actions)
+    states = labels_of(observation_space, "state")
+    if len(states) * len(actions) > MOST_PAIRS:
+        raise Error(
+            f"{len(states):,} states with {len(actions):,} actions each are too many: "
+            f"a table holds at most {MOST_PAIRS:,} pairs."
+        )
+    return Pairs.full(states, actions)

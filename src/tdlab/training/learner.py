@@ -18,7 +18,7 @@ class Observer(Part):
     def begin(self, observation: Any) -> None:
         pass
 
-    def step(self, A: int, R: float, observation: Any, terminated: bool, truncated: bool) -> None:
+    def step(self, R: float, observation: Any, terminated: bool, truncated: bool) -> None:
         pass
 
     def end(self, learner: "Learner", cut: bool) -> None:
@@ -28,12 +28,12 @@ class Observer(Part):
 class Learner(Part):
     """Feeds transitions to a rule, and counts them against a budget."""
 
-    def __init__(self, rule: Rule, log: Observer, tape: Observer, scale: float) -> None:
-        self.rule, self.log, self.tape = rule, log, tape
+    def __init__(self, rule: Rule, log: Observer, largest_initial: float) -> None:
+        self.rule, self.log, self.tape = rule, log, Observer()
         self.S = self.A = 0
         self.length, self.total = 0, 0.0  # of the episode under way
         self.steps_before = self.episodes = self.cut_episodes = 0
-        self.largest_reward, self.largest_initial = 0.0, scale
+        self.largest_reward, self.largest_initial = 0.0, largest_initial
         self.last_step = self.last_episode = self.endless = UNLIMITED
 
     def allow(self, budget: Budget, endless: int) -> None:
@@ -47,6 +47,9 @@ class Learner(Part):
     def steps_left(self) -> int:
         left = min(self.last_step - self.steps(), self.endless - self.length)
         return left if self.episodes < self.last_episode else 0
+
+    def progress(self) -> float:
+        return max(self.steps() / self.last_step, self.episodes / self.last_episode)
 
     def begin(self, observation: Any) -> int:
         self.steps_before += self.length
@@ -62,7 +65,7 @@ class Learner(Part):
         self.S = rule.Q.observe(observation)
         self.A = rule.step(S, A, R, self.S, terminated, truncated)
         rule.tick(S, terminated or truncated)
-        self.tape.step(A, R, observation, terminated, truncated)
+        self.tape.step(R, observation, terminated, truncated)
         self.length += 1
         self.total += R
         self.largest_reward = max(self.largest_reward, abs(R))

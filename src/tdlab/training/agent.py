@@ -1,0 +1,133 @@
+"""`Agent`: any method, inside a loop of the user's own."""
+
+from typing import Any
+
+from tdlab.core import checks
+from tdlab.core.arrays import Floats
+from tdlab.core.budget import UNLIMITED, Budget
+from tdlab.core.errors import Error
+from tdlab.core.model import DEFAULT_GAMMA
+from tdlab.core.pairs import Pairs
+from tdlab.core.randomness import AGENT
+from tdlab.methods.setup import Setup
+from tdlab.problems.spaces import learning_space
+from tdlab.training.failures import FAILURES, divergence, explained
+from tdlab.training.learned import Learned
+from tdlab.training.learner import Observer
+from tdlab.training.stepper import Masks, Stepper, with_masks
+from tdlab.training.task import as_method, check_coverage, make_learner, make_setup
+
+
+class Agent:
+    """Call `begin` at the start of each episode, and `step` after each action.
+
+    `steps` or `episodes` is the length that schedules span; the agent itself never stops.
+    With `compiled=False` the rule runs as plain Python, where a debugger can follow it.
+    """
+
+    def __init__(
+        self,
+        method: Any,
+        observation_space: Any,
+        action_space: Any,
+        *,
+        gamma: float | None = None,
+        seed: int = 0,
+        steps: int | None = None,
+        episodes: int | None = None,
+        compiled: bool = True,
+    ) -> None:
+        space = learning_space(observation_space, action_space)
+        gamma = checks.discount(gamma, DEFAULT_GAMMA)
+        setup = make_setup(as_method(method, space), space, gamma, Budget(steps, episodes), {})
+        check_coverage(setup)
+        self._seed, self._compiled = checks.seed(seed), compiled
+        self._stepper: Stepper | None = None
+        self._masks: Masks | None = None
+        self._step: Any = self._refuse_step
+        self._build(setup)
+
+    def begin(self, observation: Any, mask: Any = None) -> Any:
+        """The first action of an episode. `mask` has a 1 for each action that is allowed."""
+        stepper = self._stepper or self._start(masked=mask is not None)
+        state = stepper.encode(observation)
+        offered = self._see(state, mask, False)
+        try:
+            choice = stepper.begin((state,))
+        except FAILURES as failure:
+            raise explained(failure, self._setup, self._learner.rule) from None
+        self._step = stepper.step
+        return stepper.actions[offered[choice] if offered else choice]
+
+    def step(
+        self,
+        reward: float,
+        observation: Any,
+        terminated: bool,
+        truncated: bool = False,
+        mask: Any = None,
+    ) -> Any:
+        """Learn from what the last action led to. Return the next, or None if the episode is over."""
+        state = self._encode(observation)
+        offered = mask is not self._masks and self._see(state, mask, terminated)  # both None: skip
+        try:
+            choice = self._step((reward, state, terminated, truncated))
+        except FAILURES as failure:
+            raise explained(failure, self._setup, self._learner.rule) from None
+        except (TypeError, ValueError):
+            if self._compiled:
+                checks.number("The reward", reward)
+            raise
+        if terminated or truncated:
+            self._step = self._refuse_step
+            return None
+        return self._actions[offered[choice] if offered else choice]
+
+    @property
+    def q(self) -> Floats | None:
+        """A copy of the action values, as q[state, action]."""
+        return self._learned().q
+
+    @property
+    def values(self) -> Floats | None:
+        return self._learned().values
+
+    @property
+    def policy(self) -> Any:
+        """The greedy policy as it is now."""
+        return self._learned().policy
+
+    def _build(self, setup: Setup) -> None:
+        self._setup, self._learner = setup, make_learner(setup, Observer())
+        self._learner.allow(Budget(), UNLIMITED)
+        self._learner.rule.random.seed(self._seed, AGENT)
+        self._encode: Any = self._refuse_step
+
+    def _start(self, *, masked: bool) -> Stepper:
+        if masked:
+            self._build(with_masks(self._setup))
+        setup = self._setup
+        if setup.masked and isinstance(setup.space, Pairs):
+            self._masks = Masks(setup.space, self._learner.rule, setup.action_counts)
+        self._takes_masks = masked
+        self._stepper = Stepper(self._learner, setup.space, compiled=self._compiled)
+        self._encode, self._actions = self._stepper.encode, self._stepper.actions
+        return self._stepper
+
+    def _see(self, state: int, mask: Any, ending: bool) -> list[int] | None:
+        if mask is not None and not self._takes_masks:
+            raise Error("To use action masks, give one from the very first call of begin.")
+        return self._masks and self._masks.see(state, mask, ending=ending)
+
+    def _learned(self) -> Learned:
+        rule = self._learner.rule
+        if self._stepper is not None:
+            if self._stepper.machine.method("diverged")(()):
+                raise divergence(self._setup, rule)
+            self._stepper.machine.sync()
+        space = self._masks.seen_pairs() if self._masks else self._setup.space
+        return Learned(rule, self._setup, space)
+
+    @staticmethod
+    def _refuse_step(_: object) -> None:
+        raise Error("No episode is under way. Call begin(observation) first.")

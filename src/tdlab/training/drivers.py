@@ -1,0 +1,146 @@
+"""The two ways to run a task: in the compiled loop, or through an environment's own `step`."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+from tdlab.core.errors import Error
+from tdlab.core.exploration import Watched
+from tdlab.core.machine import Machine
+from tdlab.core.model import Model
+from tdlab.core.pairs import Pairs
+from tdlab.core.parts import Part
+from tdlab.core.randomness import AGENT, WORLD, Random
+from tdlab.core.tiles import Box
+from tdlab.methods.setup import Setup
+from tdlab.problems.environment import Environment
+from tdlab.training.experience import Tape
+from tdlab.training.learner import Learner, Observer
+from tdlab.training.loop import Loop
+from tdlab.training.stepper import Masks, Stepper, with_masks
+from tdlab.training.task import Task, make_learner
+from tdlab.training.worlds import ModelWorld, World, simulated_world
+
+
+class Driver:
+    """One run's state. `root` holds all of it, and is up to date between calls of `advance`."""
+
+    path: str
+    root: Part
+    learner: Learner
+    masks: Masks | None = None
+
+    def __init__(self, task: Task, setup: Setup, seed: int, log: Observer) -> None:
+        self.task, self.setup, self.seed = task, setup, seed
+        self.learner = make_learner(setup, log, task.endless)
+        if isinstance(self.learner.rule.policy, Watched):
+            self.learner.tape = Tape.suited_to(setup.space, self.learner.rule.policy)
+
+    @property
+    def space(self) -> Pairs | Box:
+        return self.setup.space if self.masks is None else self.masks.seen_pairs()
+
+    def engage(self, **how: bool) -> Callable[[int, bool], bool]:
+        """A function that takes up to so many steps and, if asked to check, reports divergence."""
+        raise NotImplementedError
+
+
+def make_driver(task: Task, seed: int, log: Observer, *, taped: bool = False) -> Driver:
+    setup = replace(task.setup, wrap=Watched) if taped else task.setup
+    driver = SteppedDriver if isinstance(task.problem, Environment) else CompiledDriver
+    return driver(task, setup, seed, log)
+
+
+def make_world(task: Task) -> World:
+    problem, limit = task.problem, task.setup.longest_episode
+    assert not isinstance(problem, Environment)
+    if not isinstance(problem, Model):
+        return simulated_world(problem, limit)
+    return ModelWorld(problem, 1.0 * problem.live if task.starts_anywhere else problem.start, limit)
+
+
+class CompiledDriver(Driver):
+    path = "compiled"
+
+    def __init__(self, task: Task, setup: Setup, seed: int, log: Observer) -> None:
+        super().__init__(task, setup, seed, log)
+        self.root = Loop(self.learner, make_world(task), seed)
+
+    def engage(self, **how: bool) -> Callable[[int, bool], bool]:
+        machine = Machine(self.root, **how)
+        run = machine.method("run", int, bool, long=True)
+
+        def advance(steps: int, check: bool) -> bool:
+            try:
+                return bool(run((steps, check)))
+            finally:
+                machine.sync()
+
+        return advance
+
+
+class SteppedDriver(Driver):
+    path = "step"
+
+    def __init__(self, task: Task, setup: Setup, seed: int, log: Observer) -> None:
+        assert isinstance(task.problem, Environment)
+        self.env: Any = task.problem.env
+        masked = "action_mask" in self._reset(seed=0)[1] and not _mask_is_advice(self.env)
+        super().__init__(task, with_masks(setup) if masked else setup, seed, log)
+        self.root = self.learner
+        self.learner.rule.random.seed(seed, AGENT)
+        if self.setup.masked and isinstance(setup.space, Pairs):
+            self.masks = Masks(setup.space, self.learner.rule, self.setup.action_counts)
+
+    def engage(self, **how: bool) -> Callable[[int, bool], bool]:
+        stepper, learner = Stepper(self.learner, self.setup.space, **how), self.learner
+        diverged = stepper.machine.method("diverged")
+        random = Random()
+        random.seed(self.seed + learner.steps(), WORLD)
+        walk = self._walk(stepper, env_seed=random.below(2**31))
+        next(walk)
+
+        def advance(steps: int, check: bool) -> bool:
+            try:
+                episodes = learner.last_episode - learner.episodes
+                walk.send((min(steps, learner.steps_left()), episodes))
+            finally:
+                stepper.machine.sync()
+            return (check or learner.steps_left() == 0) and diverged(())
+
+        return advance
+
+    def _walk(self, stepper: Stepper, env_seed: int | None) -> Any:
+        """A generator that is sent how many steps and episodes it may take before it pauses."""
+        env_step, learn, encode, actions = self.env.step, stepper.step, stepper.encode, stepper.actions
+        masks, offered, over = self.masks, list(range(len(actions))), True
+        while True:
+            steps, episodes = yield
+            for _ in range(steps):
+                if over:
+                    observation, info = self._reset(seed=env_seed)
+                    state, env_seed = encode(observation), None
+                    if masks:
+                        offered = masks.see(state, info.get("action_mask"))
+                    choice = stepper.begin((state,))
+                observation, reward, terminated, truncated, info = env_step(actions[offered[choice]])
+                state = encode(observation)
+                if masks:
+                    offered = masks.see(state, info.get("action_mask"), ending=terminated)
+                choice = learn((reward, state, terminated, truncated))
+                over = terminated or truncated
+                if over and (episodes := episodes - 1) == 0:
+                    break
+
+    def _reset(self, seed: int | None) -> tuple[Any, dict[str, Any]]:
+        result = self.env.reset(seed=seed)
+        if not (isinstance(result, tuple) and len(result) == 2 and isinstance(result[1], dict)):
+            raise Error(f"An environment's reset must return (observation, info), not {result!r:.80}.")
+        return result
+
+
+def _mask_is_advice(env: Any) -> bool:
+    """Taxi's masked actions are legal, and its table has them."""
+    from gymnasium.envs.toy_text import TaxiEnv
+
+    return isinstance(env.unwrapped, TaxiEnv)

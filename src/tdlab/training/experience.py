@@ -1,0 +1,130 @@
+"""Experience as arrays: recorded from a run, or read from a log to be played back."""
+
+from dataclasses import dataclass, fields
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from tdlab.core.arrays import Flags, Floats, Offsets
+from tdlab.core.exploration import Watched
+from tdlab.core.pairs import Pairs
+from tdlab.core.tiles import Box
+from tdlab.training.learner import Observer
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+TAPE_STEPS = 2**16
+
+
+@dataclass(frozen=True)
+class Experience:
+    """Transitions in the order that they happened, each episode's together.
+
+    A state is an index, or a row of coordinates. An action is its place among those of its state.
+    A probability is the behaviour policy's, or 0 if it is not known. `next_action` is what a rule
+    bootstraps from, so it is needed where an episode was cut too.
+    """
+
+    state: Any
+    action: Offsets
+    probability: Floats
+    reward: Floats
+    next_state: Any
+    next_action: Offsets
+    next_probability: Floats
+    terminated: Flags
+    truncated: Flags
+
+    def __len__(self) -> int:
+        return len(self.reward)
+
+    @classmethod
+    def joined(cls, pieces: list["Experience"]) -> "Experience":
+        names = (each.name for each in fields(cls))
+        return cls(*(np.concatenate([getattr(piece, name) for piece in pieces]) for name in names))
+
+    def frame(self, space: Pairs | Box, sign: float, first_episode: int = 1) -> "pd.DataFrame":
+        """The log that `fit` reads, in the problem's own labels."""
+        import pandas as pd
+
+        action: Any = self.action
+        if isinstance(space, Pairs):
+            action = space.action[space.first[self.state] + action]
+        here, there = (_columns(space, states) for states in (self.state, self.next_state))
+        over = self.terminated | self.truncated
+        return pd.DataFrame(
+            {
+                "episode": first_episode + np.cumsum(over) - over,
+                **here,
+                **space.actions.to_columns(action),
+                "reward" if sign > 0 else "cost": sign * self.reward + 0.0,
+                **{f"next_{name}": column for name, column in there.items()},
+                "terminated": self.terminated,
+                "truncated": self.truncated & ~self.terminated,
+                "behaviour_probability": self.probability,
+            }
+        ).infer_objects()
+
+
+def _columns(space: Pairs | Box, states: Any) -> dict[str, Any]:
+    if isinstance(space, Box):
+        return {f"state_{axis}": column for axis, column in enumerate(states.T)}
+    return space.states.to_columns(states)
+
+
+class Tape(Observer):
+    """Records a chunk of steps. Each row is a moment: a state, with the action chosen there."""
+
+    def __init__(self, policy: Watched, width: int, dtype: type) -> None:
+        self.policy, self.width = policy, width
+        self.rows = np.zeros(1, np.int64)  # an array, so that Python can reset it between chunks
+        room = 2 * TAPE_STEPS + 2
+        self.states: Any = np.zeros(room * width, dtype)
+        self.actions = np.zeros(room, np.int64)
+        self.probabilities, self.rewards = np.zeros(room), np.zeros(room)
+        self.kinds = np.zeros(room, np.int8)  # 0 begins an episode; else 1 + terminated + 2·truncated
+
+    @staticmethod
+    def suited_to(space: Pairs | Box, policy: Watched) -> "Tape":
+        if isinstance(space, Box):
+            return _VectorTape(policy, len(space.low), float)
+        return Tape(policy, 1, np.int64)
+
+    def begin(self, observation: Any) -> None:
+        self.write(observation, 0.0, 0)
+
+    def step(self, R: float, observation: Any, terminated: bool, truncated: bool) -> None:
+        self.write(observation, R, 1 + (1 if terminated else 0) + (2 if truncated else 0))
+
+    def write(self, observation: Any, R: float, kind: int) -> None:
+        row = self.rows[0]
+        self.write_state(row, observation)
+        self.actions[row], self.probabilities[row] = self.policy.action, self.policy.b
+        self.rewards[row], self.kinds[row] = R, kind
+        self.rows[0] += 1
+
+    def write_state(self, row: int, observation: Any) -> None:
+        self.states[row] = observation
+
+    def drain(self) -> Experience:
+        """The steps since the last call. The latest moment stays, to begin the next step."""
+        rows = int(self.rows[0])
+        states = self.states.reshape(-1, self.width) if self.states.dtype == float else self.states
+        after = 1 + np.flatnonzero(self.kinds[1:rows])
+        before, ending = after - 1, self.kinds[after] - 1
+        steps = Experience(
+            *(states[before], self.actions[before], self.probabilities[before], self.rewards[after]),
+            *(states[after], self.actions[after], self.probabilities[after]),
+            *(ending & 1 > 0, ending & 2 > 0),
+        )
+        for column in states, self.actions, self.probabilities:
+            column[0] = column[rows - 1]
+        self.rows[0] = min(rows, 1)
+        return steps
+
+
+class _VectorTape(Tape):
+    def write_state(self, row: int, observation: Any) -> None:
+        for axis in range(len(observation)):
+            self.states[row * self.width + axis] = observation[axis]

@@ -1,0 +1,56 @@
+"""Turns what goes wrong inside a rule into errors that a user can act on."""
+
+import traceback
+from collections.abc import Callable
+from pathlib import Path
+
+from tdlab.core.errors import DivergenceError, Error
+from tdlab.core.exploration import UncoveredStateError
+from tdlab.core.pairs import Pairs
+from tdlab.core.parts import is_builtin
+from tdlab.core.tiles import Box
+from tdlab.methods.method import setting_text
+from tdlab.methods.rule import Rule
+from tdlab.methods.setup import Setup
+
+FAILURES = DivergenceError, UncoveredStateError, IndexError
+
+
+def explained(
+    failure: Exception, setup: Setup, rule: Rule, rerun: Callable[[], object] | None = None
+) -> Error:
+    """`rerun` repeats the run as plain Python, which can tell on which line it failed."""
+    if isinstance(failure, DivergenceError):
+        return divergence(setup, rule)
+    if isinstance(failure, UncoveredStateError) and isinstance(setup.space, Pairs):
+        state = setup.space.states[failure.args[0]]
+        return Error(f"The given policy has no action for state {state!r}, which the run reached.")
+    if rerun is not None and not _users_line(failure):
+        try:
+            rerun()
+        except IndexError as located:
+            failure = located
+    culprit = "the run" if is_builtin(type(setup.method)) else type(rule).__name__
+    return Error(f"An index is out of range in {culprit}: {failure}.{_users_line(failure)}")
+
+
+def divergence(setup: Setup, rule: Rule) -> DivergenceError:
+    alpha = setup.method.alpha
+    if isinstance(alpha, float) and alpha > 1:
+        cause = "A step size above 1 overshoots its target. Use a smaller alpha."
+    elif rule._divergence_hint:
+        cause = rule._divergence_hint
+    elif isinstance(setup.space, Box) and setup.target is not None:
+        cause = "Off-policy bootstrapping can be unstable with tiles. Use sarsa, or a smaller alpha."
+    else:
+        cause = "Try a smaller alpha, and check the rewards' scale."
+    name = f"{setup.method.name} with alpha {setting_text(alpha)}"
+    return DivergenceError(f"The estimates of {name} diverged. {cause}")
+
+
+def _users_line(failure: Exception) -> str:
+    """The innermost line of the user's own that compiled code, or a rule, had called."""
+    package = str(Path(__file__).parents[1])
+    frames = traceback.extract_tb(failure.__traceback__)
+    own = [frame for frame in frames if not frame.filename.startswith(package)]
+    return f"\n  {own[-1].filename}, line {own[-1].lineno}: {own[-1].line}" if own else ""

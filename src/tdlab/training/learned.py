@@ -1,0 +1,125 @@
+"""Reads what a rule has learned, in the user's labels and units."""
+
+from copy import deepcopy
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from tdlab.core.arrays import Flags, Floats
+from tdlab.core.errors import Error
+from tdlab.core.estimates import Estimates
+from tdlab.core.machine import Machine
+from tdlab.core.pairs import Pairs
+from tdlab.core.parts import Part
+from tdlab.core.policy import Policy
+from tdlab.core.tables import ActionValues
+from tdlab.core.tiles import Box
+from tdlab.methods.rule import Rule
+from tdlab.methods.setup import Setup
+
+
+class Learned(Estimates):
+    """A rule's estimates. With tiles there is no table: `q` and `values` are None."""
+
+    def __init__(self, rule: Rule, setup: Setup, space: Pairs | Box, looks_like: Any = None) -> None:
+        self._rule, self._setup, self._space = rule, setup, space
+        self._looks_like = looks_like or {}
+
+    @property
+    def sign(self) -> float:
+        return self._setup.sign
+
+    @property
+    def pairs(self) -> Pairs:
+        if isinstance(self._space, Box):
+            raise Error("Tiles make no table. Ask policy.action_values(observation) instead.")
+        return self._space
+
+    @cached_property
+    def pair_q(self) -> Floats | None:
+        if isinstance(self._space, Box) or not self._setup.method.learns_q:
+            return None
+        Q, pairs = self._rule.Q, self._space
+        return self._reported(Q.read(Q.rows.cells_of(pairs)), pairs.state)
+
+    @cached_property
+    def values(self) -> Floats | None:  # type: ignore[override]
+        """Each state's value under the policy."""
+        if isinstance(self._space, Box):
+            return None
+        if self.pair_q is None:
+            states = np.arange(len(self._space.states))
+            return self._reported(self._rule.Q.read(states), states)
+        if self._setup.predicts:
+            return self._space.total(self.policy.weights * self.pair_q)
+        return self.sign * self._space.highest(self.sign * self.pair_q) + 0.0
+
+    @cached_property
+    def policy(self) -> Any:
+        """The greedy policy, or in prediction the policy whose values were learned."""
+        setup, space = self._setup, self._space
+        if isinstance(space, Box):
+            return TiledPolicy(self._rule.Q, space, uniform=setup.predicts)
+        if setup.predicts or self.pair_q is None:
+            judged = setup.target or setup.policy
+            return judged if isinstance(judged, Policy) else Policy.uniform(space)
+        policy = Policy.greedy(space, self.sign * self.pair_q)
+        for hidden, seen in self._looks_like.items():  # a policy cannot act on what it cannot see
+            policy.weights[space.of(hidden)] = policy.weights[space.of(seen)]
+        return policy
+
+    def _endings(self) -> Flags | None:
+        """The states that only end episodes. They are worth 0, whatever they were initialised to."""
+        return None
+
+    def _reported(self, estimates: Floats, states: Any) -> Floats:
+        if (endings := self._endings()) is not None:
+            estimates[endings[states]] = 0.0
+        return self.sign * estimates + 0.0
+
+
+class _Reader(Part):
+    def __init__(self, Q: ActionValues, actions: int) -> None:
+        self.Q, self.row = Q, np.zeros(actions)
+
+    def read(self, observation: Any) -> None:
+        S = self.Q.observe(observation)
+        for A in range(self.Q.actions(S)):
+            self.row[A] = self.Q[S, A]
+
+
+class TiledPolicy:
+    """A policy over continuous observations. Call it for the greedy action."""
+
+    def __init__(self, Q: ActionValues, box: Box, *, uniform: bool) -> None:
+        self._box, self._uniform = box, uniform
+        self._reader = _Reader(deepcopy(Q), Q.actions(0))
+
+    def __call__(self, observation: Any) -> Any:
+        best = 0 if self._uniform else int(self.action_values(observation).argmax())
+        return self._box.actions.observation(best)
+
+    def probabilities(self, observation: Any) -> dict[Any, float]:
+        """Each action with its probability; ties are split evenly."""
+        chosen = np.ones(len(self._box.actions), bool)
+        if not self._uniform:
+            values = self.action_values(observation)
+            chosen = values == values.max()
+        return dict(zip(self._box.actions, (chosen / chosen.sum()).tolist(), strict=True))
+
+    def action_values(self, observation: Any) -> Floats:
+        """The estimate for each action; for a method that learns state values, the one value."""
+        self._read((self._box.point(observation),))
+        return self._reader.row.copy()
+
+    @cached_property
+    def _read(self) -> Any:
+        self._machine = Machine(self._reader)
+        return self._machine.method("read", (float,) * len(self._box.low))
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: vars(self)[name] for name in ("_box", "_uniform", "_reader")}
+
+    def __repr__(self) -> str:
+        return f"<Policy over {len(self._box.low)} continuous dimensions>"

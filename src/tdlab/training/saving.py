@@ -1,0 +1,175 @@
+"""A run as one file: a NumPy archive of plain arrays, with a JSON header and no pickle."""
+
+import json
+import os
+import zipfile
+import zlib
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from tdlab.core.budget import Budget
+from tdlab.core.errors import Error
+from tdlab.core.exploration import Watched
+from tdlab.core.files import atomic
+from tdlab.core.pairs import Pairs
+from tdlab.core.parts import Constant, Part, attributes, walk
+from tdlab.core.policy import Policy
+from tdlab.core.schedules import Exponential, Linear, Visits
+from tdlab.core.tiles import Tiles
+from tdlab.methods.method import REGISTRY
+from tdlab.problems.environment import Environment
+from tdlab.problems.loading import Problem
+from tdlab.training.drivers import Driver, make_driver
+from tdlab.training.episode_log import EpisodeLog
+from tdlab.training.experience import Tape
+from tdlab.training.task import Task, space_of
+
+FORMAT, VERSION = "tdlab run", 1
+MOST_BYTES = 2**35  # unpacked
+_RECORDS = {cls.__name__: cls for cls in (Linear, Exponential, Visits, Tiles)}
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    header: dict[str, Any]
+    arrays: dict[str, Any]
+
+
+def snapshot(driver: Driver) -> Snapshot:
+    """Everything that is needed, beside the problem, to go on with a run."""
+    setup, arrays, numbers = driver.setup, dict[str, Any](), {}
+    for key, _, _, value in _state(driver.root):
+        if isinstance(value, np.ndarray):
+            arrays[f"state/{key}"] = _trimmed(value.ravel())
+        else:
+            numbers[key] = np.asarray(value).tolist()
+    settings = {}
+    for name, value in setup.method.settings().items():
+        value = getattr(setup, name) if name in ("policy", "target") else value
+        if isinstance(value, Policy) or np.ndim(value) > 0:
+            arrays[f"setting/{name}"] = np.asarray(getattr(value, "weights", value), float)
+        else:
+            record = type(value).__name__ in _RECORDS
+            settings[name] = {type(value).__name__: asdict(value)} if record else np.asarray(value).tolist()
+    header = {
+        "format": FORMAT,
+        "version": VERSION,
+        "problem": _identity(driver.task.problem),
+        "method": setup.method.name,
+        "settings": settings,
+        "gamma": setup.gamma,
+        "seed": driver.seed,
+        "budget": asdict(setup.budget),
+        "masks": driver.masks and list(driver.masks.offered.items()),
+        "state": numbers,
+    }
+    return Snapshot(header, arrays)
+
+
+def write(saved: Snapshot, path: str | os.PathLike[str]) -> None:
+    header = np.frombuffer(json.dumps(saved.header).encode(), np.uint8)
+    with atomic(path) as temporary, temporary.open("wb") as file:
+        np.savez(file, allow_pickle=False, header=header, **saved.arrays)
+
+
+def read(path: str | os.PathLike[str]) -> Snapshot:
+    try:
+        with Path(path).expanduser().open("rb") as file, np.lib.npyio.NpzFile(file) as archive:
+            header = json.loads(archive["header"].tobytes())
+            if header["format"] != FORMAT or sum(e.file_size for e in archive.zip.filelist) > MOST_BYTES:
+                raise ValueError
+            if header["version"] > VERSION:
+                raise Error(
+                    f"{path} is in format version {header['version']}, and this tdlab reads up to "
+                    f"{VERSION}. Upgrade tdlab to open it."
+                )
+            return Snapshot(header, {name: archive[name] for name in archive.files})
+    except (FileNotFoundError, IsADirectoryError, PermissionError) as error:
+        raise Error(f"Cannot read {path}: {error.strerror}.") from None
+    except (*_DAMAGE, OSError, EOFError, RuntimeError, MemoryError, zipfile.BadZipFile, zlib.error):
+        raise Error(f"{path} is damaged, or is not a saved tdlab run.") from None
+
+
+_DAMAGE = LookupError, TypeError, ValueError, AttributeError, OverflowError, SyntaxError
+
+
+def restore(saved: Snapshot, problem: Problem) -> Driver:
+    """The run as it was, on the same problem."""
+    try:
+        _check_problem(saved.header["problem"], problem)
+        header = saved.header
+        task = Task.of(problem, _method(saved, problem), header["gamma"], Budget(**header["budget"]))
+        driver = make_driver(task, header["seed"], EpisodeLog())
+        if driver.masks is not None:
+            for state, actions in header["masks"]:
+                driver.masks.restrict(state, actions)
+        for key, part, name, fresh in _state(driver.root):
+            if isinstance(fresh, np.ndarray):
+                stored, flat = saved.arrays[f"state/{key}"], fresh.reshape(-1)
+                np.copyto(flat[: len(stored)], stored, casting="no")
+                flat[len(stored) :][flat[len(stored) :] != 0] = 0
+            else:
+                setattr(part, name, type(fresh)(header["state"][key]))
+    except _DAMAGE as error:
+        raise Error(f"The saved run is damaged, or its rule has changed: {error!r}.") from None
+    return driver
+
+
+def _state(root: Part) -> Any:
+    """Each number and writable array, keyed as if no experience were being recorded."""
+    for path, part in walk(root).items():
+        if not isinstance(part, Watched | Tape):
+            for name, value in attributes(part):
+                writable = isinstance(value, np.ndarray) and value.flags.writeable
+                number = isinstance(value, int | float | tuple | np.generic)
+                if writable or (number and not isinstance(value, Constant)):
+                    yield f"{path.replace('.inner.', '.')}{name}", part, name, value
+
+
+def _trimmed(array: Any) -> Any:
+    """Without its trailing zeros, which in a roomy buffer are nearly all of it."""
+    used = array != 0
+    return array[: len(array) - int(used[::-1].argmax()) if used.any() else 0]
+
+
+def _identity(problem: Problem) -> dict[str, Any]:
+    if isinstance(problem, Environment):
+        spec = problem.env.spec
+        made_with = {k: v for k, v in (spec.kwargs if spec else {}).items() if k != "render_mode"}
+        fingerprint = repr((problem.observation_space, problem.action_space, str(problem.env), made_with))
+    else:
+        fingerprint = problem.fingerprint
+    return {"name": problem.name, "fingerprint": fingerprint, "time_limit": problem.time_limit}
+
+
+def _check_problem(stored: dict[str, Any], problem: Problem) -> None:
+    given = _identity(problem)
+    if stored["fingerprint"] != given["fingerprint"]:
+        raise Error(
+            f"The run was saved on a different problem, {stored['name']!r}: the states, actions or "
+            f"dynamics of {given['name']!r} are not the same."
+        )
+    if stored["time_limit"] != given["time_limit"]:
+        raise Error(
+            f"The run was saved on a different problem: its time limit was {stored['time_limit']}, "
+            f"not {given['time_limit']}."
+        )
+
+
+def _method(saved: Snapshot, problem: Problem) -> Any:
+    name, settings = saved.header["method"], dict(saved.header["settings"])
+    if name not in REGISTRY:
+        raise Error(f"The run used the rule {name!r}. Import the file that defines it first.")
+    for key, value in settings.items():
+        if isinstance(value, dict):
+            [(kind, values)] = value.items()
+            settings[key] = _RECORDS[kind](**values)
+    for key, array in saved.arrays.items():
+        if key == "setting/initial":
+            settings["initial"] = array
+        elif key.startswith("setting/") and isinstance(pairs := space_of(problem), Pairs):
+            settings[key.removeprefix("setting/")] = Policy(pairs, array.reshape(len(pairs)))
+    return REGISTRY[name](**settings)

@@ -1,0 +1,97 @@
+"""Feeds a learner from Python, one step at a time, in the environment's own terms."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from tdlab.core.arrays import offsets_of
+from tdlab.core.errors import Error
+from tdlab.core.machine import Machine
+from tdlab.core.pairs import Pairs
+from tdlab.core.parts import walk
+from tdlab.core.policy import Policy
+from tdlab.core.tables import Table
+from tdlab.core.tiles import Box
+from tdlab.methods.rule import Rule
+from tdlab.methods.setup import Setup
+from tdlab.training.learner import Learner
+
+
+class Stepper:
+    """`begin((state,))` and `step((reward, state, terminated, truncated))` return an action's place.
+
+    `encode` turns an observation into that state, and `actions` holds the actions by place.
+    """
+
+    def __init__(self, learner: Learner, space: Pairs | Box, **how: bool) -> None:
+        self.machine = Machine(learner, **how)
+        self.encode: Callable[[Any], Any]
+        kind: Any
+        if isinstance(space, Box):
+            self.encode, kind = space.point, (float,) * len(space.low)
+        else:
+            self.encode, kind = space.states.index, int
+        self.begin = self.machine.method("begin", kind)
+        self.step = self.machine.method("careful_step", float, kind, bool, bool)
+        self.actions = [space.actions.observation(index) for index in range(len(space.actions))]
+
+
+def with_masks(setup: Setup) -> Setup:
+    """The setup for a run whose action masks are learned as states are met."""
+    if isinstance(setup.policy, Policy) and setup.target is None:
+        return setup  # the policy itself says which actions to take
+    if isinstance(setup.space, Box) or Policy in (type(setup.policy), type(setup.target)):
+        raise Error("Action masks cannot be combined with tiles, or with a table as a policy.")
+    return replace(setup, masked=True)
+
+
+class Masks:
+    """The actions that each state has been seen to offer."""
+
+    def __init__(self, pairs: Pairs, rule: Rule, counts: Any) -> None:
+        self.pairs, self.counts = pairs, counts
+        self.tables = [part for part in walk(rule).values() if isinstance(part, Table)]
+        self.offered: dict[int, list[int]] = {}
+        self._as_given: dict[int, bytes] = {}
+
+    def see(self, state: int, mask: Any, *, ending: bool = False) -> list[int]:
+        """Note a state's mask, and return its actions. Nothing is chosen at an `ending`."""
+        if ending:
+            return []
+        mask = np.ones(len(self.pairs.actions), bool) if mask is None else np.asarray(mask)
+        if self._as_given.get(state) != mask.tobytes():
+            self._learn(state, mask)
+        return self.offered[state]
+
+    def restrict(self, state: int, actions: list[int]) -> None:
+        self.offered[state] = actions
+        self.counts[state] = len(actions)
+        for table in self.tables:
+            if table.rows.width > 1:
+                table.keep_only(state, actions)
+
+    def seen_pairs(self) -> Pairs:
+        """The pairs, with every action in a state that was never seen."""
+        first = offsets_of(self.counts)
+        action = (np.arange(first[-1]) - np.repeat(first[:-1], self.counts)).astype(np.int32)
+        for state, actions in self.offered.items():
+            action[first[state] : first[state + 1]] = actions
+        return replace(self.pairs, first=first, action=action)
+
+    def _learn(self, state: int, mask: Any) -> None:
+        where = f"The action mask of state {self.pairs.states[state]!r}"
+        if mask.shape != (len(self.pairs.actions),) or not np.isin(mask, (0, 1)).all():
+            raise Error(f"{where} must hold a 0 or 1 for each of {len(self.pairs.actions)} actions.")
+        actions = np.flatnonzero(mask).tolist()
+        if not actions:
+            raise Error(f"{where} allows no action, yet the episode has not terminated.")
+        if state not in self.offered:
+            self.restrict(state, actions)
+        elif actions != self.offered[state]:
+            raise Error(
+                f"{where} has changed between visits, so the observation does not tell the whole "
+                "state. Put what decides the mask into the observation, or drop the mask."
+            )
+        self._as_given[state] = mask.tobytes()

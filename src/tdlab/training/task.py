@@ -1,0 +1,168 @@
+"""A problem, a method and a budget, checked against each other and ready to run."""
+
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from tdlab.core import checks
+from tdlab.core.arrays import Flags
+from tdlab.core.budget import Budget
+from tdlab.core.errors import Error
+from tdlab.core.model import Model
+from tdlab.core.pairs import Pairs
+from tdlab.core.policy import Policy
+from tdlab.core.tiles import Box
+from tdlab.methods.method import REGISTRY, Method
+from tdlab.methods.setup import Setup
+from tdlab.problems.environment import Environment
+from tdlab.problems.loading import Problem
+from tdlab.problems.policies import as_policy
+from tdlab.training.learner import Learner, Observer
+
+# With a budget in episodes alone, an episode this long is taken to be endless and stops the run.
+ENDLESS, ENDLESS_STEPPED = 10_000_000, 1_000_000
+DEFAULT_STEPPED_STEPS = 300_000
+
+
+@dataclass(frozen=True, eq=False)
+class Task:
+    problem: Problem
+    setup: Setup
+
+    @classmethod
+    def of(cls, problem: Problem, method: Any, gamma: float | None, budget: Budget) -> "Task":
+        space, facts = space_of(problem), {}
+        method = as_method(method, space)
+        if not budget:
+            steps = method.suitable_defaults(tiled=isinstance(space, Box)).steps
+            stepped = isinstance(problem, Environment)
+            budget = Budget(min(steps, DEFAULT_STEPPED_STEPS) if stepped else steps)
+        gamma = checks.discount(gamma, problem.gamma)
+        if isinstance(problem, Model):
+            facts = {"sign": problem.sign, "outcomes": len(problem.reward)}
+        facts["longest_episode"] = problem.time_limit or _restart_after(problem, method, gamma)
+        looks_like = getattr(problem, "looks_like", {})
+        task = cls(problem, make_setup(method, space, gamma, budget, looks_like, **facts))
+        if task.starts_anywhere and not isinstance(problem, Model):
+            raise Error(f"Exploring starts need a model, and {problem.name} starts by itself.")
+        check_coverage(task.setup, lambda: task.reachable)
+        return task
+
+    @property
+    def starts_anywhere(self) -> bool:
+        return _starts_anywhere(self.setup.method)
+
+    @property
+    def endless(self) -> int:
+        return ENDLESS_STEPPED if isinstance(self.problem, Environment) else ENDLESS
+
+    @cached_property
+    def reachable(self) -> Flags | None:
+        """The states in which the run can come to act, if there is a model to tell."""
+        model, policy = self.problem, self.setup.policy
+        if not isinstance(model, Model):
+            return None
+        if not isinstance(policy, Policy):
+            return model.live
+        unused = policy.weights[model.outcome_pair] == 0
+        return replace(model, terminated=model.terminated | unused).live
+
+
+def as_method(method: Any, space: Pairs | Box) -> Method:
+    """A method from itself, its class or its name; by default, one that suits the space."""
+    if method is None:
+        return REGISTRY["sarsa"](n=8) if isinstance(space, Box) else REGISTRY["q-learning"]()  # type: ignore[call-arg]
+    if isinstance(method, str):
+        method = REGISTRY[checks.one_of("method", method, REGISTRY)]
+    if isinstance(method, type) and issubclass(method, Method):
+        method = method()
+    if not isinstance(method, Method):
+        raise Error(
+            f"The method must be one such as tdlab.Sarsa(), or its name, not {method!r:.80}. "
+            "A rule of your own needs the decorator @tdlab.method."
+        )
+    return method
+
+
+def make_setup(
+    method: Method, space: Pairs | Box, gamma: float, budget: Budget, looks_like: Any, **facts: Any
+) -> Setup:
+    """Fill in the method's defaults, and read its policies in the terms of this space."""
+    tiled = isinstance(space, Box)
+    if method.tiles is not None and not tiled:
+        raise Error("Tiles are for continuous observations, and this problem's are discrete.")
+    if len(space.actions) == 1 and "epsilon" in method.gaps():
+        method = replace(method, policy="uniform")  # nothing to choose, so this is prediction
+    method = method.completed(method.suitable_defaults(tiled=tiled), budget)
+    policy = "uniform" if method.policy is None and not method.learns_q else method.policy
+    target = getattr(method, "target", None)
+    policy, target = (
+        _resolved(given, space, looks_like)
+        for given in (policy, method.default_target if target is None else target)
+    )
+    if policy == "greedy":
+        raise Error("To act greedily, give epsilon=0 and leave policy out.")
+    if target == "greedy" and not method.learns_q:
+        raise Error(f"{method.name} learns no action values, so its target cannot be greedy.")
+    return Setup(method, space, gamma, budget, policy, target, **facts)
+
+
+def make_learner(setup: Setup, log: Observer, endless: int = ENDLESS) -> Learner:
+    initial = np.asarray(setup.method.initial)
+    rule = setup.method.rule(setup)
+    learner = Learner(rule, log, float(np.abs(initial[np.isfinite(initial)]).max()))
+    learner.allow(setup.budget, endless)
+    return learner
+
+
+def check_coverage(setup: Setup, reachable: Any = lambda: None) -> None:
+    """Whatever the target policy might do, the behaviour must sometimes do."""
+    behaviour, target, pairs = setup.policy, setup.target, setup.space
+    if target not in (None, "greedy") and getattr(setup.method, "epsilon", None) == 0:
+        raise Error("With epsilon=0 the behaviour does not cover the target policy. Raise epsilon.")
+    if target is None or not isinstance(behaviour, Policy) or not isinstance(pairs, Pairs):
+        return
+    acts = pairs.total(behaviour.weights) > 0
+    if (states := reachable()) is not None:
+        acts &= states
+    needed = target.weights > 0 if isinstance(target, Policy) else True
+    for pair in np.flatnonzero(needed & (behaviour.weights == 0) & acts[pairs.state])[:1]:
+        raise Error(
+            "The behaviour policy does not cover the target policy: in state "
+            f"{pairs.states[pairs.state[pair]]!r} it never takes action "
+            f"{pairs.actions[pairs.action[pair]]!r}, which the "
+            f"{'target' if isinstance(target, Policy) else f'{target} target'} may take."
+        )
+
+
+def _resolved(given: Any, space: Pairs | Box, looks_like: Any) -> Policy | str | None:
+    if given is None or (isinstance(given, str) and given in ("uniform", "greedy")):
+        return given
+    if isinstance(space, Box):
+        raise Error('With continuous observations, the only fixed policy is "uniform".')
+    return as_policy(given, space, looks_like)
+
+
+def space_of(problem: Problem) -> Pairs | Box:
+    if isinstance(problem, Environment):
+        from tdlab.problems.spaces import learning_space
+
+        return learning_space(problem.observation_space, problem.action_space)
+    return problem.pairs if isinstance(problem, Model) else problem.space
+
+
+def _starts_anywhere(method: Method) -> bool:
+    return bool(getattr(method, "exploring_starts", False))
+
+
+def _restart_after(problem: Problem, method: Method, gamma: float) -> int | None:
+    """Where episodes can last for ever, one long episode would leave other starts unexplored.
+
+    So they are cut once the discount has all but vanished. A cut bootstraps, and so adds no bias.
+    """
+    if not isinstance(problem, Model) or not (_starts_anywhere(method) or problem.can_strand):
+        return None
+    return min(max(100, math.ceil(10 / (1 - gamma))), 10_000) if gamma < 1 else 10_000

@@ -1,0 +1,67 @@
+"""Scores a learned policy by test episodes, where there is no model to solve."""
+
+from copy import copy, deepcopy
+from dataclasses import dataclass
+
+import numpy as np
+
+from tdlab.core.budget import Budget
+from tdlab.core.exploration import Greedy
+from tdlab.core.intervals import Interval, mean_and_bounds
+from tdlab.core.randomness import TEST, Random
+from tdlab.methods.rule import Rule
+from tdlab.training.drivers import CompiledDriver, Driver, SteppedDriver, make_world
+from tdlab.training.episode_log import EpisodeLog
+from tdlab.training.learner import Learner
+from tdlab.training.loop import Loop
+from tdlab.training.pacing import chunks
+
+LONGEST_TEST_EPISODE = 2_000  # where the problem has no time limit of its own
+
+
+@dataclass(frozen=True)
+class TestScore(Interval):
+    """The mean undiscounted return of test episodes, of which `cut` met a time limit."""
+
+    episodes: int
+    cut: int
+
+
+class _Acting(Rule):
+    """Follows what another rule has learned, and learns nothing."""
+
+    def __init__(self, learned: Rule) -> None:
+        self.random, self.Q = learned.random, learned.Q
+        self.policy = learned.target if learned.predicts else Greedy(self.random)
+
+    def step(self, S: int, A: int, R: float, S2: int, terminated: bool, truncated: bool) -> int:
+        return self.policy.choose(self.Q, S2)
+
+    def tick(self, S: int, episode_over: bool) -> None:
+        pass
+
+
+def test(trained: Driver, episodes: int, **how: bool) -> TestScore:
+    """Run a copy of the learner on a stream of the seed that training never used."""
+    random = Random()
+    random.seed(trained.seed, TEST)
+    driver = copy(trained)
+    driver.seed = random.below(2**62)
+    rule, driver.masks = deepcopy((trained.learner.rule, trained.masks))
+    log = EpisodeLog()
+    driver.learner = driver.root = learner = Learner(_Acting(rule), log, np.inf)
+    learner.allow(Budget(episodes=episodes), trained.task.endless)
+    limit = trained.task.problem.time_limit
+    if isinstance(driver, CompiledDriver):
+        world = make_world(trained.task)
+        world.limit = limit or LONGEST_TEST_EPISODE
+        driver.root = Loop(learner, world, driver.seed)
+    elif isinstance(driver, SteppedDriver) and limit is None:
+        from gymnasium.wrappers import TimeLimit
+
+        driver.env = TimeLimit(driver.env, LONGEST_TEST_EPISODE)
+    advance, sizes = driver.engage(**how), chunks()
+    while learner.steps_left():
+        advance(next(sizes)[0], False)
+    returns = trained.setup.sign * log.returns[: log.rows]
+    return TestScore(*map(float, mean_and_bounds(returns)), learner.episodes, learner.cut_episodes)
