@@ -212,5 +212,5 @@ class Scripted(Watched):
         return self.action
 
     def probability(self, Q: ActionValues, S: int, A: int) -> float:
-        recorded = A == self.action and self.b > 0
+        recorded = self.action == A and self.b > 0
         return self.b if recorded else self.inner.probability(Q, S, A)

@@ -56,6 +56,8 @@ class PartType(types.Type):
                 return _NUMBERS[type(value)]
             case (parts.ARRAY, dtype, dimensions, checked):
                 item = from_dtype(np.dtype(dtype))
+                if item == types.boolean and not checked:  # Numba cannot store through a bool*
+                    item = types.int8
                 return types.Array(item, dimensions, "C") if checked else types.CPointer(item)
             case (parts.VECTOR, length):
                 return types.UniTuple(types.float64, length)
@@ -181,7 +183,7 @@ def _array(context: Any, builder: Any, of: Any, load: Callable[..., Any]) -> Any
         strides.insert(0, builder.mul(strides[0], length))
     array = context.make_array(of)(context, builder)
     data = load(types.CPointer(of.dtype))
-    context.populate_array(array, data, shape, strides, itemsize, meminfo=None)
+    context.populate_array(array, data=data, shape=shape, strides=strides, itemsize=itemsize, meminfo=None)
     return array._getvalue()
 
 

@@ -29,7 +29,9 @@ class Constant(int):
 
 class Field(NamedTuple):
     name: str
-    offset: int  # in words from the start of its part; negative for a part shared with an earlier one
+    offset: (
+        int  # in words from the start of its part; negative for a part shared with an earlier one
+    )
     kind: Any  # bool, int, float, a Shape, or a tuple that begins with one of the tags below
 
 
@@ -112,7 +114,11 @@ class Packed:
             return kind
         if isinstance(value, Constant):
             return CONSTANT, int(value)
-        if isinstance(value, np.ndarray) and value.flags.c_contiguous and value.dtype.kind in "biuf":
+        if (
+            isinstance(value, np.ndarray)
+            and value.flags.c_contiguous
+            and value.dtype.kind in "biuf"
+        ):
             self.arrays.append((part, name, value))
             self._extend("q", address(value), *value.shape)
             return ARRAY, value.dtype.char, value.ndim, self._checked or not is_builtin(type(part))

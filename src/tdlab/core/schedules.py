@@ -92,7 +92,7 @@ def _parsed(name: str, text: str) -> object:
             return Visits(*map(float, fields))  # type: ignore[arg-type]
         if kind in ("linear", "exponential") and len(fields) in (2, 3):
             unit = "episodes" if fields[-1].endswith("episodes") else "steps"
-            span = {unit: int(float(size.removesuffix(unit))) for size in fields[2:]}
+            span = {unit: int(float(fields[2].removesuffix(unit)))} if fields[2:] else {}
             decay = Linear if kind == "linear" else Exponential
             return decay(float(fields[0]), float(fields[1]), **span)
         return float(text)

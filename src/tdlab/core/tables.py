@@ -152,9 +152,9 @@ class NarrowTable(Table):
         self.best = columns[0].copy()
         for column in columns[1:]:
             np.maximum(self.best, column, out=self.best)
-        self.ties = np.zeros(rows.states, np.uint8)  # a bit for each greedy action
+        self.ties = np.zeros(rows.states, np.int16)  # a bit for each greedy action
         for A, column in enumerate(columns):
-            self.ties |= (column == self.best).view(np.uint8) << A
+            self.ties |= (column == self.best).astype(np.int16) << A
 
     def add(self, S: int, A: int, change: float) -> None:
         rows = self.rows

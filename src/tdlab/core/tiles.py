@@ -102,7 +102,9 @@ class TileValues(Linear):
 
     def __init__(self, box: Box, tiles: Tiles, rows: Rows, actions: int, initial: float) -> None:
         tilings, dimensions = tiles.tilings, len(box.low)
-        bins = np.broadcast_to(tiles.bins or np.clip(round(4096 ** (1 / dimensions)), 2, 8), dimensions)
+        bins = np.broadcast_to(
+            tiles.bins or np.clip(round(4096 ** (1 / dimensions)), 2, 8), dimensions
+        )
         strides, block = _strides(bins + (tilings > 1), MOST_WEIGHTS // (tilings * actions))
         super().__init__(rows, np.full(tilings * block * actions, initial / tilings), tilings)
         self.low = tuple(box.low.tolist())

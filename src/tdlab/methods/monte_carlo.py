@@ -193,7 +193,9 @@ class MonteCarlo(Control, name="monte-carlo"):
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.target is not None and self.exploring_starts:
-            raise Error("Exploring starts are on-policy: give exploring_starts or target, not both.")
+            raise Error(
+                "Exploring starts are on-policy: give exploring_starts or target, not both."
+            )
         if self.target is not None and self.sampling == "weighted" and self.alpha is not None:
             raise Error("Weighted sampling has its own step size, W/C. Leave alpha out.")
 

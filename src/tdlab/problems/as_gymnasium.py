@@ -6,20 +6,67 @@ from typing import Any
 import gymnasium
 import numpy as np
 from gymnasium.envs.registration import EnvSpec
-from gymnasium.spaces import Discrete
+from gymnasium.spaces import Box, Discrete
 
 from tdlab.core.arrays import Floats
 from tdlab.core.errors import Error
 from tdlab.core.labels import Labels
 from tdlab.core.model import Model
+from tdlab.core.pairs import Pairs
+from tdlab.core.parts import is_builtin
 from tdlab.problems.loading import load
+from tdlab.problems.simulator import Simulator
 from tdlab.problems.spaces import labels_of
 
 
 def to_gymnasium(problem: Any, **options: Any) -> gymnasium.Env[Any, Any]:
     """An environment for whatever `load` takes. See `ModelEnv` for one made from a model."""
     loaded = load(problem, **options)
+    if isinstance(loaded, Simulator):
+        if is_builtin(loaded.step) and loaded.name in gymnasium.registry:
+            return gymnasium.make(loaded.name, max_episode_steps=loaded.time_limit or -1)
+        return SimulatorEnv(loaded)
     return ModelEnv(loaded) if isinstance(loaded, Model) else loaded.env
+
+
+class SimulatorEnv(gymnasium.Env[Any, int]):
+    """Calls a simulator's two functions. Action 0 stands in for one that a state does not offer."""
+
+    def __init__(self, simulator: Simulator) -> None:
+        self.simulator, space = simulator, simulator.space
+        self.action_space = Discrete(len(space.actions))
+        if isinstance(space, Pairs):
+            self.observation_space = Discrete(len(space.states))
+        else:  # `low` and `high` say what is worth covering, not what is possible
+            largest = np.full(len(space.low), np.finfo(np.float32).max, np.float64)
+            self.observation_space = Box(-largest, largest, dtype=np.float64)
+        entry_point = f"{__name__}:SimulatorEnv"
+        self.spec = EnvSpec("tdlab/Simulator-v0", entry_point, kwargs={"simulator": simulator})
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Any, dict[str, Any]]:
+        super().reset(seed=seed)
+        self._steps, self._state = 0, self.simulator.reset(self.np_random)
+        return self._observe()
+
+    def step(self, action: int) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        space = self.simulator.space
+        action = 0 if isinstance(space, Pairs) and action >= space.counts[self._state] else action
+        state, reward, terminated = self.simulator.step(self._state, int(action), self.np_random)
+        if not (terminated and isinstance(space, Pairs) and space.states.get(state) is None):
+            self._state = state
+        self._steps += 1
+        observation, info = self._observe()
+        truncated = self._steps == self.simulator.time_limit
+        return observation, float(reward), bool(terminated), truncated, info
+
+    def _observe(self) -> tuple[Any, dict[str, Any]]:
+        space = self.simulator.space
+        if not isinstance(space, Pairs):
+            return np.array(self._state, float, ndmin=1), {}
+        mask = np.arange(len(space.actions)) < space.counts[self._state]
+        return int(self._state), {"action_mask": mask.astype(np.int8)}
 
 
 class ModelEnv(gymnasium.Env[int, int]):

@@ -49,12 +49,16 @@ def _pole_step(state: State, action: int, rng: np.random.Generator) -> tuple[Sta
 
 
 def mountain_car(**fields: Any) -> Simulator:
-    return Simulator(_car_reset, _car_step, actions=3, low=(-1.2, -0.07), high=(0.6, 0.07), **fields)
+    return Simulator(
+        _car_reset, _car_step, actions=3, low=(-1.2, -0.07), high=(0.6, 0.07), **fields
+    )
 
 
 def cart_pole(**fields: Any) -> Simulator:
     high = _CART_POLE_RANGE.tolist()
-    return Simulator(_pole_reset, _pole_step, actions=2, low=[-x for x in high], high=high, **fields)
+    return Simulator(
+        _pole_reset, _pole_step, actions=2, low=[-x for x in high], high=high, **fields
+    )
 
 
 def known_range(low: Floats, high: Floats) -> tuple[Floats, Floats]:

@@ -86,7 +86,9 @@ class Simulator:
     @property
     def fingerprint(self) -> str:
         """A digest of the functions' code and the numbers that they read."""
-        code = [it.__qualname__ if is_builtin(it) else snapshot(it) for it in (self.reset, self.step)]
+        code = [
+            it.__qualname__ if is_builtin(it) else snapshot(it) for it in (self.reset, self.step)
+        ]
         return hashlib.sha256(repr((code, self.actions, self.states)).encode()).hexdigest()
 
     def __repr__(self) -> str:
@@ -94,7 +96,11 @@ class Simulator:
 
     def _call(self, usage: str, function: Any, *arguments: Any) -> Any:
         code = function.__code__
-        if not code.co_argcount - len(function.__defaults__ or ()) <= len(arguments) + 1 <= code.co_argcount:
+        if (
+            not code.co_argcount - len(function.__defaults__ or ())
+            <= len(arguments) + 1
+            <= code.co_argcount
+        ):
             raise Error(f"A simulator's function is called as {usage}, even if it draws nothing.")
         return function(*arguments, np.random.default_rng(0))
 

@@ -175,7 +175,9 @@ def learning_space(observation_space: Any, action_space: Any) -> Pairs | tiles.B
     actions = labels_of(action_space, "action")
     if isinstance(observation_space, Box):
         low, high = observation_space.low, observation_space.high
-        return tiles.Box(*known_range(low.ravel().astype(float), high.ravel().astype(float)), actions)
+        return tiles.Box(
+            *known_range(low.ravel().astype(float), high.ravel().astype(float)), actions
+        )
     states = labels_of(observation_space, "state")
     if len(states) * len(actions) > MOST_PAIRS:
         raise Error(

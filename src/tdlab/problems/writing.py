@@ -2,6 +2,8 @@
 
 import os
 import re
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from numbers import Real
 from typing import TYPE_CHECKING, Any
 
@@ -19,6 +21,27 @@ _NEGATIVE_NUMBER = re.compile(r"-[0-9]+(\.[0-9]+)?")
 
 def write_csv(frame: "DataFrame", path: str | os.PathLike[str]) -> None:
     """Write the columns, without the index. The file appears whole or not at all."""
+    with csv_in_pieces(path) as write:
+        write(frame)
+
+
+@contextmanager
+def csv_in_pieces(path: str | os.PathLike[str]) -> Iterator[Callable[["DataFrame"], None]]:
+    """A function that appends rows to the file, for a table too long to hold at once."""
+    with atomic(path) as temporary, temporary.open("w", encoding="utf-8", newline="") as file:
+
+        def write(frame: "DataFrame") -> None:
+            safe, is_ascii = _safe(frame)
+            first = file.tell() == 0
+            # Excel needs the byte-order mark to see UTF-8; in ASCII it only troubles other readers.
+            file.write("\ufeff" if first and not is_ascii else "")
+            safe.to_csv(file, index=False, header=first, lineterminator="\r\n")
+
+        yield write
+
+
+def _safe(frame: "DataFrame") -> tuple["DataFrame", bool]:
+    """The table with its text guarded, and whether that text is all ASCII."""
     import numpy as np
     import pandas as pd
 
@@ -30,10 +53,7 @@ def write_csv(frame: "DataFrame", path: str | os.PathLike[str]) -> None:
             cells = [*map(_guarded, distinct), ""]  # a missing value has the code -1
             safe.isetitem(position, np.array(cells, object)[codes])
             texts += cells
-    # Excel needs the byte-order mark to see UTF-8; for plain ASCII it only troubles other readers.
-    encoding = "utf-8" if all(map(str.isascii, texts)) else "utf-8-sig"
-    with atomic(path) as temporary:
-        safe.to_csv(temporary, index=False, encoding=encoding, lineterminator="\r\n")
+    return safe, all(map(str.isascii, texts))
 
 
 def _guarded(cell: Any) -> str:

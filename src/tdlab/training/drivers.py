@@ -85,7 +85,11 @@ class SteppedDriver(Driver):
     def __init__(self, task: Task, setup: Setup, seed: int, log: Observer) -> None:
         assert isinstance(task.problem, Environment)
         self.env: Any = task.problem.env
-        masked = "action_mask" in self._reset(seed=0)[1] and not _mask_is_advice(self.env)
+        # Only a reset tells whether there are masks. It is kept, to begin the first episode.
+        self._opening: dict[int | None, Any] = {_env_seed(seed): self._reset(_env_seed(seed))}
+        masked = "action_mask" in self._opening[_env_seed(seed)][1] and not _mask_is_advice(
+            self.env
+        )
         super().__init__(task, with_masks(setup) if masked else setup, seed, log)
         self.root = self.learner
         self.learner.rule.random.seed(seed, AGENT)
@@ -95,9 +99,7 @@ class SteppedDriver(Driver):
     def engage(self, **how: bool) -> Callable[[int, bool], bool]:
         stepper, learner = Stepper(self.learner, self.setup.space, **how), self.learner
         diverged = stepper.machine.method("diverged")
-        random = Random()
-        random.seed(self.seed + learner.steps(), WORLD)
-        walk = self._walk(stepper, env_seed=random.below(2**31))
+        walk = self._walk(stepper, _env_seed(self.seed, learner.steps()))
         next(walk)
 
         def advance(steps: int, check: bool) -> bool:
@@ -112,18 +114,25 @@ class SteppedDriver(Driver):
 
     def _walk(self, stepper: Stepper, env_seed: int | None) -> Any:
         """A generator that is sent how many steps and episodes it may take before it pauses."""
-        env_step, learn, encode, actions = self.env.step, stepper.step, stepper.encode, stepper.actions
+        env_step, learn, encode, actions = (
+            self.env.step,
+            stepper.step,
+            stepper.encode,
+            stepper.actions,
+        )
         masks, offered, over = self.masks, list(range(len(actions))), True
         while True:
             steps, episodes = yield
             for _ in range(steps):
                 if over:
-                    observation, info = self._reset(seed=env_seed)
+                    observation, info = self._opening.pop(env_seed, None) or self._reset(env_seed)
                     state, env_seed = encode(observation), None
                     if masks:
                         offered = masks.see(state, info.get("action_mask"))
                     choice = stepper.begin((state,))
-                observation, reward, terminated, truncated, info = env_step(actions[offered[choice]])
+                observation, reward, terminated, truncated, info = env_step(
+                    actions[offered[choice]]
+                )
                 state = encode(observation)
                 if masks:
                     offered = masks.see(state, info.get("action_mask"), ending=terminated)
@@ -135,8 +144,17 @@ class SteppedDriver(Driver):
     def _reset(self, seed: int | None) -> tuple[Any, dict[str, Any]]:
         result = self.env.reset(seed=seed)
         if not (isinstance(result, tuple) and len(result) == 2 and isinstance(result[1], dict)):
-            raise Error(f"An environment's reset must return (observation, info), not {result!r:.80}.")
+            raise Error(
+                f"An environment's reset must return (observation, info), not {result!r:.80}."
+            )
         return result
+
+
+def _env_seed(seed: int, steps_taken: int = 0) -> int:
+    """Gymnasium's stream for seed k is NumPy's, so it gets a seed of its own."""
+    random = Random()
+    random.seed(seed, WORLD + (steps_taken << 8))
+    return random.below(2**31)
 
 
 def _mask_is_advice(env: Any) -> bool:

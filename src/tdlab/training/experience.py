@@ -83,7 +83,9 @@ class Tape(Observer):
         self.states: Any = np.zeros(room * width, dtype)
         self.actions = np.zeros(room, np.int64)
         self.probabilities, self.rewards = np.zeros(room), np.zeros(room)
-        self.kinds = np.zeros(room, np.int8)  # 0 begins an episode; else 1 + terminated + 2·truncated
+        self.kinds = np.zeros(
+            room, np.int8
+        )  # 0 begins an episode; else 1 + terminated + 2·truncated
 
     @staticmethod
     def suited_to(space: Pairs | Box, policy: Watched) -> "Tape":
@@ -114,7 +116,12 @@ class Tape(Observer):
         after = 1 + np.flatnonzero(self.kinds[1:rows])
         before, ending = after - 1, self.kinds[after] - 1
         steps = Experience(
-            *(states[before], self.actions[before], self.probabilities[before], self.rewards[after]),
+            *(
+                states[before],
+                self.actions[before],
+                self.probabilities[before],
+                self.rewards[after],
+            ),
             *(states[after], self.actions[after], self.probabilities[after]),
             *(ending & 1 > 0, ending & 2 > 0),
         )

@@ -41,7 +41,9 @@ def divergence(setup: Setup, rule: Rule) -> DivergenceError:
     elif rule._divergence_hint:
         cause = rule._divergence_hint
     elif isinstance(setup.space, Box) and setup.target is not None:
-        cause = "Off-policy bootstrapping can be unstable with tiles. Use sarsa, or a smaller alpha."
+        cause = (
+            "Off-policy bootstrapping can be unstable with tiles. Use sarsa, or a smaller alpha."
+        )
     else:
         cause = "Try a smaller alpha, and check the rewards' scale."
     name = f"{setup.method.name} with alpha {setting_text(alpha)}"

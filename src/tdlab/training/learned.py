@@ -22,7 +22,9 @@ from tdlab.methods.setup import Setup
 class Learned(Estimates):
     """A rule's estimates. With tiles there is no table: `q` and `values` are None."""
 
-    def __init__(self, rule: Rule, setup: Setup, space: Pairs | Box, looks_like: Any = None) -> None:
+    def __init__(
+        self, rule: Rule, setup: Setup, space: Pairs | Box, looks_like: Any = None
+    ) -> None:
         self._rule, self._setup, self._space = rule, setup, space
         self._looks_like = looks_like or {}
 

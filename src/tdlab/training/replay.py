@@ -23,7 +23,10 @@ class Recording(World):
         super().__init__(None)
         self.script, self.row, self.rows = script, 0, len(experience)
         self.states, self.next_states = _shared(experience.state), _shared(experience.next_state)
-        self.actions, self.next_actions = _shared(experience.action), _shared(experience.next_action)
+        self.actions, self.next_actions = (
+            _shared(experience.action),
+            _shared(experience.next_action),
+        )
         self.b, self.next_b = _shared(experience.probability), _shared(experience.next_probability)
         self.rewards = _shared(experience.reward)
         self.endings, self.cuts = _shared(experience.terminated), _shared(experience.truncated)

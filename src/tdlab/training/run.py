@@ -75,7 +75,9 @@ class Run(Learned):
     def start_value(self) -> float | None:
         """The run's own estimate of the value from the start."""
         model, values = self.problem, self.values
-        return float(model.start @ values) if isinstance(model, Model) and values is not None else None
+        return (
+            float(model.start @ values) if isinstance(model, Model) and values is not None else None
+        )
 
     @property
     def rms_error(self) -> float | None:
@@ -103,7 +105,9 @@ class Run(Learned):
         learner, limit = self._driver.learner, self._setup.longest_episode
         notes = []
         if learner.largest_reward == 0:
-            notes.append(f"No reward was ever seen, so nothing was learned. {self._why_no_reward()}")
+            notes.append(
+                f"No reward was ever seen, so nothing was learned. {self._why_no_reward()}"
+            )
         if learner.length >= learner.endless:
             notes.append(
                 f"The run stopped at its step budget: an episode had not ended after "
@@ -117,7 +121,9 @@ class Run(Learned):
                 "no true return. Monte Carlo finished them with its own estimates."
             )
         if limit != self.problem.time_limit and learner.cut_episodes:
-            notes.append(f"Episodes here need not end, so each was restarted after {limit:,} steps.")
+            notes.append(
+                f"Episodes here need not end, so each was restarted after {limit:,} steps."
+            )
         return tuple(notes)
 
     def __repr__(self) -> str:
@@ -144,4 +150,6 @@ class Run(Learned):
                 return "No reward can be reached from the start."
             if limit and (nearest := distances[distances >= 0].min() + 1) > limit:
                 return f"None is reachable within the limit of {limit} steps: it takes {nearest}."
-        return "Train for longer, or explore more with a larger epsilon or optimistic initial values."
+        return (
+            "Train for longer, or explore more with a larger epsilon or optimistic initial values."
+        )

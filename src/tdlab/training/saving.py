@@ -53,7 +53,9 @@ def snapshot(driver: Driver) -> Snapshot:
             arrays[f"setting/{name}"] = np.asarray(getattr(value, "weights", value), float)
         else:
             record = type(value).__name__ in _RECORDS
-            settings[name] = {type(value).__name__: asdict(value)} if record else np.asarray(value).tolist()
+            settings[name] = (
+                {type(value).__name__: asdict(value)} if record else np.asarray(value).tolist()
+            )
     header = {
         "format": FORMAT,
         "version": VERSION,
@@ -79,7 +81,10 @@ def read(path: str | os.PathLike[str]) -> Snapshot:
     try:
         with Path(path).expanduser().open("rb") as file, np.lib.npyio.NpzFile(file) as archive:
             header = json.loads(archive["header"].tobytes())
-            if header["format"] != FORMAT or sum(e.file_size for e in archive.zip.filelist) > MOST_BYTES:
+            if (
+                header["format"] != FORMAT
+                or sum(e.file_size for e in archive.zip.filelist) > MOST_BYTES
+            ):
                 raise ValueError
             if header["version"] > VERSION:
                 raise Error(
@@ -101,7 +106,9 @@ def restore(saved: Snapshot, problem: Problem) -> Driver:
     try:
         _check_problem(saved.header["problem"], problem)
         header = saved.header
-        task = Task.of(problem, _method(saved, problem), header["gamma"], Budget(**header["budget"]))
+        task = Task.of(
+            problem, _method(saved, problem), header["gamma"], Budget(**header["budget"])
+        )
         driver = make_driver(task, header["seed"], EpisodeLog())
         if driver.masks is not None:
             for state, actions in header["masks"]:
@@ -139,7 +146,9 @@ def _identity(problem: Problem) -> dict[str, Any]:
     if isinstance(problem, Environment):
         spec = problem.env.spec
         made_with = {k: v for k, v in (spec.kwargs if spec else {}).items() if k != "render_mode"}
-        fingerprint = repr((problem.observation_space, problem.action_space, str(problem.env), made_with))
+        fingerprint = repr(
+            (problem.observation_space, problem.action_space, str(problem.env), made_with)
+        )
     else:
         fingerprint = problem.fingerprint
     return {"name": problem.name, "fingerprint": fingerprint, "time_limit": problem.time_limit}

@@ -38,11 +38,17 @@ class Scores:
 
     @cached_property
     def policy_return(self) -> float:
-        return self.policy_value if self._same else self._evaluate(1, self.model.time_limit).start_value
+        return (
+            self.policy_value
+            if self._same
+            else self._evaluate(1, self.model.time_limit).start_value
+        )
 
     @cached_property
     def optimal_return(self) -> float:
-        return self.optimal_value if self._same else self._solve(1, self.model.time_limit).start_value
+        return (
+            self.optimal_value if self._same else self._solve(1, self.model.time_limit).start_value
+        )
 
     @property
     def _same(self) -> bool:
@@ -51,7 +57,9 @@ class Scores:
     def _evaluate(self, gamma: float, horizon: int | None = None) -> "Evaluation":
         from tdlab.planning.evaluation import evaluate
 
-        return evaluate(self.model, self.policy, gamma=gamma, horizon=horizon, max_work=self.max_work)
+        return evaluate(
+            self.model, self.policy, gamma=gamma, horizon=horizon, max_work=self.max_work
+        )
 
     def _solve(self, gamma: float, horizon: int | None = None) -> "Solution":
         from tdlab.planning.solving import solve

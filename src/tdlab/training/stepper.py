@@ -83,7 +83,9 @@ class Masks:
     def _learn(self, state: int, mask: Any) -> None:
         where = f"The action mask of state {self.pairs.states[state]!r}"
         if mask.shape != (len(self.pairs.actions),) or not np.isin(mask, (0, 1)).all():
-            raise Error(f"{where} must hold a 0 or 1 for each of {len(self.pairs.actions)} actions.")
+            raise Error(
+                f"{where} must hold a 0 or 1 for each of {len(self.pairs.actions)} actions."
+            )
         actions = np.flatnonzero(mask).tolist()
         if not actions:
             raise Error(f"{where} allows no action, yet the episode has not terminated.")
