@@ -183,7 +183,9 @@ def _array(context: Any, builder: Any, of: Any, load: Callable[..., Any]) -> Any
         strides.insert(0, builder.mul(strides[0], length))
     array = context.make_array(of)(context, builder)
     data = load(types.CPointer(of.dtype))
-    context.populate_array(array, data=data, shape=shape, strides=strides, itemsize=itemsize, meminfo=None)
+    context.populate_array(
+        array, data=data, shape=shape, strides=strides, itemsize=itemsize, meminfo=None
+    )
     return array._getvalue()
 
 

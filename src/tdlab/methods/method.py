@@ -159,6 +159,11 @@ class Control(Method):
         return [name for name in ways if getattr(self, name) is not None]
 
 
+def setting_value(value: Any) -> float | str | None:
+    """A setting as a table's cell: a number, or a few characters."""
+    return value if isinstance(value, int | float | None) else setting_text(value)
+
+
 def setting_text(value: Any) -> str:
     """A setting in a few characters."""
     if isinstance(value, float):

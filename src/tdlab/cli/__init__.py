@@ -1,0 +1,40 @@
+"""The `tdlab` command. Each subcommand parses, calls the library, and prints."""
+
+import gc
+import sys
+
+import typer
+
+from tdlab.cli import compare, evaluate, listing, solve, train
+from tdlab.cli.groups import with_groups
+from tdlab.cli.output import complain
+from tdlab.core.errors import Error
+
+app = typer.Typer(
+    help="Temporal-difference learning that you can check.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+for name, command in {
+    "train": train.train,
+    "solve": solve.solve,
+    "evaluate": evaluate.evaluate,
+    "compare": compare.compare,
+    "list": listing.listing,
+}.items():
+    app.command(name)(with_groups(command))
+
+
+def main() -> None:
+    # Importing Numba makes many objects and no garbage, and each collection would visit them all.
+    gc.set_threshold(500_000)
+    try:
+        app()
+    except Error as error:
+        complain(f"error: {error}")
+        sys.exit(2)
+    finally:
+        gc.freeze()

@@ -1,0 +1,133 @@
+"""The options that say which methods to run. Where a command compares, each may be a list."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Option
+
+from tdlab.cli.options import from_python_file, key_values, literal, option
+from tdlab.core.errors import Error
+
+if TYPE_CHECKING:
+    from tdlab.methods.method import Method
+    from tdlab.problems.loading import Problem
+
+_LISTS = (
+    *("n", "alpha", "epsilon", "temperature", "lam", "trace", "sigma", "planning"),
+    *("visits", "sampling", "initial", "tilings", "bins"),
+)
+_MOST_VALUES = 100_000
+
+
+@dataclass(frozen=True)
+class MethodOptions:
+    """Its methods take the problem, if there is one, for the default method and `optimal`."""
+
+    method: Annotated[str | None, option("See `tdlab list`; or file.py:YourRule.", "NAME")] = None
+    n: Annotated[str | None, option("The steps in an n-step return.", "COUNT")] = None
+    alpha: Annotated[
+        str | None,
+        option("The step size: 0.1, linear:0.5:0, exponential:1:0.01 or visits:0.7.", "RATE"),
+    ] = None
+    epsilon: Annotated[str | None, option("The chance of a random action.", "RATE")] = None
+    temperature: Annotated[str | None, option("Explore by softmax instead.", "RATE")] = None
+    lam: Annotated[str | None, option("The traces' lambda.", "X")] = None
+    trace: Annotated[str | None, option("accumulating, replacing or true-online.", "KIND")] = None
+    sigma: Annotated[str | None, option("The sigma of q-sigma.", "X")] = None
+    planning: Annotated[str | None, option("Planning updates for each step.", "N")] = None
+    visits: Annotated[str | None, option("Monte Carlo: first or every.", "KIND")] = None
+    sampling: Annotated[str | None, option("Monte Carlo: weighted or ordinary.", "KIND")] = None
+    exploring_starts: Annotated[bool, Option("--exploring-starts", help="Monte Carlo ES.")] = False
+    initial: Annotated[str | None, option("The first estimates.", "X")] = None
+    policy: Annotated[str | None, option("Follow uniform, optimal, or a file.", "NAME")] = None
+    target: Annotated[str | None, option("Learn about this policy, or greedy.", "NAME")] = None
+    tilings: Annotated[str | None, option("Tile coding: the number of tilings.", "N")] = None
+    bins: Annotated[str | None, option("Tiles across each dimension: 8, or 8x4.", "N")] = None
+    low: Annotated[str | None, option("The tiles' lower bounds: -1,,0 keeps one.", "X,Y")] = None
+    high: Annotated[str | None, option("The tiles' upper bounds.", "X,Y")] = None
+    others: Annotated[
+        list[str] | None, Option("--set", metavar="KEY=VALUE", help="Any other setting.")
+    ] = None
+
+    def given(self) -> bool:
+        return any(vars(self).values())
+
+    def grid(self, problem: "Problem | None", gamma: float | None) -> dict[str, list[Any]]:
+        """The values of each parameter that was given."""
+        grid = {name: _values(text) for name in _LISTS if (text := getattr(self, name)) is not None}
+        for name in "policy", "target":
+            if (text := getattr(self, name)) is not None:
+                grid[name] = [named_policy(text, problem, gamma)]
+        if self.exploring_starts:
+            grid["exploring_starts"] = [True]
+        return grid | key_values(self.others, _values)
+
+    def bases(self, problem: "Problem | None") -> list["Method"]:
+        """The methods, before the grid's values are put in."""
+        from tdlab.core.tiles import Tiles
+        from tdlab.training.task import as_method, space_of
+
+        names = [name.strip() for name in self.method.split(",")] if self.method else [""]
+        space: Any = None if problem is None else space_of(problem)
+        methods = [as_method(from_python_file(name) or name or None, space) for name in names]
+        if self.low is None and self.high is None:
+            return methods
+        tiles = Tiles(low=_bounds(self.low), high=_bounds(self.high))
+        return [replace(method, tiles=tiles) for method in methods]
+
+    def methods(self, problem: "Problem | None", gamma: float | None) -> list["Method"]:
+        from tdlab.studies.settings import expand
+
+        return [
+            setting.method for setting in expand(self.bases(problem), self.grid(problem, gamma))
+        ]
+
+    def one(self, problem: "Problem | None", gamma: float | None) -> "Method":
+        first, *others = self.methods(problem, gamma)
+        if others:
+            raise Error("This command runs one method. To try several values, use `tdlab compare`.")
+        return first
+
+
+def named_policy(text: str, problem: "Problem | None", gamma: float | None) -> Any:
+    if text != "optimal" or problem is None:
+        return from_python_file(text) or text
+    from tdlab.planning.solving import solve
+
+    return solve(problem, gamma=gamma).policy
+
+
+def _values(text: str) -> list[Any]:
+    """A list of values, each of which may be a range: FROM:TO:COUNT, or FROM:TO:COUNT:log."""
+    values: list[Any] = []
+    for item in (item.strip() for item in text.split(",")):
+        if ":" in item and not item[0].isalpha():
+            values += _range(item)
+        elif "x" in item and item.replace("x", "").isdigit():
+            values.append(tuple(map(literal, item.split("x"))))
+        else:
+            values.append(literal(item))
+    return values
+
+
+def _range(text: str) -> list[float]:
+    fields = text.removesuffix(":log").split(":")
+    there, back = (math.log, math.exp) if text.endswith(":log") else (float, float)
+    try:
+        first, last, count = there(float(fields[0])), there(float(fields[1])), int(fields[2])
+        if len(fields) != 3 or not 2 <= count <= _MOST_VALUES:
+            raise ValueError
+    except (ValueError, IndexError):
+        raise Error(
+            f"Write the range {text!r} as FROM:TO:COUNT, such as 0.1:1:10, with a count from 2 to "
+            f"{_MOST_VALUES:,}. Add :log for equal ratios between positive numbers."
+        ) from None
+    exact = (back(first + (last - first) * at / (count - 1)) for at in range(count))
+    return [float(f"{value:.12g}") for value in exact]
+
+
+def _bounds(text: str | None) -> list[Any] | None:
+    if text is None:
+        return None
+    return [literal(bound.strip()) if bound.strip() else None for bound in text.split(",")]

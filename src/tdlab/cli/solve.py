@@ -1,0 +1,58 @@
+"""`tdlab solve`"""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from tdlab.cli import options
+from tdlab.cli.options import ProblemOptions, option
+from tdlab.cli.output import by_state, say, say_json, say_notes, working, write_tables
+from tdlab.views.terminal import frame_table, number
+
+if TYPE_CHECKING:
+    from tdlab.planning.solution import Evaluation
+
+
+def solve(
+    source: ProblemOptions,
+    gamma: options.Gamma = None,
+    horizon: options.Horizon = None,
+    tolerance: options.Tolerance = 1e-6,
+    method: Annotated[str | None, option("policy-iteration or value-iteration.", "NAME")] = None,
+    sweeps: Annotated[int | None, option("Evaluation sweeps for each improvement.")] = None,
+    max_iterations: Annotated[int | None, option("Stop the named method early.")] = None,
+    out: options.Out = None,
+    out_q: options.OutQ = None,
+    plot: options.Plot = None,
+    as_json: options.Json = False,
+) -> None:
+    """Find the optimal policy and its values, with a proven error bound."""
+    from tdlab.planning import solving
+
+    options.refuse_overwriting(source.problem, out, out_q, plot)
+    with working("Solving"):
+        solution = solving.solve(
+            source.load_model(),
+            gamma=gamma,
+            horizon=horizon,
+            tolerance=tolerance,
+            method=method,
+            sweeps=sweeps,
+            max_iterations=max_iterations,
+        )
+        write_tables(solution, out, out_q)
+    report(solution, "optimal", plot, as_json)
+
+
+def report(result: "Evaluation", whose: str, plot: Path | None, as_json: bool) -> None:
+    model, worth = result.model, "cost" if result.model.costs else "value"
+    if as_json:
+        facts = "gamma", "horizon", "start_value", "error_bound", "converged", "iterations", "notes"
+        head = {"problem": model.name, "costs": model.costs}
+        say_json(head | {name: getattr(result, name) for name in facts} | by_state(result))
+        return
+    horizon = f", horizon {result.horizon:,} (the first step is shown)" if result.horizon else ""
+    say(f"{model.name}: {len(model.states):,} states, gamma {result.gamma:.15g}{horizon}", "")
+    say(frame_table(result.table().rename(columns={"value": worth})), "")
+    start = f"{number(result.start_value)} (error at most {result.error_bound:.1g})"
+    say(f"The {whose} {worth} from the start is {start}.")
+    say_notes(result.notes)
