@@ -36,6 +36,8 @@ from .problems.as_gymnasium import to_gymnasium as to_gymnasium
 from .problems.grids import gridworld as gridworld
 from .problems.loading import load as load
 from .problems.simulator import Simulator as Simulator
+from .studies.comparing import compare as compare
+from .studies.study import Study as Study
 from .training.agent import Agent as Agent
 from .training.run import Run as Run
 from .training.train import Interrupted as Interrupted

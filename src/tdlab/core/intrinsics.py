@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
-from numba.core import types
+from numba.core import cgutils, types
 from numba.core.imputils import lower_builtin
 from numba.core.typing import templates
 from numba.extending import intrinsic, overload
@@ -58,6 +58,13 @@ def _select(builder: Any, condition: Any, yes: Any, no: Any) -> Any:
     choice = builder.select(condition, yes, no)
     choice.set_metadata("unpredictable", builder.module.add_metadata([]))
     return choice
+
+
+@_implements(primitives.copy_bytes, types.none, _int, _int, _int)
+def _copy_bytes(builder: Any, to: Any, source: Any, size: Any) -> Any:
+    to, source = (builder.inttoptr(address, cgutils.voidptr_t) for address in (to, source))
+    cgutils.raw_memcpy(builder, to, source, size, 1)
+    return cgutils.voidptr_t(None)
 
 
 def _shuffle(builder: Any, vector: Any, order: list[int]) -> Any:
@@ -122,10 +129,12 @@ def _add_and_rank(
 
 @overload(primitives.add_and_rank)
 def _add_and_rank_checked(weights: Any, start: Any, width: Any, position: Any, change: Any) -> Any:
+    data: Any = _data
+
     def on_array(weights: Any, start: Any, width: Any, position: Any, change: Any) -> Any:
         if not 0 <= start <= len(weights) - width:
             raise IndexError("index is out of bounds")
-        return primitives.add_and_rank(_data(weights), start, width, position, change)
+        return primitives.add_and_rank(data(weights), start, width, position, change)
 
     return on_array if isinstance(weights, types.Array) else None
 

@@ -19,9 +19,9 @@ from numba.core import cgutils, types
 from numba.core.errors import TypingError
 from numba.core.imputils import lower_builtin, lower_getattr_generic, lower_setattr_generic
 from numba.core.typing import templates
-from numba.extending import intrinsic, models, register_model
+from numba.extending import intrinsic, models, register_model, type_callable
 
-from tdlab.core import intrinsics, parts  # noqa: F401  (importing registers the intrinsics)
+from tdlab.core import intrinsics, parts, primitives  # noqa: F401  (importing registers the intrinsics)
 from tdlab.core.compilation import OPTIONS
 from tdlab.core.parts import Field, Shape, is_builtin
 from tdlab.core.user_code import compile_user_function
@@ -72,7 +72,7 @@ part_type = cache(PartType)
 
 
 @register_model(PartType)
-class _PartModel(models.PrimitiveModel):  # type: ignore[misc]
+class _PartModel(models.PrimitiveModel):
     def __init__(self, manager: Any, part: PartType) -> None:
         super().__init__(manager, part, _WORD.as_pointer())
 
@@ -211,6 +211,23 @@ def _set(context: Any, builder: Any, signature: Any, arguments: Any, name: str) 
     builder.store(value, _slot(context, builder, arguments[0], field.offset, of), align=8)
 
 
+def _copy_words(builder: Any, to: Any, source: Any, count: int) -> None:
+    for offset in range(count):
+        word = builder.load(builder.gep(source, [_WORD(offset)]))
+        builder.store(word, builder.gep(to, [_WORD(offset)]))
+
+
+@type_callable(primitives.load_words)
+def _type_load_words(context: Any) -> Any:
+    return lambda part, words: types.none
+
+
+@lower_builtin(primitives.load_words, PartType, types.CPointer)
+def _load_words(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    _copy_words(builder, arguments[0], arguments[1], signature.args[0].shape.size)
+    return context.get_dummy_value()
+
+
 def entry_globals(shape: Shape, method: str, *, in_registers: bool) -> dict[str, Any]:
     """What `machine._enter` needs in order to call one method of the part at an address.
 
@@ -218,12 +235,7 @@ def entry_globals(shape: Shape, method: str, *, in_registers: bool) -> dict[str,
     so the optimiser may keep them in registers for the whole call.
     """
     part = part_type(shape)
-    block = ir.ArrayType(_WORD, shape.size)
-
-    def copy(builder: Any, to: Any, source: Any) -> None:
-        for offset in range(shape.size if in_registers else 0):
-            word = builder.load(builder.gep(source, [_WORD(offset)]))
-            builder.store(word, builder.gep(to, [_WORD(offset)]))
+    block, copied = ir.ArrayType(_WORD, shape.size), shape.size if in_registers else 0
 
     @intrinsic
     def open_part(typing: Any, address: Any) -> Any:
@@ -232,7 +244,7 @@ def entry_globals(shape: Shape, method: str, *, in_registers: bool) -> dict[str,
             if not in_registers:
                 return home
             local = builder.bitcast(cgutils.alloca_once(builder, block), _WORD.as_pointer())
-            copy(builder, local, home)
+            _copy_words(builder, local, home, copied)
             return local
 
         return part(types.int64), lower
@@ -240,7 +252,8 @@ def entry_globals(shape: Shape, method: str, *, in_registers: bool) -> dict[str,
     @intrinsic
     def close_part(typing: Any, opened: Any, address: Any) -> Any:
         def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-            copy(builder, builder.inttoptr(arguments[1], _WORD.as_pointer()), arguments[0])
+            home = builder.inttoptr(arguments[1], _WORD.as_pointer())
+            _copy_words(builder, home, arguments[0], copied)
             return context.get_dummy_value()
 
         return types.none(part, types.int64), lower

@@ -7,6 +7,7 @@ from typing import Any
 
 from tdlab.core import compilation
 from tdlab.core.parts import FUNCTION, Packed, Part, Shape, address, is_builtin
+from tdlab.core.user_code import compilation_error, snapshot
 
 # Supplied for each specialisation by `lowering.entry_globals`.
 _open: Any = None
@@ -22,7 +23,7 @@ class Machine:
         compiled = compiled and not compilation.disabled()
         self.packed = Packed(part, checked=checked) if compiled else None
 
-    def method(self, name: str, *kinds: type, long: bool = False) -> Callable[[Any], Any]:
+    def method(self, name: str, *kinds: Any, long: bool = False) -> Callable[[Any], Any]:
         """A function from a tuple of arguments, of these kinds, to the method's result.
 
         A `long` call runs without the GIL and with the part's numbers in registers.
@@ -30,8 +31,7 @@ class Machine:
         if self.packed is None:
             bound = getattr(self.part, name)
             return lambda arguments: bound(*arguments)
-        shape = self.packed.shape
-        entry = _entry(shape, name, kinds, long, _user_code_state(shape))
+        entry = _entry(self.packed.shape, name, kinds, long)
         return partial(entry, address(self.packed.words))
 
     def sync(self) -> None:
@@ -46,12 +46,23 @@ def _enter(address: int, arguments: tuple[Any, ...]) -> Any:
     return result
 
 
-@lru_cache(maxsize=1024)
-def _entry(
-    shape: Shape, name: str, kinds: tuple[Any, ...], long: bool, user_code: tuple[Any, ...]
-) -> Callable[..., Any]:
+_entries: dict[tuple[Any, ...], Callable[..., Any]] = {}
+
+
+def _entry(shape: Shape, name: str, kinds: tuple[Any, ...], long: bool) -> Callable[..., Any]:
+    described, functions = _survey(shape)
+    key = described, name, kinds, long, *map(snapshot, functions)
+    if key not in _entries:
+        with compilation.lock:
+            _entries[key] = _entries.get(key) or _compile(shape, name, kinds, long)
+    return _entries[key]
+
+
+def _compile(shape: Shape, name: str, kinds: tuple[Any, ...], long: bool) -> Callable[..., Any]:
     from numba import typeof, types
     from numba.core.errors import NumbaError, UnsupportedBytecodeError
+
+    described, user_code = _survey(shape)
 
     def prepare() -> dict[str, Any]:
         from tdlab.core import lowering
@@ -64,7 +75,7 @@ def _entry(
         return tuple(map(example, kind)) if isinstance(kind, tuple) else kind()
 
     # Only tdlab's own source is covered by the cache's digest.
-    identity = None if user_code else repr((_described(shape), name))
+    identity = None if user_code else described + name
     signature = types.int64, typeof(example(kinds))
     try:
         return compilation.compile_function(
@@ -73,9 +84,7 @@ def _entry(
     except (NumbaError, UnsupportedBytecodeError, TypeError) as failure:
         if not user_code:
             raise
-        from tdlab.core.user_code import compilation_error
-
-        names = dict.fromkeys(code.__qualname__.split(".")[-2:][0] for code in _user_code(shape))
+        names = dict.fromkeys(code.__qualname__.split(".")[-2:][0] for code in user_code)
         raise compilation_error(failure, " or ".join(names)) from None
 
 
@@ -86,18 +95,10 @@ def _described(kind: Any) -> Any:
     return tuple(map(_described, kind)) if isinstance(kind, tuple) else kind
 
 
-def _user_code_state(shape: Shape) -> tuple[Any, ...]:
-    functions = _user_code(shape)
-    if not functions:
-        return ()
-    from tdlab.core.user_code import snapshot
-
-    return tuple(map(snapshot, functions))
-
-
 @lru_cache(maxsize=1024)
-def _user_code(shape: Shape) -> tuple[FunctionType, ...]:
-    return tuple(function for function in _functions(shape) if not is_builtin(function))
+def _survey(shape: Shape) -> tuple[str, tuple[FunctionType, ...]]:
+    """A shape as text, and the functions in it that users wrote."""
+    return repr(_described(shape)), tuple(f for f in _functions(shape) if not is_builtin(f))
 
 
 def _functions(shape: Shape) -> Iterator[FunctionType]:

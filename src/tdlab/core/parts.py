@@ -81,7 +81,7 @@ class Packed:
         self._codes: list[str] = []
         self._numbers: list[tuple[Part, str, int, Any]] = []
         self._placed: dict[int, tuple[int, Shape]] = {}
-        self.arrays: list[tuple[Part, str, Any]] = []  # also keeps them alive
+        self.arrays: list[tuple[Part, str, Any, int]] = []  # with addresses; keeps them alive
         self.shape = self._place(root)[1]
         self._format = struct.Struct("".join(self._codes))
         self.words: Offsets = np.frombuffer(self._format.pack(*self._values), np.int64).copy()
@@ -119,8 +119,8 @@ class Packed:
             and value.flags.c_contiguous
             and value.dtype.kind in "biuf"
         ):
-            self.arrays.append((part, name, value))
-            self._extend("q", address(value), *value.shape)
+            self.arrays.append((part, name, value, address(value)))
+            self._extend("q", self.arrays[-1][-1], *value.shape)
             return ARRAY, value.dtype.char, value.ndim, self._checked or not is_builtin(type(part))
         if isinstance(value, tuple) and value and all(isinstance(x, int | float) for x in value):
             self._numbers.append((part, name, len(self._values), (VECTOR, len(value))))

@@ -4,7 +4,9 @@ These definitions say what each one means, and run when nothing is compiled. `in
 the instructions that compiled code uses instead. Integers are signed 64-bit words throughout.
 """
 
-from tdlab.core.arrays import Floats
+import ctypes
+
+from tdlab.core.arrays import Floats, Offsets
 
 _WORD = 1 << 64
 
@@ -44,3 +46,13 @@ def add_and_rank(
     row[position] += change
     best = row.max()
     return float(best), sum(1 << int(at) for at in (row == best).nonzero()[0])
+
+
+def copy_bytes(to: int, source: int, size: int) -> None:
+    """Copy between two addresses."""
+    ctypes.memmove(int(to), int(source), int(size))
+
+
+def load_words(part: object, words: Offsets) -> None:
+    """Overwrite all of a part's words."""
+    raise NotImplementedError("only a compiled part has words")

@@ -47,6 +47,13 @@ def snapshot(value: Any, callers: tuple[Any, ...] = ()) -> Any:
     return repr(value) if isinstance(value, int | float | str | np.number) else None
 
 
+def digest(*values: Any) -> str:
+    """A short form of the snapshots of the functions among `values`."""
+    functions = tuple(value for value in values if isinstance(value, FunctionType))
+    named = [function.__qualname__ for function in functions if is_builtin(function)]
+    return hashlib.sha256(repr((snapshot(functions), named)).encode()).hexdigest()
+
+
 def compilation_error(failure: Exception, what: str) -> Error:
     """Numba's nested report, cut down to its innermost cause and the user's own line."""
     report = re.sub(r"\x1b\[[0-9;]*m", "", str(failure))

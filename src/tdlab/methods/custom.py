@@ -6,6 +6,7 @@ from typing import Any
 
 from tdlab.core import checks
 from tdlab.core.errors import Error
+from tdlab.core.user_code import digest
 from tdlab.methods.method import REGISTRY, Control, Method, setting
 from tdlab.methods.rule import Rule, StateRule
 
@@ -35,6 +36,7 @@ def method(rule: type[Rule]) -> type[Method]:
         "__doc__": rule.__doc__ or "A rule of your own.",
         "__module__": rule.__module__,
         "rule": lambda self, setup: rule(setup),
+        "code_digest": lambda self: digest(*vars(rule).values()),
         **{field: _setting(rule, base, field, kind) for field, kind in annotations.items()},
     }
     return type(rule.__name__, (base,), namespace, name=name)

@@ -94,6 +94,10 @@ class Method(_Settings):
         """The learner for one run."""
         raise NotImplementedError
 
+    def code_digest(self) -> str | None:
+        """Tells one version of a user's rule from another."""
+        return None
+
     @property
     def learns_q(self) -> bool:
         return False

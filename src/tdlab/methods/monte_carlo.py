@@ -104,12 +104,7 @@ class OrdinarySampling(Part):
     """Equation 5.5: the plain average of W·G."""
 
     def learn(self, rule: Rule, S: int, A: int, G: float, log_W: float) -> None:
-        if log_W > 700:
-            raise Error(
-                "The importance ratio of an episode overflowed, so ordinary sampling has no "
-                "answer. Use sampling='weighted'."
-            )
-        rule.Q.move(S, A, math.exp(log_W) * G, rule.alpha(S, A))
+        rule.Q.move(S, A, np.exp(log_W) * G, rule.alpha(S, A))
 
 
 class WeightedSampling(Part):
@@ -126,6 +121,11 @@ class WeightedSampling(Part):
 
 
 class OffPolicyRule(EpisodeRule, RatioRule):
+    _divergence_hint = (
+        "The importance ratio of a long episode can overflow under ordinary sampling. "
+        "Use weighted sampling."
+    )
+
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
         weighted = vars(setup.method)["sampling"] == "weighted"

@@ -45,6 +45,11 @@ class Setup:
         """Whether the run estimates the values of a fixed policy."""
         return (self.target or self.policy) not in (None, "greedy") or self.most_actions == 1
 
+    def judged_policy(self, pairs: Pairs) -> Policy:
+        """In prediction, the policy whose values are estimated."""
+        judged = self.target or self.policy
+        return judged if isinstance(judged, Policy) else Policy.uniform(pairs)
+
     @cached_property
     def most_actions(self) -> int:
         space = self.space
@@ -141,4 +146,4 @@ class Setup:
             array = array[pairs.state] if array.ndim == 1 else array[pairs.state, pairs.action]
         if not np.isfinite(array).all():
             raise Error("initial must hold finite numbers only.")
-        return self.sign * array
+        return np.asarray(self.sign * array)

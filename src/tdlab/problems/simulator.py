@@ -1,6 +1,5 @@
 """A problem given as two plain numeric functions, which are compiled into the learning loop."""
 
-import hashlib
 from collections.abc import Callable, Sequence
 from dataclasses import KW_ONLY, dataclass
 from functools import cached_property
@@ -16,9 +15,8 @@ from tdlab.core.errors import Error
 from tdlab.core.labels import Labels
 from tdlab.core.model import DEFAULT_GAMMA
 from tdlab.core.pairs import Pairs
-from tdlab.core.parts import is_builtin
 from tdlab.core.tiles import Box
-from tdlab.core.user_code import snapshot
+from tdlab.core.user_code import digest
 
 MOST_PAIRS = 200_000_000
 
@@ -86,10 +84,7 @@ class Simulator:
     @property
     def fingerprint(self) -> str:
         """A digest of the functions' code and the numbers that they read."""
-        code = [
-            it.__qualname__ if is_builtin(it) else snapshot(it) for it in (self.reset, self.step)
-        ]
-        return hashlib.sha256(repr((code, self.actions, self.states)).encode()).hexdigest()
+        return f"{digest(self.reset, self.step)} {len(self.space.actions)} {self.states}"
 
     def __repr__(self) -> str:
         return f"<Simulator {self.name}>"

@@ -64,8 +64,7 @@ class Learned(Estimates):
         if isinstance(space, Box):
             return TiledPolicy(self._rule.Q, space, uniform=setup.predicts)
         if setup.predicts or self.pair_q is None:
-            judged = setup.target or setup.policy
-            return judged if isinstance(judged, Policy) else Policy.uniform(space)
+            return setup.judged_policy(space)
         policy = Policy.greedy(space, self.sign * self.pair_q)
         for hidden, seen in self._looks_like.items():  # a policy cannot act on what it cannot see
             policy.weights[space.of(hidden)] = policy.weights[space.of(seen)]

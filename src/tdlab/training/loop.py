@@ -15,11 +15,14 @@ class Loop(Part):
 
     def run(self, steps: int, check: bool) -> bool:
         """Take up to `steps` steps. If asked to `check`, or at the end, say if it has diverged."""
+        self.take(steps)
+        return (check or self.learner.steps_left() == 0) and self.learner.diverged()
+
+    def take(self, steps: int) -> None:
         self.start()
         for _ in range(min(steps, self.learner.steps_left())):
             if self.advance():
                 break
-        return (check or self.learner.steps_left() == 0) and self.learner.diverged()
 
     def start(self) -> None:
         if not self.started:

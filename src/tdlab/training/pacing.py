@@ -10,9 +10,9 @@ _CHUNK_SECONDS = 0.05
 _CHECK_SECONDS = 0.25
 
 
-def chunks(most: int = 2**40) -> Iterator[tuple[int, bool]]:
+def chunks(most: int = 2**40, first: int = 16) -> Iterator[tuple[int, bool]]:
     """Step counts that each take about 50 ms, and whether a periodic check is due."""
-    size, checked = 16, time.perf_counter()
+    size, checked = first, time.perf_counter()
     while True:
         began = time.perf_counter()
         check = began - checked > _CHECK_SECONDS

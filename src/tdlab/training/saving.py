@@ -59,7 +59,7 @@ def snapshot(driver: Driver) -> Snapshot:
     header = {
         "format": FORMAT,
         "version": VERSION,
-        "problem": _identity(driver.task.problem),
+        "problem": identity(driver.task.problem),
         "method": setup.method.name,
         "settings": settings,
         "gamma": setup.gamma,
@@ -142,7 +142,7 @@ def _trimmed(array: Any) -> Any:
     return array[: len(array) - int(used[::-1].argmax()) if used.any() else 0]
 
 
-def _identity(problem: Problem) -> dict[str, Any]:
+def identity(problem: Problem) -> dict[str, Any]:
     if isinstance(problem, Environment):
         spec = problem.env.spec
         made_with = {k: v for k, v in (spec.kwargs if spec else {}).items() if k != "render_mode"}
@@ -155,7 +155,7 @@ def _identity(problem: Problem) -> dict[str, Any]:
 
 
 def _check_problem(stored: dict[str, Any], problem: Problem) -> None:
-    given = _identity(problem)
+    given = identity(problem)
     if stored["fingerprint"] != given["fingerprint"]:
         raise Error(
             f"The run was saved on a different problem, {stored['name']!r}: the states, actions or "

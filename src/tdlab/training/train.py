@@ -105,11 +105,12 @@ def drive(
                 if progress:
                     progress(learner.progress())
     except FAILURES as failure:
-        raise explained(failure, driver.setup, learner.rule, lambda: _rerun(driver)) from None
+        raise explained(failure, driver.setup, learner.rule, lambda: rerun(driver)) from None
     return time.perf_counter() - began
 
 
-def _rerun(driver: Driver) -> None:
+def rerun(driver: Driver) -> None:
+    """Repeat the start of a run as plain Python."""
     again = make_driver(driver.task, driver.seed, Observer())
     again.engage(compiled=False)(_MOST_RERUN_STEPS, False)
 

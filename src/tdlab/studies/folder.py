@@ -1,0 +1,66 @@
+"""A study's folder: what the study is, the work done so far, and at last the tables."""
+
+import json
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from tdlab.core.errors import Error
+from tdlab.core.files import atomic
+from tdlab.studies.blocks import Result
+
+VERSION = 1
+TABLES = "summary", "runs", "curves", "differences"
+_OURS = "progress.jsonl", "report.html", *(f"{table}.csv" for table in TABLES)
+
+
+class Folder:
+    """Each finished block is one appended line, so a kill can tear only the last."""
+
+    def __init__(self, path: str | os.PathLike[str], identity: dict[str, Any]) -> None:
+        self.path = Path(path).expanduser()
+        self._journal = self.path / "progress.jsonl"
+        identity = json.loads(json.dumps({"version": VERSION, **identity}))
+        if (self.path / "study.json").exists():
+            self._check(identity)
+            return
+        for name in filter(lambda name: (self.path / name).exists(), _OURS):
+            raise Error(
+                f"{path} already holds a {name} that is not this study's. Use a new folder."
+            )
+        with atomic(self.path / "study.json") as temporary:
+            temporary.write_text(json.dumps(identity, indent=1))
+
+    def finished(self) -> Iterator[tuple[tuple[int, int], Result]]:
+        """The blocks that earlier attempts completed. A torn line is just done again."""
+        if not self._journal.exists():
+            return
+        with self._journal.open("rb") as lines:
+            for line in lines:
+                try:
+                    setting, first, runs, moments = json.loads(line)
+                    yield (setting, first), Result(np.array(runs, float), np.array(moments, float))
+                except (ValueError, TypeError):
+                    continue
+
+    def record(self, key: tuple[int, int], result: Result) -> None:
+        line = json.dumps([*key, result.runs.tolist(), result.moments.tolist()])
+        try:
+            with self._journal.open("a") as journal:
+                journal.write(f"\n{line}")
+        except OSError as error:
+            raise Error(f"Cannot write {self._journal}: {error.strerror}.") from error
+
+    def _check(self, identity: dict[str, Any]) -> None:
+        try:
+            stored = dict(json.loads((self.path / "study.json").read_bytes()))
+        except (OSError, ValueError, TypeError):
+            raise Error(f"{self.path / 'study.json'} is damaged. Use a new folder.") from None
+        if differing := [name for name in identity if stored.get(name) != identity[name]]:
+            raise Error(
+                f"{self.path} holds a different study: they differ in {' and '.join(differing)}. "
+                "Use a new folder, or delete this one."
+            )
