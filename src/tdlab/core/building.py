@@ -192,8 +192,11 @@ class _Outcomes:
             fault = f"the probabilities of {self._pair(rows[0])} sum to {total:.9g}, not 1."
             if abs(total - 1) < 0.011:
                 fault += " Give them in full, or as fractions such as 1/3."
-            if len(wrong) > 1:
-                fault += f" {len(wrong):,} of the {len(totals):,} sums are wrong."
+            if len(wrong) > 1:  # a misspelt label splits one pair into two
+                fault += (
+                    f" {len(wrong):,} of the {len(totals):,} sums are wrong; the next is "
+                    f"{totals[wrong[1]]:.9g}, for {self._pair(first_outcome[wrong[1]])}."
+                )
             raise SumError(self._placed(rows, fault))
         return self.probability / np.repeat(totals, np.diff(first_outcome))
 
@@ -210,11 +213,12 @@ class _Outcomes:
         there = int(self.next_state[row])
         label, text = self.states[there], self.states.text(there)
         known = map(self.states.text, np.flatnonzero(offers).tolist())
+        hint = "" if isinstance(label, int) else did_you_mean(text, known)
+        argument = shlex.quote(text) if text.isprintable() else "NAME"
         self._refuse(
             row,
-            f"{self._pair(row)} leads to state {label!r}, which has no actions."
-            f"{'' if isinstance(label, int) else did_you_mean(text, known)} If episodes end there, "
-            f"say so with --terminal {shlex.quote(text)} (terminal= in Python).",
+            f"{self._pair(row)} leads to state {label!r}, which has no actions.{hint} "
+            f"If episodes end there, say so with --terminal {argument} (terminal= in Python).",
         )
 
     def _take(self, rows: Offsets) -> "_Outcomes":

@@ -1,6 +1,7 @@
 """The user's names for states and actions, and their positions in arrays."""
 
 import re
+import unicodedata
 from collections.abc import Hashable, Iterator, Sequence
 from functools import cached_property
 from typing import Any
@@ -16,6 +17,11 @@ _PLAIN_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,99}")
 def as_text(label: object) -> str:
     """A label as JSON and the command line spell it: several columns are joined by commas."""
     return ",".join(map(as_text, label)) if isinstance(label, tuple) else str(label)
+
+
+def tidied(text: str) -> str:
+    """Text without the differences that nobody can see."""
+    return unicodedata.normalize("NFC", text).replace("\N{NO-BREAK SPACE}", " ").strip()
 
 
 def as_integer(label: object) -> int | None:
@@ -68,7 +74,7 @@ class Labels:
             found = self._by_name.get(label)
         except TypeError:  # unhashable, so no label
             return None
-        return self._by_text.get(as_text(label)) if found is None else found
+        return self._by_text.get(tidied(as_text(label))) if found is None else found
 
     def index(self, label: Any) -> int:
         """The position of a label that must be there."""
@@ -104,7 +110,7 @@ class Labels:
 
     @cached_property
     def _by_text(self) -> dict[str, int]:
-        return {as_text(name): index for index, name in enumerate(self.names)}
+        return {tidied(as_text(name)): index for index, name in enumerate(self.names)}
 
 
 def ordered_labels(

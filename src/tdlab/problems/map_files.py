@@ -10,7 +10,7 @@ from tdlab.core import checks
 from tdlab.core.errors import Error
 from tdlab.core.model import Model
 from tdlab.problems.grids import gridworld
-from tdlab.problems.reading import decoded, read_bytes
+from tdlab.problems.reading import File
 from tdlab.problems.tables import cells
 
 _SETTING = re.compile(r"\s*(\S|\w+)\s*[:=](.*)")
@@ -21,7 +21,7 @@ def is_map(path: Any) -> bool:
     """A .map file is a map. So is a .txt file, or one with no suffix, that has no header row."""
     suffix = Path(path).suffix.lower()
     if suffix in (".txt", "") and Path(path).is_file():
-        lines = decoded(str(path), read_bytes(path)).split("\n", 100)[:100]
+        lines = File(path).lines(100)
         headers = (line for line in lines if not _SETTING.match(line))
         return not any(re.search(r"[,;\t|]\W*\w\w|\w\w\W*[,;\t|]\W*\w", line) for line in headers)
     return suffix in (".map", ".grid")
@@ -29,7 +29,7 @@ def is_map(path: Any) -> bool:
 
 def read_map(path: Any, options: dict[str, Any]) -> Model:
     """`options` take the place of the file's own settings."""
-    lines = decoded(str(path), read_bytes(path)).splitlines()
+    lines = File(path).lines()
     settings: dict[str, Any] = {"name": Path(path).name, "rewards": {}}
     try:
         for number, line in enumerate(lines):

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from tdlab.core.labels import as_integer
+from tdlab.core.labels import as_integer, tidied
 from tdlab.problems.writing import unguarded
 
 _TRUE = "true", "t", "yes", "y", "1", "1.0", "1,0", "wahr", "vrai", "verdadero"
@@ -84,32 +84,22 @@ def flag(cell: Any) -> bool:
     return meaning
 
 
-def labels(columns: list[list[Any]]) -> list[list[Any]]:
-    """The labels that the distinct cells of related columns stand for; None for a blank.
+def labels(cells: list[Any]) -> list[Any]:
+    """The labels that some distinct cells stand for; None for a blank.
 
     Plain integers become integers, unless another number, such as 007 or 1.5, is among the labels.
     """
-    columns = [list(map(_label, column)) for column in columns]
-    # A column of integers with a gap in it comes out of pandas as 1.0, 2.0, ...
-    whole = [_without_point_zero(column) for column in columns]
-    texts = (cell for column in whole for cell in column if isinstance(cell, str))
-    if any(as_integer(text) is None and _LIKE_A_NUMBER.fullmatch(text) for text in texts):
-        return [[str(c) if type(c) in (int, float) else c for c in column] for column in columns]
-    return [list(map(_integer_if_plain, column)) for column in whole]
+    found = list(map(_label, cells))
+    numerals = (cell for cell in found if isinstance(cell, str) and _LIKE_A_NUMBER.fullmatch(cell))
+    if any(as_integer(numeral) is None for numeral in numerals):
+        return [str(cell) if type(cell) in (int, float) else cell for cell in found]
+    return list(map(_integer_if_plain, found))
 
 
 def _label(cell: Any) -> Any:
     if isinstance(cell, str):
-        return unguarded(cell.strip()).strip() or None
+        return tidied(unguarded(cell.strip())) or None
     return cell.item() if isinstance(cell, np.generic) else cell
-
-
-def _without_point_zero(column: list[Any]) -> list[Any]:
-    if all(cell is None or (isinstance(cell, str) and cell.endswith(".0")) for cell in column):
-        shorter = [cell and cell[:-2] for cell in column]
-        if all(cell is None or as_integer(cell) is not None for cell in shorter):
-            return shorter
-    return column
 
 
 def _integer_if_plain(cell: Any) -> Any:

@@ -2,121 +2,126 @@
 
 import csv
 import io
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import suppress
-from itertools import islice
-from typing import Any
+from itertools import chain, islice
+from typing import Any, TextIO
 
 import numpy as np
 import pandas as pd
 
 from tdlab.core.arrays import Offsets
 from tdlab.core.errors import Error
+from tdlab.problems.reading import File
 from tdlab.problems.tables.cells import decimal_marks
 from tdlab.problems.tables.headers import Wanted, header_row
 from tdlab.problems.tables.sources import HEAD_ROWS, check_width, runs
 
-# pandas makes no Python object for a cell of this type, and NumPy can take one as an integer.
-SHORT_TEXT = np.dtype("S8")
-_HEAD_BYTES = 2**18
+_HEAD_CHARACTERS = 2**18
 
 
 class Delimited:
     """Text with a row on each line, between commas, semicolons, tabs or bars."""
 
-    def __init__(self, name: str, text: str, wanted: Wanted, decimal: str | None) -> None:
-        self.name = name
-        if "\0" in text:
-            raise Error(f"{name} is not a text table: it holds zero bytes. Save it as CSV UTF-8.")
-        if "\r" in text:
-            text = text.replace("\r\n", "\n").replace("\r", "\n")
-        head = text[:_HEAD_BYTES].encode()
-        tried = {sep: list(islice(_records(head, sep), HEAD_ROWS)) for sep in ",;\t|"}
-        found = {sep: header_row([row for _, row in tried[sep]], wanted) for sep in tried}
-        self.separator = max(found, key=lambda sep: found[sep][0])
-        if not (records := tried[self.separator][found[self.separator][1] :]):
-            raise Error(f"{name} is empty.")
-        (_, headers), *self.sample = records
-        self.headers = [header.strip() for header in headers]
-        check_width(name, max(len(row) for _, row in records))
-        self.lines_before = records[0][0].stop - 1
-        skipped = sum(map(len, islice(io.BytesIO(head), self.lines_before)))
-        self.body = text.encode()[skipped:]
-        self.marks = decimal or self._marks()
+    def __init__(self, file: File, wanted: Wanted, decimal: str | None) -> None:
+        self.name, self._file = file.name, file
+        with file.text() as text:
+            head = text.read(_HEAD_CHARACTERS)
+        self._skip_spaces = ' "' in head  # it slows pandas, and matters only before a quote
+        tried = {
+            separator: [
+                row for _, row in islice(self._records(io.StringIO(head), separator), HEAD_ROWS)
+            ]
+            for separator in ",;\t|"
+        }
+        found = {separator: header_row(rows, wanted) for separator, rows in tried.items()}
+        self._separator = max(found, key=lambda separator: found[separator][0])
+        rows, self._body_row = tried[self._separator], found[self._separator][1] + 1
+        if not any(rows):
+            raise Error(f"{self.name} is empty.")
+        self.headers = [header.strip() for header in rows[self._body_row - 1]]
+        self._sample = rows[self._body_row :]
+        self._width = max(map(len, [self.headers, *self._sample]))
+        check_width(self.name, self._width)
+        marks = decimal_marks(chain.from_iterable(self._sample))
+        self.marks = decimal or (marks.pop() if len(marks) == 1 else ".,")
 
-    def _marks(self) -> str:
-        marks = decimal_marks(cell for _, row in self.sample for cell in row)
-        return marks.pop() if len(marks) == 1 else ".,"
-
-    def columns(self, numeric: set[int]) -> list[Any]:
-        width = max([len(self.headers), *(len(row) for _, row in self.sample)])
-        long = {at for _, row in self.sample for at, cell in enumerate(row) if len(cell) > 6}
-        types: dict[int, Any] = {at: object if at in long else SHORT_TEXT for at in range(width)}
+    def columns(self, used: Collection[int], numeric: Collection[int]) -> dict[int, Any]:
+        beyond = range(len(self.headers), self._width)
+        types = {at: self._text_type(at) if at in used else "S8" for at in range(self._width)}
         columns = None
         # Where semicolons part the cells, 1.234 is too likely a thousand to read unchecked.
-        if len(self.marks) == 1 or self.separator != ";" or b"." not in self.body:
+        if len(self.marks) == 1 or self._separator != ";":
             with suppress(ValueError):  # such as 1/3 or 25%, which are read from their text
-                columns = self._parse(types | dict.fromkeys(numeric, np.float64))
+                columns = self._parse(types | dict.fromkeys(numeric, float))
         columns = columns or self._parse(types)
-        if cut := [at for at, cells in enumerate(columns) if _may_be_cut(cells)]:
-            for at, cells in zip(
-                cut, self._parse(types | dict.fromkeys(cut, object), cut), strict=True
-            ):
-                columns[at] = cells
-        if any(pd.Series(cells).astype(bool).any() for cells in columns[len(self.headers) :]):
+        if cut := [at for at in used if _may_be_cut(columns[at])]:
+            columns |= self._parse(types | dict.fromkeys(cut, object), cut)
+        if any(np.strings.strip(columns[at]).astype(bool).any() for at in beyond):
             self._refuse_long_row()
-        return columns[: len(self.headers)]
+        return {at: columns[at] for at in used}
 
-    def _parse(self, types: dict[Any, Any], only: list[int] | None = None) -> list[Any]:
+    def _text_type(self, column: int) -> Any:
+        """Bytes of a fixed width if they will do, since they need no Python object a cell."""
+        cells = (row[column].encode() for row in self._sample if column < len(row))
+        longest = max(map(len, cells), default=0)
+        return next((f"S{size}" for size in (8, 16, 32) if longest < size * 7 // 8), object)
+
+    def _parse(self, types: dict[Any, Any], only: list[int] | None = None) -> dict[Any, Any]:
         try:
             frame = pd.read_csv(
-                io.BytesIO(self.body),
-                sep=self.separator,
-                names=range(len(types)),
+                self._file.for_pandas(),
+                encoding=self._file.encoding,
+                compression=None,
+                sep=self._separator,
+                skiprows=self._body_row,
+                names=range(self._width),
                 usecols=only,
                 dtype=types,
                 decimal=self.marks[0],
-                skipinitialspace=True,
+                skipinitialspace=self._skip_spaces,
                 keep_default_na=False,  # NA and None are labels
-                na_values={at: [""] for at in types if types[at] is np.float64},
+                na_values={at: [""] for at in types if types[at] in (float, object)},
             )
         except pd.errors.ParserError as error:
             self._refuse_long_row()
-            raise Error(f"{self.name}: a quotation mark is never closed ({error}).") from error
-        return [np.asarray(cells, types[at]) for at, cells in frame.items()]
+            raise Error(f"{self.name}: a quotation mark may be left open ({error}).") from error
+        if not isinstance(frame.index, pd.RangeIndex):  # pandas makes an index of extra cells
+            self._refuse_long_row()
+        return {at: np.ascontiguousarray(cells, types[at]) for at, cells in frame.items()}
 
     def _refuse_long_row(self) -> None:
-        for lines, row in _records(self.body, self.separator):
-            if any(map(str.strip, row[len(self.headers) :])):
+        for line, row in self._body():
+            if len(row) > self._width or any(map(str.strip, row[len(self.headers) :])):
                 raise Error(
-                    f"{self.name}, line {self.lines_before + lines.start}: {len(row)} cells under "
-                    f"{len(self.headers)} headers. Quote any cell that holds {self.separator!r}."
+                    f"{self.name}, line {line}: {len(row)} cells under {len(self.headers)} "
+                    f"headers. Quote any cell that holds {self._separator!r}."
                 )
 
     def place(self, rows: Offsets) -> str:
-        wanted = set(np.sort(rows)[:100_000].tolist())
-        records = islice(_records(self.body, self.separator), max(wanted) + 1)
-        starts = [lines.start for row, (lines, _) in enumerate(records) if row in wanted]
-        return runs("line", [self.lines_before + start for start in starts])
+        wanted = set(rows.tolist())
+        records = enumerate(islice(self._body(), max(wanted) + 1))
+        lines = [line for row, (line, _) in records if row in wanted]
+        return runs("line", lines) if lines else runs("row", (rows + 1).tolist())
 
+    def _body(self) -> Iterator[tuple[int, list[str]]]:
+        """The rows that pandas returns. Only errors need their lines, so only errors pay."""
+        with self._file.text() as text:
+            records = islice(self._records(text, self._separator), self._body_row, None)
+            yield from ((line, row) for line, row in records if row)
 
-def _records(data: bytes, separator: str) -> Iterator[tuple[range, list[str]]]:
-    """Each row that pandas would see, with the numbers of its lines."""
-    last = ""
-
-    def lines() -> Iterator[str]:
-        nonlocal last
-        for last in map(bytes.decode, io.BytesIO(data)):  # noqa: UP028
-            yield last
-
-    reader, done = csv.reader(lines(), delimiter=separator, skipinitialspace=True), 0
-    with suppress(csv.Error):  # a cell too long to be a header or a label
-        for row in reader:
-            if last.strip(" \t\n".replace(separator, "")):
-                yield range(done + 1, reader.line_num + 1), row
-            done = reader.line_num
+    def _records(self, text: TextIO, separator: str) -> Iterator[tuple[int, list[str]]]:
+        """Each row, which is empty for a blank line, with the number of its first line."""
+        spaces = " \t\n".replace(separator, "")
+        lines = (line if line.strip(spaces) else "\n" for line in text)
+        reader = csv.reader(lines, delimiter=separator, skipinitialspace=self._skip_spaces)
+        line = 1
+        with suppress(csv.Error):  # a cell too long to be a header or a label
+            for row in reader:
+                yield line, row
+                line = reader.line_num + 1
 
 
 def _may_be_cut(cells: Any) -> bool:
-    size = SHORT_TEXT.itemsize
-    return cells.dtype == SHORT_TEXT and bool(cells.view(np.uint8)[size - 1 :: size].any())
+    size = cells.itemsize
+    return cells.dtype.kind == "S" and bool(cells.view(np.uint8)[size - 1 :: size].any())

@@ -1,59 +1,50 @@
-"""From columns of cells to labels, and to each row's position among them."""
+"""From coded columns to labels, and to each row's position among them."""
 
+import re
 from collections.abc import Hashable, Sequence
-from contextlib import suppress
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
-from tdlab.core.arrays import Indices, Offsets
-from tdlab.core.labels import compact, ordered_labels
+from tdlab.core.arrays import Indices
+from tdlab.core.labels import ordered_labels
 from tdlab.problems.tables import cells
+from tdlab.problems.tables.coding import Coded, examples, factorize, joint_codes
 
 Labelled = tuple[Sequence[Hashable], list[Indices]]  # the labels, and each column's positions
 
-
-def distinct(column: Any) -> tuple[Offsets, NDArray[Any]]:
-    """Each row's position among the distinct cells, or -1 if it is missing, and those cells.
-
-    They are an array of integers if that is exactly what they spell.
-    """
-    if column.dtype.kind != "S":
-        codes, values = pd.factorize(column)
-        return codes, np.asarray(values, None if column.dtype.kind in "iu" else object)
-    codes, values = pd.factorize(column.view(np.uint64))
-    texts = values.view(column.dtype)
-    if len(blank := np.flatnonzero(texts == b"")):
-        codes = np.insert(np.arange(len(texts) - 1), blank, -1)[codes]
-        texts = np.delete(texts, blank)
-    with suppress(ValueError):
-        if ((integers := texts.astype(np.int64)).astype(texts.dtype) == texts).all():
-            return codes, integers
-    return codes, np.array([text.decode() for text in texts.tolist()], object)
+_POINT_ZERO = re.compile(r"(0|-?[1-9][0-9]{0,14})\.0")
 
 
-def shared_labels(columns: list[Any]) -> Labelled:
+def shared_labels(columns: list[Coded]) -> Labelled:
     """One set of labels for related columns, such as the state and the next state."""
-    codes, values = zip(*map(distinct, columns), strict=True)
+    values = [column.cells for column in columns]
+    integers = [whole for whole in map(_as_integers, values) if whole is not None]
     names: Sequence[Hashable]
-    if all(part.dtype.kind == "i" for part in values):
-        integers, position = np.unique(np.concatenate(values), return_inverse=True)
-        names = compact(integers.tolist())
+    if len(integers) == len(values):
+        unique, position = np.unique(np.concatenate(integers), return_inverse=True)
+        consecutive = len(unique) and int(unique[-1]) - int(unique[0]) == len(unique) - 1
+        names = range(unique[0], int(unique[-1]) + 1) if consecutive else tuple(unique.tolist())
     else:
-        found = [
-            label for part in cells.labels([part.tolist() for part in values]) for label in part
-        ]
-        seen = dict.fromkeys(found)
-        seen.pop(None, None)
-        labels, _ = ordered_labels(list(seen), "label")
-        names = labels.names
-        at = dict(zip(names, range(len(names)), strict=True))
-        position = np.array([at.get(label, -1) for label in found], np.int64)
-    ends = np.cumsum(list(map(len, values)))[:-1]
-    lookups = [np.append(part, -1).astype(np.int32) for part in np.split(position, ends)]
-    return names, [lookup[rows] for lookup, rows in zip(lookups, codes, strict=True)]
+        cell, unique = factorize(np.concatenate(values, dtype=object))
+        found = np.fromiter(cells.labels(unique.tolist()), object)
+        label, unique = factorize(found)  # a blank, which is None, gets -1
+        labels, rank = ordered_labels(unique.tolist(), "label")
+        names, position = labels.names, np.append(rank, -1)[label][cell]
+    parts = np.split(position, np.cumsum(list(map(len, values)))[:-1])
+    return names, [
+        col.expanded(part, -1, np.int32) for col, part in zip(columns, parts, strict=True)
+    ]
+
+
+def _as_integers(values: NDArray[Any]) -> NDArray[Any] | None:
+    """Integers, which pandas writes as 1.0, 2.0, ... if their column has a gap."""
+    if values.dtype.kind == "i":
+        return values
+    if all(isinstance(cell, str) and _POINT_ZERO.fullmatch(cell) for cell in values):
+        return np.array([int(cell[:-2]) for cell in values], np.int64)
+    return None
 
 
 def combined(parts: list[Labelled]) -> Labelled:
@@ -65,11 +56,8 @@ def combined(parts: list[Labelled]) -> Labelled:
     positions = positions if filled.all() else [rows[filled] for rows in positions]
     joint: NDArray[Any] = positions[0]
     for (names, _), rows in zip(parts[1:], positions[1:], strict=True):
-        joint, values = pd.factorize(
-            joint.astype(np.int64, copy=False) * len(names) + rows, sort=True
-        )
-    example = np.empty(len(values), np.int64)  # a row that has each label
-    example[joint] = np.arange(len(joint))
+        joint, count = joint_codes(joint, rows, len(names), sort=True)
+    example = examples(joint, count)
     tuples = (
         map(names.__getitem__, rows[example].tolist())
         for (names, _), rows in zip(parts, positions, strict=True)

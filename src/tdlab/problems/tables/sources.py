@@ -1,8 +1,7 @@
 """From a file or a DataFrame to a header and columns of raw cells."""
 
-import io
 import zipfile
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any, Protocol
 
 import numpy as np
@@ -12,7 +11,7 @@ from python_calamine import CalamineError
 from tdlab.core import checks
 from tdlab.core.arrays import Offsets
 from tdlab.core.errors import Error
-from tdlab.problems.reading import MOST_BYTES
+from tdlab.problems.reading import MOST_BYTES, File
 from tdlab.problems.tables.headers import Wanted, header_row
 
 MOST_COLUMNS = 1000
@@ -24,8 +23,8 @@ class Source(Protocol):
     headers: list[str]
     marks: str  # those that may be the decimal mark in a number such as 1.234
 
-    def columns(self, numeric: set[int]) -> list[Any]:
-        """The cells under each header, as arrays. The `numeric` ones may be parsed already."""
+    def columns(self, used: Collection[int], numeric: Collection[int]) -> dict[int, Any]:
+        """The cells of the `used` columns, as arrays. The `numeric` ones may be parsed already."""
 
     def place(self, rows: Offsets) -> str:
         """Where these rows are, as the user counts: "lines 4-5"."""
@@ -50,13 +49,14 @@ class Frame:
         self.frame = frame.reset_index(named) if named else frame
         self.headers = [str(header).strip() for header in self.frame.columns]
 
-    def columns(self, numeric: set[int]) -> list[Any]:
-        return [
-            column.to_numpy()
-            if column.dtype.kind in "biuf" and not column.hasnans
-            else column.array
-            for _, column in self.frame.items()
-        ]
+    def columns(self, used: Collection[int], numeric: Collection[int]) -> dict[int, Any]:
+        columns = {at: self.frame.iloc[:, at] for at in used}
+        return {
+            at: cells.to_numpy()
+            if cells.dtype.kind in "biuf" and not cells.hasnans
+            else cells.array
+            for at, cells in columns.items()
+        }
 
     def place(self, rows: Offsets) -> str:
         return runs("row", (rows + self.first_row).tolist())
@@ -65,8 +65,8 @@ class Frame:
 class Workbook(Frame):
     """The sheet of a spreadsheet that has the table."""
 
-    def __init__(self, name: str, data: bytes, wanted: Wanted, sheet: str | None) -> None:
-        sheets = _sheets(name, data)
+    def __init__(self, file: File, wanted: Wanted, sheet: str | None) -> None:
+        name, sheets = file.name, _sheets(file)
         if sheet is not None:
             sheets = {sheet: sheets[checks.one_of("sheet", sheet, sheets)]}
         heads = {title: cells[:HEAD_ROWS].to_numpy().tolist() for title, cells in sheets.items()}
@@ -86,21 +86,23 @@ class Workbook(Frame):
         self.first_row = row + 2
 
 
-def is_workbook(data: bytes) -> bool:
-    return data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0"))  # xlsx or ods, and xls
+def is_workbook(file: File) -> bool:
+    with file.binary() as data:
+        return data.read(4) in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")  # xlsx or ods, and xls
 
 
-def _sheets(name: str, data: bytes) -> dict[str, pd.DataFrame]:
+def _sheets(file: File) -> dict[str, pd.DataFrame]:
     try:
-        if data.startswith(b"PK"):
-            parts = zipfile.ZipFile(io.BytesIO(data)).infolist()
+        with file.binary() as data:
+            parts = zipfile.ZipFile(data).infolist() if zipfile.is_zipfile(data) else []
             if sum(part.file_size for part in parts) > MOST_BYTES:
-                raise Error(f"Cannot read {name}: it unpacks to over 8 GiB.")
-        return pd.read_excel(
-            io.BytesIO(data), None, header=None, dtype=object, na_filter=False, engine="calamine"
-        )
+                raise Error(f"Cannot read {file.name}: it unpacks to over 8 GiB.")
+            data.seek(0)
+            return pd.read_excel(
+                data, None, header=None, dtype=object, na_filter=False, engine="calamine"
+            )
     except (CalamineError, zipfile.BadZipFile, ValueError) as error:
-        raise Error(f"Cannot read {name} as a spreadsheet: {error}.") from error
+        raise Error(f"Cannot read {file.name} as a spreadsheet: {error}.") from error
 
 
 def check_width(name: str, columns: int) -> None:

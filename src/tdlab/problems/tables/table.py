@@ -5,6 +5,7 @@ Only the distinct cells of a column pass through Python, so a long table reads a
 
 import os
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Any
 
@@ -16,10 +17,11 @@ from tdlab.core import checks
 from tdlab.core.arrays import Flags, Floats, Indices, Offsets
 from tdlab.core.errors import Error, did_you_mean
 from tdlab.core.labels import Labels
-from tdlab.problems.reading import decoded, read_bytes
+from tdlab.problems.reading import File
 from tdlab.problems.tables import cells, headers
+from tdlab.problems.tables.coding import Coded, coded
 from tdlab.problems.tables.delimited import Delimited
-from tdlab.problems.tables.labelling import combined, distinct, shared_labels
+from tdlab.problems.tables.labelling import combined, shared_labels
 from tdlab.problems.tables.sources import Frame, Source, Workbook, is_workbook
 
 
@@ -34,39 +36,45 @@ def read_table(
         source = Frame(given)
     elif not isinstance(given, str | os.PathLike):
         raise Error(f"A table is a path or a DataFrame, not {given!r:.80}.")
-    elif is_workbook(data := read_bytes(given)):
-        source = Workbook(str(given), data, wanted, sheet)
+    elif is_workbook(file := File(given)):
+        source = Workbook(file, wanted, sheet)
     else:
-        source = Delimited(str(given), decoded(str(given), data), wanted, decimal)
+        source = Delimited(file, wanted, decimal)
     source.marks = decimal or source.marks
     return Table(source, wanted)
 
 
 class Table:
-    """The rows that are not blank. Asking for a role that has no column is an Error."""
+    """The rows that fill any role. Asking for a role that has no column is an Error."""
 
     def __init__(self, source: Source, wanted: headers.Wanted) -> None:
         self.name, self._source = source.name, source
         self._roles = headers.assign(source.name, source.headers, wanted)
         numeric = {at for role in headers.NUMERIC_ROLES for at in self._roles.get(role, ())}
-        self._columns = source.columns(numeric)
-        self._origin = _filled_rows(self._columns)  # None if every row is
+        used = {at for columns in self._roles.values() for at in columns}
+        self.unused = [name for at, name in enumerate(source.headers) if name and at not in used]
+        if not used:
+            self.require(*wanted)
+        raw = source.columns(used, numeric)
+        try:
+            with ThreadPoolExecutor() as pool:  # pandas lets go of the GIL as it hashes
+                columns = pool.map(_prepared, raw.values(), [at in numeric for at in raw])
+                self._columns = dict(zip(raw, columns, strict=True))
+        except TypeError as error:
+            raise Error(f"{self.name} has a cell that cannot be a label: {error}.") from error
+        self._length = len(raw[min(used)])
+        self._origin = _filled_rows(list(self._columns.values()))  # None if every row is
         if self._origin is not None:
-            self._columns = [column[self._origin] for column in self._columns]
-        if not self._columns or not len(self):
+            self._length = len(self._origin)
+            self._columns = {at: _taken(self._columns[at], self._origin) for at in used}
+        if not self._length:
             raise Error(f"{self.name} has no rows under its header.")
 
     def __len__(self) -> int:
-        return len(self._columns[0])
+        return self._length
 
     def __contains__(self, role: str) -> bool:
         return role in self._roles
-
-    @property
-    def unused(self) -> list[str]:
-        """The headers of the columns that play no role."""
-        used = {at for columns in self._roles.values() for at in columns}
-        return [name for at, name in enumerate(self._source.headers) if name and at not in used]
 
     def require(self, *roles: str) -> None:
         for role in roles:
@@ -98,10 +106,10 @@ class Table:
     def numbers(self, role: str) -> Floats:
         """The column as floats, which may be infinite. A blank is an Error."""
         column = self._only_column(role)
-        if column.dtype.kind in "iuf":
-            values = np.asarray(column, np.float64)
-        else:
+        if isinstance(column, Coded):
             values = self._converted(role, partial(cells.number, marks=self._source.marks), np.nan)
+        else:
+            values = column
         if (missing := np.isnan(values)).any():
             raise self.error(int(missing.argmax()), f"the {role} is blank or NaN")
         return values
@@ -122,10 +130,7 @@ class Table:
                     f"{role} needs {len(names)} too. To say which, {headers.option(role)}."
                 )
         groups = zip(*(self._roles[role] for role in roles), strict=True)
-        try:
-            parts = [shared_labels([self._columns[at] for at in group]) for group in groups]
-        except TypeError as error:
-            raise Error(f"{self.name}: each {noun} must be hashable ({error}).") from error
+        parts = [shared_labels([self._columns[at] for at in group]) for group in groups]
         values, positions = combined(parts)
         return Labels(values, noun, names if len(names) > 1 else None), positions
 
@@ -139,32 +144,38 @@ class Table:
         return self._columns[self._roles[role][0]]
 
     def _converted(self, role: str, convert: Callable[[Any], Any], blank: Any) -> NDArray[Any]:
-        codes, values = distinct(self._only_column(role))
+        column: Coded = self._only_column(role)
         results = []
-        for code, cell in enumerate(values.tolist()):
+        for code, cell in enumerate(column.cells.tolist()):
             try:
                 results.append(blank if cells.is_blank(cell) else convert(cell))
             except ValueError as error:
-                row = int(np.argmax(codes == code))
+                row = int(np.argmax(column.codes == code))
                 raise self.error(row, f"the {role} {cell!r:.80} {error}") from None
-        return np.array([*results, blank])[codes]
+        return column.expanded(results, blank, type(blank))
 
     def _text(self, at: int, row: int) -> str:
-        codes, values = distinct(self._columns[at][row : row + 1])
-        return str(values.tolist()[0]).strip() if codes[0] == 0 else ""
+        codes, values = self._columns[at]
+        return str(values[codes[row]]).strip() if codes[row] >= 0 else ""
+
+
+def _prepared(column: Any, numeric: bool) -> Any:
+    """Floats where numbers are wanted and found, and otherwise a Coded."""
+    return np.asarray(column, float) if numeric and column.dtype.kind in "iuf" else coded(column)
+
+
+def _taken(column: Any, rows: Any) -> Any:
+    return Coded(column.codes[rows], column.cells) if isinstance(column, Coded) else column[rows]
 
 
 def _filled_rows(columns: list[Any]) -> Offsets | None:
-    """The rows with something in them, found by striking out blank ones column by column."""
-    blank: Any = slice(None)
-    for column in sorted(columns, key=lambda column: column.dtype.kind != "f"):  # quickest first
-        part = column[blank]
-        if part.dtype.kind in "biuf":
-            empty = np.asarray(pd.isna(part))
+    """The rows with something in them, if any has not."""
+    blank: Any = True
+    for column in sorted(columns, key=lambda column: isinstance(column, Coded)):  # quickest first
+        if isinstance(column, Coded):
+            blank &= column.expanded(list(map(cells.is_blank, column.cells.tolist())), True, bool)
         else:
-            codes, values = distinct(part)
-            empty = np.array([*map(cells.is_blank, values.tolist()), True])[codes]
-        if not empty.any():
+            blank &= np.isnan(column)
+        if not blank.any():
             return None
-        blank = np.arange(len(column))[blank][empty]
-    return np.delete(np.arange(len(columns[0])), blank) if columns else None
+    return np.flatnonzero(~blank)

@@ -1,0 +1,76 @@
+"""A column as its distinct cells and a code for each row, so that Python sees each cell once."""
+
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from tdlab.core.arrays import Offsets
+
+# pandas would size its hash table by the rows; one that grows with the cells stays in the cache.
+factorize = partial(pd.factorize, size_hint=1024)
+
+
+class Coded(NamedTuple):
+    codes: Offsets  # -1 for a missing cell
+    cells: NDArray[Any]  # integers, if that is exactly what they spell
+
+    def expanded(self, per_cell: Any, missing: Any, dtype: Any) -> NDArray[Any]:
+        """A value for each row, from one for each distinct cell."""
+        return np.append(np.asarray(per_cell, dtype), dtype(missing)).take(self.codes)
+
+
+def coded(column: Any) -> Coded:
+    if column.dtype.kind != "S":
+        codes, cells = factorize(column)
+        return Coded(codes, np.asarray(cells, np.int64 if column.dtype.kind == "i" else object))
+    codes, texts = _factorize_bytes(column)
+    if len(blank := np.flatnonzero(texts == b"")):
+        codes = np.insert(np.arange(len(texts) - 1), blank, -1).take(codes)
+        texts = np.delete(texts, blank)
+    integers = _as_counts(texts)
+    if integers is None:
+        return Coded(codes, np.array([text.decode() for text in texts.tolist()], object))
+    return Coded(codes, integers)
+
+
+def joint_codes(
+    codes: NDArray[Any], more: NDArray[Any], choices: int, *, sort: bool = False
+) -> tuple[Offsets, int]:
+    """A code for each pair of codes, of which the second is below `choices`, and their number."""
+    joint, distinct = factorize(codes.astype(np.int64, copy=False) * choices + more, sort=sort)
+    return joint, len(distinct)
+
+
+def examples(codes: Offsets, count: int) -> Offsets:
+    """For each code, a row that has it."""
+    rows = np.empty(count, np.int64)
+    rows[codes] = np.arange(len(codes))
+    return rows
+
+
+def _factorize_bytes(column: NDArray[np.bytes_]) -> tuple[Offsets, NDArray[np.bytes_]]:
+    """Eight bytes at a time, as integers."""
+    first, *others = column.view(np.uint64).reshape(len(column), column.itemsize // 8).T
+    codes, words = factorize(first)
+    if not (others := [word for word in others if word.any()]):
+        return codes, words.view("S8")
+    for word in others:
+        more, words = factorize(word)
+        codes, count = joint_codes(codes, more, len(words))
+    return codes, column[examples(codes, count)]
+
+
+def _as_counts(texts: NDArray[np.bytes_]) -> Offsets | None:
+    """The integers from 0 that all of these plainly spell, if they do."""
+    places = texts.view(np.uint8).reshape(len(texts), texts.itemsize).T.copy()
+    digits = places - ord("0")
+    padded = (digits[0] == 0) & (places[1] != 0)
+    if places[18:].any() or padded.any() or not ((digits < 10) | (places == 0)).all():
+        return None
+    counts = np.zeros(len(texts), np.int64)
+    for digit in digits[places.any(axis=1)]:
+        counts = np.where(digit < 10, counts * 10 + digit, counts)
+    return counts
