@@ -73,7 +73,7 @@ def _plain(text: str, marks: str) -> float:
             "Say which mark is the decimal one with --decimal (decimal= in Python)"
         )
     for mark in marks:
-        if _NUMBER[mark].fullmatch(text) and re.match(r"\D{0,2}\d", text) and text[0] not in "eE":
+        if _NUMBER[mark].fullmatch(text) and re.match(r"[-+]?[.,]?\d", text):
             return float(re.sub(rf"[^-+\deE{mark}]", "", text).replace(",", "."))
     raise ValueError("is not a number")
 

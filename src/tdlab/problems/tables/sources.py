@@ -67,6 +67,7 @@ class Workbook(Frame):
 
     def __init__(self, file: File, wanted: Wanted, sheet: str | None) -> None:
         name, sheets = file.name, _sheets(file)
+        several = len(sheets) > 1
         if sheet is not None:
             sheets = {sheet: sheets[checks.one_of("sheet", sheet, sheets)]}
         heads = {title: cells[:HEAD_ROWS].to_numpy().tolist() for title, cells in sheets.items()}
@@ -82,7 +83,7 @@ class Workbook(Frame):
             )
         row = found[title][1]
         super().__init__(sheets[title][row + 1 :].set_axis(heads[title][row], axis="columns"))
-        self.name = f"{name}, sheet {title!r}" if len(sheets) > 1 else name
+        self.name = f"{name}, sheet {title!r}" if several else name
         self.first_row = row + 2
 
 

@@ -1,0 +1,21 @@
+import pytest
+
+import tdlab
+from tdlab.core.files import atomic
+
+
+def test_a_failed_write_leaves_the_old_file_and_nothing_else(tmp_path):
+    path = tmp_path / "new" / "run.txt"
+    with atomic(path) as temporary:
+        temporary.write_text("old")
+    with pytest.raises(KeyboardInterrupt), atomic(path) as temporary:
+        temporary.write_text("half")
+        raise KeyboardInterrupt
+    assert [file.read_text() for file in path.parent.iterdir()] == ["old"]
+
+
+def test_a_path_that_cannot_be_written(tmp_path):
+    (tmp_path / "file").touch()
+    for path in tmp_path, tmp_path / "file" / "below":
+        with pytest.raises(tdlab.Error, match="Cannot write"), atomic(path) as temporary:
+            temporary.touch()

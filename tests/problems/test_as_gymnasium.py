@@ -1,0 +1,23 @@
+import numpy as np
+import pytest
+
+import tdlab
+
+
+def test_steps_follow_the_probabilities():
+    chances = [0.1, 0.6, 0.3]
+    outcomes = {"go": [(chance, "a", reward, False) for reward, chance in enumerate(chances)]}
+    env = tdlab.to_gymnasium(tdlab.Model.from_function(lambda state: outcomes, "a"))
+    env.reset(seed=0)
+    rewards = [int(env.step(0)[1]) for _ in range(5000)]
+    assert np.bincount(rewards) / 5000 == pytest.approx(chances, abs=0.025)
+
+
+def test_masks_labels_and_the_time_limit():
+    env = tdlab.to_gymnasium("gambler", goal=10, p=1, start=2, time_limit=2)
+    observation, info = env.reset(seed=0)
+    assert (observation, info["action_mask"].tolist()) == (2, [1, 1, 0, 0, 0])
+    assert env.step(2)[:4] == (4, 0, False, False)
+    assert env.step(5)[:4] == (5, 0, False, True)  # not offered, so the first stake stands in
+    with pytest.raises(tdlab.Error, match="not in its space"):
+        env.step(0)
