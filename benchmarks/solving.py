@@ -92,8 +92,8 @@ def storm(model):
     mdp, query = models.SparseMdp[float](components), stormpy.parse_property('Rmin=? [F "end"]')
     sound = stormpy.environments.sound()
     sound.solver().min_max().precision = stormpy.Rational(1e-8)
-    return lambda: -np.array(
-        stormpy.model_checking(mdp, query, environment=sound).get_finite_value_vector()
+    return lambda: (
+        -np.array(stormpy.model_checking(mdp, query, environment=sound).get_finite_value_vector())
     )
 
 
