@@ -10,6 +10,7 @@ from .methods.custom import method as method
 from .methods.double_q_learning import DoubleQLearning as DoubleQLearning
 from .methods.dyna import DynaQ as DynaQ
 from .methods.expected_sarsa import ExpectedSarsa as ExpectedSarsa
+from .methods.method import Method as Method
 from .methods.monte_carlo import MonteCarlo as MonteCarlo
 from .methods.off_policy_traces import Retrace as Retrace
 from .methods.off_policy_traces import TreeBackupLambda as TreeBackupLambda

@@ -149,8 +149,8 @@ class Model:
         first = offsets_of(np.bincount(self.next_state, minlength=len(self.states)))
         steps = np.full(len(self.states), -1, np.int32)
         steps[state[self.terminated]] = 0
-        edges = map(frozen, (state[backwards], self.terminated[backwards]))
-        _spread(first, *edges, steps, np.empty_like(steps))
+        sources, ends = frozen(state[backwards]), frozen(self.terminated[backwards])
+        _spread(first, sources, ends, steps, np.empty_like(steps))
         return bool((self.live & (steps < 0)).any())
 
     @cached_property

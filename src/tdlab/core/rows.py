@@ -108,7 +108,7 @@ def vector_width(actions: int) -> int:
 
 
 def rows_of(pairs: Pairs, *, padded: bool = False) -> Rows:
-    """The cheapest layout for these pairs. A state with no actions gets a row that is never used."""
+    """The cheapest layout for these pairs. A state with no actions gets an unused row."""
     counts = pairs.counts
     most = int(counts.max())
     width = vector_width(most) if padded else most

@@ -27,7 +27,7 @@ class Draws(Part):
 
 
 class AliasDraws(Draws):
-    """Any distributions, by Walker's alias method: pick an entry, then keep it or take its alias."""
+    """Any distributions, by Walker's alias method: pick an entry, then it or its alias."""
 
     def __init__(self, first: Offsets, sizes: Offsets, probability: Floats) -> None:
         self.first, self.sizes = frozen(first), frozen(sizes)

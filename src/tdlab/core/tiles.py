@@ -23,8 +23,9 @@ MOST_DIMENSIONS = 128
 class Tiles:
     """`tilings` grids, offset from each other, with `bins` tiles across each dimension's range.
 
-    One tiling gives plain bins. By default there are 8 bins, and fewer past four dimensions. `low` and `high` replace the problem's own ranges, and None within
-    them keeps one. An observation outside its range falls in the tile at the edge.
+    One tiling gives plain bins. By default there are 8 bins, and fewer past four dimensions.
+    `low` and `high` replace the problem's own ranges, and None within them keeps one.
+    An observation outside its range falls in the tile at the edge.
     """
 
     tilings: int = 16

@@ -6,7 +6,7 @@ from tdlab.core.checks import whole_number
 from tdlab.core.parts import Part
 from tdlab.core.randomness import Random
 from tdlab.core.rows import Rows
-from tdlab.methods.method import Control, setting
+from tdlab.methods.method import Control, Defaults, setting
 from tdlab.methods.rule import Rule
 from tdlab.methods.setup import Setup
 
@@ -70,6 +70,7 @@ class DynaQ(Control, name="dyna-q"):
 
     planning: int = setting(5, whole_number, 0, 1_000_000)
 
+    defaults = Defaults(steps=20_000_000)
     tile_defaults = None
     default_target = "greedy"
     equation = "R₁ + γ maxₐ Q(S₁, a)"

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from tdlab.methods.method import Control, n_setting
+from tdlab.methods.method import OnPolicy, n_setting
 from tdlab.methods.n_step import NStepRule, RatioRule
 from tdlab.methods.rule import Rule
 from tdlab.methods.setup import Setup
@@ -52,7 +52,7 @@ class OffPolicyExpectedSarsa(RatioRule):
         return A2
 
 
-class ExpectedSarsa(Control, name="expected-sarsa"):
+class ExpectedSarsa(OnPolicy, name="expected-sarsa"):
     """One-step and n-step Expected Sarsa, on-policy or with a given target."""
 
     n: int = n_setting(1)
@@ -60,7 +60,11 @@ class ExpectedSarsa(Control, name="expected-sarsa"):
 
     equation = "R₁ + γR₂ + … + γⁿ Σₐ π(a | Sₙ) Q(Sₙ, a)"
 
+    @property
+    def weighs_by_ratios(self) -> bool:
+        return self.target is not None and self.n > 1
+
     def rule(self, setup: Setup) -> Rule:
         if self.n == 1:
             return OneStepExpectedSarsa(setup)
-        return NStepExpectedSarsa(setup) if setup.target is None else OffPolicyExpectedSarsa(setup)
+        return OffPolicyExpectedSarsa(setup) if self.weighs_by_ratios else NStepExpectedSarsa(setup)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self, dataclass_transform
 from tdlab.core import checks, schedules
 from tdlab.core.budget import Budget
 from tdlab.core.errors import Error, did_you_mean
-from tdlab.core.schedules import Linear, Schedule, Visits
+from tdlab.core.schedules import Exponential, Linear, Schedule, Visits
 from tdlab.core.tiles import Tiles
 
 if TYPE_CHECKING:
@@ -22,7 +22,7 @@ REGISTRY: dict[str, type["Method"]] = {}
 class Defaults:
     """What a method uses where the user gives nothing."""
 
-    alpha: Schedule = Visits(0.7)  # noqa: RUF009  (immutable)
+    alpha: Schedule = Visits(0.8, delay=10)  # noqa: RUF009  (immutable)
     epsilon: Schedule = 0.3
     steps: int = 50_000_000
 
@@ -102,6 +102,11 @@ class Method(_Settings):
     def learns_q(self) -> bool:
         return False
 
+    @property
+    def weighs_by_ratios(self) -> bool:
+        """Whether a product of n importance ratios multiplies the step size."""
+        return False
+
     def suitable_defaults(self, *, tiled: bool) -> Defaults:
         if not tiled:
             return self.defaults
@@ -115,8 +120,9 @@ class Method(_Settings):
     def completed(self, defaults: Defaults, budget: Budget) -> Self:
         """These settings with the gaps filled in."""
         gaps = {name: getattr(defaults, name) for name in self.gaps()}
-        if not budget:  # a decay needs a length, so it stays at its start
-            gaps = {name: it.start if isinstance(it, Linear) else it for name, it in gaps.items()}
+        for name, schedule in gaps.items():
+            if isinstance(schedule, Linear | Exponential) and not budget:  # it has nothing to span
+                gaps[name] = min(schedule.start, 0.1)
         return replace(self, **gaps) if gaps else self
 
     def gaps(self) -> list[str]:
@@ -163,6 +169,18 @@ class Control(Method):
         return [name for name in ways if getattr(self, name) is not None]
 
 
+class OnPolicy(Control):
+    """A method that learns the values of its own exploring policy, unless given a `target`."""
+
+    # Exploration must fade for those values to become the optimal ones, and α must keep up.
+    defaults = Defaults(Visits(0.7, delay=30), Exponential(0.3, 0.001))
+
+    def suitable_defaults(self, *, tiled: bool) -> Defaults:
+        if tiled or (self.policy is None and getattr(self, "target", None) is None):
+            return super().suitable_defaults(tiled=tiled)
+        return Defaults()
+
+
 def setting_value(value: Any) -> float | str | None:
     """A setting as a table's cell: a number, or a few characters."""
     return value if isinstance(value, int | float | None) else setting_text(value)
@@ -172,5 +190,5 @@ def setting_text(value: Any) -> str:
     """A setting in a few characters."""
     if isinstance(value, float):
         return f"{value:g}"
-    short = int | str | Linear | schedules.Exponential | Visits | Tiles | None
+    short = int | str | Linear | Exponential | Visits | Tiles | None
     return str(value) if isinstance(value, short) else "given"

@@ -12,7 +12,7 @@ import numpy as np
 from tdlab.core.checks import flag, one_of
 from tdlab.core.errors import Error
 from tdlab.core.parts import Part
-from tdlab.core.schedules import Visits
+from tdlab.core.schedules import Exponential, Visits
 from tdlab.methods.method import Control, Defaults, setting
 from tdlab.methods.n_step import NStepRule, RatioRule
 from tdlab.methods.rule import Rule, StateRule
@@ -30,7 +30,7 @@ class EveryVisit(Part):
 
 
 class FirstVisit(EveryVisit):
-    """Visits are stamped on a clock that never goes back, so nothing is cleared between episodes."""
+    """Visits are stamped on a clock that never goes back, so nothing needs clearing."""
 
     def __init__(self, cells: int) -> None:
         self.first = np.full(cells, -1)
@@ -187,6 +187,7 @@ class MonteCarlo(Control, name="monte-carlo"):
     sampling: str = setting("weighted", one_of, ("weighted", "ordinary"))
     exploring_starts: bool = setting(False, flag)
 
+    defaults = Defaults(Visits(0.8, delay=10), Exponential(0.5, 0.005))
     tile_defaults = None
     equation = "R₁ + γR₂ + γ²R₃ + … to the end of the episode"
 
@@ -205,9 +206,9 @@ class MonteCarlo(Control, name="monte-carlo"):
 
     def suitable_defaults(self, *, tiled: bool) -> Defaults:
         control = super().suitable_defaults(tiled=tiled)
-        averages = self.target is not None or self.policy is not None
-        epsilon = 0.0 if self.exploring_starts else control.epsilon
-        return Defaults(Visits(1) if averages else control.alpha, epsilon, control.steps)
+        if self.target is not None or self.policy is not None:
+            return Defaults(alpha=Visits(1))
+        return Defaults(control.alpha, 0.0) if self.exploring_starts else control
 
     def gaps(self) -> list[str]:
         weighted = self.target is not None and self.sampling == "weighted"

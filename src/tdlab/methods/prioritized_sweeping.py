@@ -9,7 +9,7 @@ from tdlab.core.errors import Error
 from tdlab.core.parts import Part
 from tdlab.core.queue import PriorityQueue
 from tdlab.core.rows import Rows
-from tdlab.methods.method import Control, setting
+from tdlab.methods.method import Control, Defaults, setting
 from tdlab.methods.rule import Rule
 from tdlab.methods.setup import Setup
 
@@ -124,6 +124,7 @@ class PrioritizedSweeping(Control, name="prioritized-sweeping"):
     theta: float = setting(0.0, number, 0)
 
     alpha: ClassVar[None] = None  # type: ignore[misc]  # not a setting here
+    defaults = Defaults(steps=5_000_000)
     tile_defaults = None
     default_target = "greedy"
     equation = "Σ p(S₁, R₁ | S, A) [R₁ + γ maxₐ Q(S₁, a)]"

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from tdlab.methods.method import Control, n_setting
+from tdlab.methods.method import OnPolicy, n_setting
 from tdlab.methods.n_step import NStepRule, RatioRule
 from tdlab.methods.rule import Rule
 from tdlab.methods.setup import Setup
@@ -53,7 +53,7 @@ class OffPolicySarsa(RatioRule):
         return A2
 
 
-class Sarsa(Control, name="sarsa"):
+class Sarsa(OnPolicy, name="sarsa"):
     """Sarsa and n-step Sarsa; off-policy, by importance sampling, if given a target."""
 
     n: int = n_setting(1)
@@ -61,7 +61,11 @@ class Sarsa(Control, name="sarsa"):
 
     equation = "R₁ + γR₂ + … + γⁿQ(Sₙ, Aₙ)"
 
+    @property
+    def weighs_by_ratios(self) -> bool:
+        return self.target is not None
+
     def rule(self, setup: Setup) -> Rule:
-        if setup.target is not None:
+        if self.weighs_by_ratios:
             return OffPolicySarsa(setup)
         return OneStepSarsa(setup) if self.n == 1 else NStepSarsa(setup)

@@ -1,7 +1,7 @@
 """Sarsa(λ): on-policy action values, with each error passed back along a trace."""
 
 from tdlab.methods.eligibility import TraceRule, lam_setting, trace_setting
-from tdlab.methods.method import Control
+from tdlab.methods.method import OnPolicy
 from tdlab.methods.rule import Rule
 from tdlab.methods.setup import Setup
 
@@ -35,7 +35,7 @@ class TrueOnlineSarsa(TraceRule):
         return A2
 
 
-class SarsaLambda(Control, name="sarsa-lambda"):
+class SarsaLambda(OnPolicy, name="sarsa-lambda"):
     """Sarsa(λ), with accumulating, replacing or true online traces."""
 
     lam: float = lam_setting(0.8)

@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from tdlab.methods.method import Method, n_setting
+from tdlab.core.schedules import Visits
+from tdlab.methods.method import Defaults, Method, n_setting
 from tdlab.methods.n_step import NStepRule, RatioRule
 from tdlab.methods.rule import Rule, StateRule
 from tdlab.methods.setup import Setup
@@ -53,9 +54,14 @@ class TD(Method, name="td"):
     n: int = n_setting(1)
     target: Any = None
 
+    defaults = Defaults(Visits(0.8, delay=30))  # bootstrapping alone must carry values far
     equation = "R₁ + γR₂ + … + γⁿV(Sₙ)"
 
+    @property
+    def weighs_by_ratios(self) -> bool:
+        return self.target is not None
+
     def rule(self, setup: Setup) -> Rule:
-        if setup.target is not None:
+        if self.weighs_by_ratios:
             return OffPolicyTD(setup)
         return TD0(setup) if self.n == 1 else NStepTD(setup)

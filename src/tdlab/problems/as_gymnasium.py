@@ -34,7 +34,7 @@ class SimulatorEnv(gymnasium.Env[Any, int]):
 
     def __init__(self, simulator: Simulator) -> None:
         self.simulator, space = simulator, simulator.space
-        self.action_space = Discrete(len(space.actions))
+        self.action_space = _space(space.actions)
         if isinstance(space, Pairs):
             self.observation_space = Discrete(len(space.states))
         else:  # `low` and `high` say what is worth covering, not what is possible

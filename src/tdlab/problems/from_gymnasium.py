@@ -2,6 +2,7 @@
 
 import importlib.util
 import sys
+from collections.abc import Callable
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
@@ -36,7 +37,10 @@ _HARMLESS_WRAPPERS = (
     wrappers.RecordEpisodeStatistics,
 )
 _FOLLOW_THEIR_TABLES = FrozenLakeEnv, TaxiEnv, CliffWalkingEnv
-_SIMULATORS: dict[type, Any] = {MountainCarEnv: mountain_car, CartPoleEnv: cart_pole}
+_SIMULATORS: dict[type, Callable[..., Simulator]] = {
+    MountainCarEnv: mountain_car,
+    CartPoleEnv: cart_pole,
+}
 
 
 def make(name: str, time_limit: int | None, arguments: dict[str, Any]) -> gymnasium.Env[Any, Any]:

@@ -67,7 +67,7 @@ class Agent:
         truncated: bool = False,
         mask: Any = None,
     ) -> Any:
-        """Learn from what the last action led to. Return the next, or None if the episode is over."""
+        """Learn from what the last action led to. Return the next one, or None at the end."""
         state = self._encode(observation)
         offered = mask is not self._masks and self._see(state, mask, terminated)  # both None: skip
         try:
@@ -117,7 +117,7 @@ class Agent:
     def _see(self, state: int, mask: Any, ending: bool) -> list[int] | None:
         if mask is not None and not self._takes_masks:
             raise Error("To use action masks, give one from the very first call of begin.")
-        return self._masks and self._masks.see(state, mask, ending=ending)
+        return self._masks.see(state, mask, ending=ending) if self._masks else None
 
     def _learned(self) -> Learned:
         rule = self._learner.rule

@@ -56,7 +56,9 @@ def make_world(task: Task) -> World:
     assert not isinstance(problem, Environment)
     if not isinstance(problem, Model):
         return simulated_world(problem, limit)
-    return ModelWorld(problem, 1.0 * problem.live if task.starts_anywhere else problem.start, limit)
+    return ModelWorld(
+        problem, problem.live.astype(float) if task.starts_anywhere else problem.start, limit
+    )
 
 
 class CompiledDriver(Driver):

@@ -71,7 +71,7 @@ class Learned(Estimates):
         return policy
 
     def _endings(self) -> Flags | None:
-        """The states that only end episodes. They are worth 0, whatever they were initialised to."""
+        """The states that only end episodes. They are worth 0, whatever their initial value."""
         return None
 
     def _reported(self, estimates: Floats, states: Any) -> Floats:

@@ -42,7 +42,7 @@ class Run(Learned):
 
     @cached_property
     def episodes(self) -> "pd.DataFrame":
-        """Each episode's return, length and last step. Past 262,144 rows, an even sample of them."""
+        """Each episode's return, length and last step; past 262,144, an even sample of them."""
         log = self._driver.learner.log
         assert isinstance(log, EpisodeLog)
         return log.frame(self.sign)
@@ -56,20 +56,20 @@ class Run(Learned):
     @property
     def policy_value(self) -> float | None:
         """The policy's exact value from the start."""
-        return self._exact and self._exact.policy_value
+        return None if self._exact is None else self._exact.policy_value
 
     @property
     def optimal_value(self) -> float | None:
-        return self._exact and self._exact.optimal_value
+        return None if self._exact is None else self._exact.optimal_value
 
     @property
     def policy_return(self) -> float | None:
         """The policy's exact undiscounted return, within the time limit if there is one."""
-        return self._exact and self._exact.policy_return
+        return None if self._exact is None else self._exact.policy_return
 
     @property
     def optimal_return(self) -> float | None:
-        return self._exact and self._exact.optimal_return
+        return None if self._exact is None else self._exact.optimal_return
 
     @property
     def start_value(self) -> float | None:
@@ -82,7 +82,7 @@ class Run(Learned):
     @property
     def rms_error(self) -> float | None:
         """The error of `values`, over the states that the run can reach."""
-        return self._exact and self.error_against(self._exact)
+        return None if self._exact is None else self.error_against(self._exact)
 
     def error_against(self, scores: Scores) -> float:
         truth = scores.evaluation if self.predicts else scores.solution
@@ -132,7 +132,7 @@ class Run(Learned):
         return "\n".join([f"{head}: {counts}, {self.path} path>", *self.notes])
 
     @cached_property
-    def _exact(self) -> Any:
+    def _exact(self) -> Scores | None:
         return self.scores()
 
     def _endings(self) -> Flags | None:

@@ -20,7 +20,7 @@ from tdlab.training.learner import Learner
 
 
 class Stepper:
-    """`begin((state,))` and `step((reward, state, terminated, truncated))` return an action's place.
+    """`begin((state,))` and `step((reward, state, terminated, truncated))` each give a place.
 
     `encode` turns an observation into that state, and `actions` holds the actions by place.
     """

@@ -14,6 +14,7 @@ from tdlab.core.errors import Error
 from tdlab.core.model import Model
 from tdlab.core.pairs import Pairs
 from tdlab.core.policy import Policy
+from tdlab.core.schedules import Visits
 from tdlab.core.tiles import Box
 from tdlab.methods.method import REGISTRY, Method
 from tdlab.methods.setup import Setup
@@ -34,7 +35,7 @@ class Task:
 
     @classmethod
     def of(cls, problem: Problem, method: Any, gamma: float | None, budget: Budget) -> "Task":
-        space, facts = space_of(problem), {}
+        space, facts = space_of(problem), dict[str, Any]()
         method = as_method(method, space)
         if not budget:
             steps = method.suitable_defaults(tiled=isinstance(space, Box)).steps
@@ -96,6 +97,7 @@ def make_setup(
         raise Error("Tiles are for continuous observations, and this problem's are discrete.")
     if len(space.actions) == 1 and "epsilon" in method.gaps():
         method = replace(method, policy="uniform")  # nothing to choose, so this is prediction
+    cautious = method.weighs_by_ratios and method.alpha is None and not tiled
     method = method.completed(method.suitable_defaults(tiled=tiled), budget)
     policy = "uniform" if method.policy is None and not method.learns_q else method.policy
     target = getattr(method, "target", None)
@@ -107,7 +109,25 @@ def make_setup(
         raise Error("To act greedily, give epsilon=0 and leave policy out.")
     if target == "greedy" and not method.learns_q:
         raise Error(f"{method.name} learns no action values, so its target cannot be greedy.")
-    return Setup(method, space, gamma, budget, policy, target, **facts)
+    setup = Setup(method, space, gamma, budget, policy, target, **facts)
+    return (
+        replace(setup, method=replace(method, alpha=_alpha_for_ratios(setup)))
+        if cautious
+        else setup
+    )
+
+
+def _alpha_for_ratios(setup: Setup) -> Visits:
+    """A step size that the largest product of ratios does not carry past the target."""
+    pairs, method = setup.space, vars(setup.method)
+    assert isinstance(pairs, Pairs)
+    even = Policy.uniform(pairs).weights
+    pi = getattr(setup.target, "weights", even if setup.target == "uniform" else 1.0)
+    explores = getattr(method.get("epsilon"), "start", method.get("epsilon")) or 1.0
+    b = getattr(setup.policy, "weights", even * explores)
+    largest = float((pi / np.where(b > 0, b, np.inf)).max())
+    start = float(f"{max(max(largest, 1) ** -method['n'], 1e-3):.2g}")
+    return Visits(0.8, delay=round(10 / start), start=start)
 
 
 def make_learner(setup: Setup, log: Observer, endless: int = ENDLESS) -> Learner:

@@ -7,7 +7,7 @@ import numpy as np
 
 from tdlab.core.budget import Budget
 from tdlab.core.exploration import Greedy
-from tdlab.core.intervals import Interval, mean_and_bounds
+from tdlab.core.intervals import Interval
 from tdlab.core.randomness import TEST, Random
 from tdlab.methods.rule import Rule
 from tdlab.training.drivers import CompiledDriver, Driver, SteppedDriver, make_world
@@ -64,4 +64,4 @@ def test(trained: Driver, episodes: int, **how: bool) -> TestScore:
     while learner.steps_left():
         advance(next(sizes)[0], False)
     returns = trained.setup.sign * log.returns[: log.rows]
-    return TestScore(*map(float, mean_and_bounds(returns)), learner.episodes, learner.cut_episodes)
+    return TestScore(**vars(Interval.of(returns)), episodes=episodes, cut=learner.cut_episodes)

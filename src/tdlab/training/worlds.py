@@ -84,7 +84,7 @@ class _SimulatedWorld(World):
         # The generator's own memory, so that it is seeded, saved and rewound like any array:
         # four words of state, then a spare half-word and its flag.
         memory = (ctypes.c_int64 * 5).from_address(self.rng.bit_generator.ctypes.state_address)
-        self.rng_words = np.frombuffer(memory, np.int64)
+        self.rng_words = np.ctypeslib.as_array(memory)
 
     def seed(self, seed: int, stream: int) -> None:
         self.random.seed(seed, stream)
