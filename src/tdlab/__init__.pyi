@@ -44,3 +44,5 @@ from .training.run import Run as Run
 from .training.train import Interrupted as Interrupted
 from .training.train import load_run as load_run
 from .training.train import train as train
+from .views.explain.explanation import Explanation as Explanation
+from .views.explain.explanation import explain as explain

@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from tdlab.cli import compare, evaluate, listing, solve, train
+from tdlab.cli import compare, evaluate, explain, listing, solve, train
 from tdlab.cli.groups import with_groups
 from tdlab.cli.output import complain
 from tdlab.core.errors import Error
@@ -23,6 +23,7 @@ for name, command in {
     "solve": solve.solve,
     "evaluate": evaluate.evaluate,
     "compare": compare.compare,
+    "explain": explain.explain,
     "list": listing.listing,
 }.items():
     app.command(name)(with_groups(command))

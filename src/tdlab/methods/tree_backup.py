@@ -36,7 +36,7 @@ class TreeBackup(Control, name="tree-backup"):
     target: Any = None
 
     default_target = "greedy"
-    equation = "R₁ + γ Σₐ≠ᴀ π(a | S₁) Q(S₁, a) + γπ(A₁ | S₁) [R₂ + …]"
+    equation = "R₁ + γ Σ(a ≠ A₁) π(a | S₁) Q(S₁, a) + γπ(A₁ | S₁) [R₂ + …]"
 
     def rule(self, setup: Setup) -> Rule:
         return NStepTreeBackup(setup)

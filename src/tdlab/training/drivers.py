@@ -83,6 +83,7 @@ class CompiledDriver(Driver):
 
 class SteppedDriver(Driver):
     path = "step"
+    _seeded = False
 
     def __init__(self, task: Task, setup: Setup, seed: int, log: Observer) -> None:
         assert isinstance(task.problem, Environment)
@@ -101,7 +102,8 @@ class SteppedDriver(Driver):
     def engage(self, **how: bool) -> Callable[[int, bool], bool]:
         stepper, learner = Stepper(self.learner, self.setup.space, **how), self.learner
         diverged = stepper.machine.method("diverged")
-        walk = self._walk(stepper, _env_seed(self.seed, learner.steps()))
+        walk = self._walk(stepper, None if self._seeded else _env_seed(self.seed, learner.steps()))
+        self._seeded = True  # engaged again, it goes on with the same stream
         next(walk)
 
         def advance(steps: int, check: bool) -> bool:

@@ -58,7 +58,7 @@ def train(
     compiled: False runs the same rule as plain Python, where a debugger can follow it.
     progress: called now and then with the fraction that is done.
     """
-    problem, budget = _load(problem, options), Budget(steps, episodes)
+    problem, budget = load_for_training(problem, options), Budget(steps, episodes)
     if resume is None:
         budget = budget or Budget(DEFAULT_LOGGED_STEPS if log else None)
         task = Task.of(problem, method, gamma, budget)
@@ -115,7 +115,7 @@ def rerun(driver: Driver) -> None:
     again.engage(compiled=False)(_MOST_RERUN_STEPS, False)
 
 
-def _load(problem: Any, options: dict[str, Any]) -> Problem:
+def load_for_training(problem: Any, options: dict[str, Any]) -> Problem:
     for name in options.keys() & {"alpha", "epsilon", "n", "lam", "temperature", "policy", "tiles"}:
         raise Error(f"{name} is a setting of the method: train(problem, tdlab.Sarsa({name}=...)).")
     return load(problem, **options)

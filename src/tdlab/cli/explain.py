@@ -1,0 +1,56 @@
+"""`tdlab explain`"""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Option
+
+from tdlab.cli import options
+from tdlab.cli.method_options import MethodOptions
+from tdlab.cli.options import ProblemOptions, option
+from tdlab.cli.output import say, say_json, working
+from tdlab.views.terminal import MOST_ROWS
+
+
+def explain(
+    source: ProblemOptions,
+    chosen: MethodOptions,
+    gamma: options.Gamma = None,
+    steps: Annotated[float | None, option("Record at most this many steps.", "N")] = None,
+    episodes: Annotated[float | None, option("Record this many episodes.", "N")] = None,
+    skip: Annotated[float, option("First run this many episodes unrecorded.", "N")] = 0,
+    seed: options.Seed = None,
+    rows: Annotated[int, Option(min=0, help="Print this many updates.", metavar="N")] = MOST_ROWS,
+    out: Annotated[
+        Path | None, option("Write the page (.html), or every update (.csv).", "FILE")
+    ] = None,
+    as_json: options.Json = False,
+) -> None:
+    """Show a method's updates, one by one.
+
+    Two methods, such as --method sarsa,q-learning or --method sarsa --n 1,10, learn from the same
+    experience. The first one acts.
+    """
+    from tdlab.views.explain import explanation, listing
+
+    for given in source.problem, chosen.policy or "", chosen.target or "":
+        options.refuse_overwriting(given, out)
+    with working("Skipping") as progress:
+        problem = source.load()
+        how: dict[str, Any] = {
+            "gamma": gamma,
+            "steps": steps,
+            "episodes": episodes,
+            "skip": skip,
+            "seed": seed,
+        }
+        result = explanation.explain(
+            problem, chosen.methods(problem, gamma), progress=progress, **how
+        )
+        if out is not None:
+            result.save(out)
+    if as_json:
+        say_json(result.as_dict())
+        return
+    say(listing.listing(result, rows))
+    say(f"Wrote {out}." if out else "Add --out page.html to step through it in a browser.")

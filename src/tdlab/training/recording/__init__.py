@@ -1,0 +1,1 @@
+"""Recording the updates of the real rules as they run, for `explain`."""
