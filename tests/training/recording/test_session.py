@@ -98,7 +98,7 @@ def test_tree_backup_has_the_leaves_of_equation_7_16():
     recording = tdlab.explain(SLIPPERY, method, steps=2).recording
     (update,) = recording.learnings[0].updates
     terms = {(it.moment, it.action): weight for it, weight in update.terms.items()}
-    untaken = {(1, A): 0.9 / 4 for A in range(4) if A != recording.moments[1].action}
+    untaken = {(1, A): 0.9 / 4 for A in range(4) if recording.moments[1].action != A}
     last = {(2, A): 0.81 / 16 for A in range(4)}
     assert terms == pytest.approx({(1, None): 1, (2, None): 0.9 / 4} | untaken | last)
 

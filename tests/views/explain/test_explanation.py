@@ -39,7 +39,8 @@ def test_a_worked_example():
 
 def test_costs_are_shown_as_costs():
     gains, losses = (
-        tdlab.explain(chain([1, 2, 4], costs=costs), TWO_STEP, episodes=3) for costs in (False, True)
+        tdlab.explain(chain([1, 2, 4], costs=costs), TWO_STEP, episodes=3)
+        for costs in (False, True)
     )
     renamed = gains.updates.rename(columns={"rewards": "costs", "reward_sum": "cost_sum"})
     pd.testing.assert_frame_equal(losses.updates, renamed)

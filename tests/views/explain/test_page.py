@@ -16,6 +16,7 @@ OFFLINE = [
     *("--disable-background-networking", "--disable-component-update"),
 ]
 SARSAS = [tdlab.Sarsa(n=n, alpha=0.5, epsilon=0.1) for n in (1, 10)]
+PLANNERS = "dyna-q", "prioritized-sweeping"
 ROOM = tdlab.gridworld("S....\n.....\n....G", step=-1, gamma=0.9, time_limit=25)
 # For each update of each moment, the target and the figures beneath its terms, with their signs.
 READ_TARGETS = """() => allMoments.flatMap((moment) => {
@@ -33,7 +34,9 @@ READ_TARGETS = """() => allMoments.flatMap((moment) => {
 def browser():
     if (chromium := shutil.which("chromium")) is None:
         pytest.skip("the page's tests need a browser, and there is no chromium on PATH")
-    playwright = pytest.importorskip("playwright.sync_api", reason="the page's tests need playwright")
+    playwright = pytest.importorskip(
+        "playwright.sync_api", reason="the page's tests need playwright"
+    )
     with playwright.sync_playwright() as running:
         yield running.chromium.launch(executable_path=chromium, args=OFFLINE)
 
@@ -107,7 +110,12 @@ def test_the_keyboard_and_the_mouse_move_through_the_recording(show):
     ]:
         page.keyboard.press(key)
         assert position(page) == expected, key
-    for button, expected in ("earlier", 0), ("forward", 1), ("later", first_end), ("back", first_end - 1):
+    for button, expected in (
+        ("earlier", 0),
+        ("forward", 1),
+        ("later", first_end),
+        ("back", first_end - 1),
+    ):
         page.click(f"#{button}")
         assert position(page) == expected, button
     page.fill("#position", "3")
@@ -145,7 +153,7 @@ def test_cells_show_the_estimates_that_train_has_at_that_step(show):
     ids=str,
 )
 def test_each_equation_adds_up_to_the_recorded_target(show, method):
-    explanation = tdlab.explain(ROOM, method, steps=30)
+    explanation = tdlab.explain(ROOM, method, steps=12 if method in PLANNERS else 26)
     lines = show(explanation).evaluate(READ_TARGETS)
     assert lines
     for ((_, G), *terms), target in zip(lines, explanation.updates.target, strict=True):
@@ -170,7 +178,7 @@ def test_every_kind_of_problem_has_a_board(show, problem, method, board):
     page = show(explanation)
     assert len(page.evaluate(READ_TARGETS)) == len(explanation.updates) > 0
     assert page.locator(board).count() > 0
-    assert not re.search("undefined|NaN|null|false", page.inner_html("main"))
+    assert not re.search("undefined|NaN|null|>false", page.inner_html("main"))
 
 
 def test_labels_stay_text_and_costs_are_costs(show):

@@ -50,7 +50,7 @@ class Account:
         for label, learning in zip(self.labels, self.recording.learnings, strict=True):
             if not any(update.has_effect for update in learning.updates):
                 did = "changed no estimate" if learning.updates else "made no update"
-                notes.append(f"{label} {did} in these steps. Record more, or skip ahead.")
+                notes.append(f"{label} {did} in these steps.")
         return notes
 
     def signed(self, value: float) -> float:

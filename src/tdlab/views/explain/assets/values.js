@@ -57,7 +57,12 @@ function valueRow(view, state) {
   const here = state === moments[view.moment].state;
   return [
     span(here ? "name here" : "name", here && "● ", stateName(state)),
-    html("div", { class: shown.length > 4 ? "chips many" : "chips" }, shown, left > 0 && span("quiet", `+${left} more`)),
+    html(
+      "div",
+      { class: shown.length > 4 ? "chips many" : "chips" },
+      shown,
+      left > 0 && span("quiet", `+${left} more`),
+    ),
   ];
 }
 
