@@ -40,6 +40,8 @@ from .problems.simulator import Simulator as Simulator
 from .studies.comparing import compare as compare
 from .studies.study import Study as Study
 from .training.agent import Agent as Agent
+from .training.fitting.fitting import fit as fit
+from .training.fitting.result import Fit as Fit
 from .training.run import Run as Run
 from .training.train import Interrupted as Interrupted
 from .training.train import load_run as load_run

@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from tdlab.cli import compare, evaluate, explain, listing, solve, train
+from tdlab.cli import compare, evaluate, explain, fit, listing, solve, train
 from tdlab.cli.groups import with_groups
 from tdlab.cli.output import complain
 from tdlab.core.errors import Error
@@ -24,6 +24,7 @@ for name, command in {
     "evaluate": evaluate.evaluate,
     "compare": compare.compare,
     "explain": explain.explain,
+    "fit": fit.fit,
     "list": listing.listing,
 }.items():
     app.command(name)(with_groups(command))

@@ -29,3 +29,13 @@ def offsets_of(counts: NDArray[Any]) -> Offsets:
 def owners_of(offsets: Offsets) -> Indices:
     """For each position, the run that it lies in."""
     return np.repeat(np.arange(len(offsets) - 1, dtype=np.int32), np.diff(offsets))
+
+
+def stable_order(keys: NDArray[Any]) -> Offsets:
+    """A stable argsort of integers that are not negative."""
+    bits = len(keys).bit_length()
+    if int(keys.max()).bit_length() + bits > 63:
+        return np.argsort(keys, kind="stable")
+    # Sorting keys that carry their own positions is several times faster than argsort.
+    carrying = keys.astype(np.int64, copy=False) << bits | np.arange(len(keys))
+    return np.sort(carrying) & (1 << bits) - 1

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from tdlab.core import checks
-from tdlab.core.arrays import Flags, Floats, Indices, Offsets, frozen, offsets_of
+from tdlab.core.arrays import Flags, Floats, Indices, Offsets, frozen, offsets_of, stable_order
 from tdlab.core.errors import Error, did_you_mean
 from tdlab.core.labels import Labels
 from tdlab.core.model import Model
@@ -168,11 +168,7 @@ class _Outcomes:
         key = self.state.astype(np.int64) * len(self.actions) + self.action
         if (key[1:] >= key[:-1]).all():
             return self
-        bits = len(key).bit_length()
-        if int(key.max()).bit_length() + bits > 63:
-            return self._take(np.argsort(key, kind="stable"))
-        # Sorting keys that carry their own positions is several times faster than argsort.
-        return self._take(np.sort(key << bits | np.arange(len(key))) & (1 << bits) - 1)
+        return self._take(stable_order(key))
 
     def grouped(self) -> tuple[Pairs, Offsets]:
         """The pairs, and where the outcomes of each begin."""

@@ -19,15 +19,8 @@ _ROLES = "state", "action", "next_state", "probability", "reward", "cost", "term
 
 def read_model(source: Any, start: Any, terminal: Any, options: dict[str, Any]) -> Model:
     """`source` is a path or a DataFrame, and `options` name its columns and how to read them."""
-    for option in options:
-        checks.one_of("option for a table", option, (*_ROLES, "sheet", "decimal"))
-    wanted = {role: options.get(role) for role in _ROLES}
-    if ("reward" in options) != ("cost" in options):
-        del wanted["cost" if "reward" in options else "reward"]
-    table = read_table(source, wanted, sheet=options.get("sheet"), decimal=options.get("decimal"))
-    costs = "cost" in table or "reward" not in wanted
-    _check_columns(table, costs)
-
+    needed = "state", "action", "next_state", "probability"
+    table, costs = read_transitions(source, _ROLES, needed, options)
     states, (state, next_state) = table.labels("state", "state", "next_state")
     actions, (action,) = table.labels("action", "action")
     table.refuse_blanks("state", state < 0)
@@ -62,8 +55,23 @@ def read_model(source: Any, start: Any, terminal: Any, options: dict[str, Any]) 
         ) from None
 
 
-def _check_columns(table: Table, costs: bool) -> None:
-    table.require("state", "action", "next_state", "probability", "cost" if costs else "reward")
+def read_transitions(
+    source: Any, roles: tuple[str, ...], needed: tuple[str, ...], options: dict[str, Any]
+) -> tuple[Table, bool]:
+    """The table of a model or a log, and whether it has costs in place of rewards."""
+    for option in options:
+        checks.one_of("option for a table", option, (*roles, "sheet", "decimal"))
+    wanted = {role: options.get(role) for role in roles}
+    if ("reward" in options) != ("cost" in options):
+        del wanted["cost" if "reward" in options else "reward"]
+    table = read_table(source, wanted, sheet=options.get("sheet"), decimal=options.get("decimal"))
+    costs = "cost" in table or "reward" not in wanted
+    table.require(*needed, "cost" if costs else "reward")
+    _check_columns(table)
+    return table, costs
+
+
+def _check_columns(table: Table) -> None:
     if "reward" in table and "cost" in table:
         raise Error(
             f"{table.name} has both a reward and a cost. Choose one with --reward or --cost "

@@ -76,8 +76,12 @@ def assign(name: str, headers: Sequence[str], wanted: Wanted) -> dict[str, list[
         for column in found[role]:
             free.pop(column, None)
     if "next_state" in wanted and not found["state"] and not found["next_state"]:
-        found["state"] = [at for at in free if _successors([headers[at]], free)]
+        clock = found.pop("step", [])  # with a successor, it is part of the state
+        found["state"] = [at for at in sorted([*free, *clock]) if _successors([headers[at]], free)]
+        found["step"] = [at for at in clock if at not in found["state"]]
         found["next_state"] = _successors([headers[at] for at in found["state"]], free)
+    if "episode" in wanted and not found["action"]:  # as a run writes an action of several parts
+        found["action"] = [at for at in free if re.fullmatch(r"action\d+", free[at])]
     return {role: columns for role, columns in found.items() if columns}
 
 

@@ -1,0 +1,152 @@
+"""Is `fit` honest? Logs are drawn from known models, and each answer is judged by the exact truth.
+
+    python benchmarks/logs.py [--logs 200] [--only NAME] [--greedy]
+
+ICU-Sepsis is included if the `icu-sepsis` package is installed.
+"""
+
+import argparse
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from importlib.util import find_spec
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from timing import at_least, at_most
+
+import tdlab
+
+MAINTENANCE = Path(__file__).parents[1] / "examples" / "maintenance.csv"
+
+
+@dataclass(frozen=True)
+class Case:
+    name: str
+    model: tdlab.Model
+    gamma: float
+    behaviour: tdlab.Policy
+    sizes: tuple[int, ...]  # in rows
+
+
+def exploring(model, gamma, epsilon):
+    """The optimal policy, but for a random action with probability epsilon."""
+    best, uniform = tdlab.solve(model, gamma=gamma).policy, tdlab.Policy.uniform(model.pairs)
+    return tdlab.Policy(model.pairs, (1 - epsilon) * best.weights + epsilon * uniform.weights)
+
+
+def random_model(states, actions, successors):
+    """It never ends, and each outcome has its own normally distributed reward."""
+    random = np.random.default_rng(0)
+    P = np.zeros((states, actions, states))
+    for pair in np.ndindex(states, actions):
+        reached = random.choice(states, successors, replace=False)
+        P[pair][reached] = random.dirichlet(np.ones(successors))
+    return tdlab.Model.from_arrays(P, random.normal(size=P.shape), axes="sas", start=0)
+
+
+def sepsis_cases() -> Iterator[Case]:
+    if (package := find_spec("icu_sepsis")) is None:
+        print("ICU-Sepsis is left out: pip install icu-sepsis")
+        return
+    arrays = np.load(Path(package.origin).parent / "envs" / "assets" / "dynamics.npz")
+    model = tdlab.Model.from_arrays(
+        arrays["tx_mat"], arrays["r_mat"], axes="sas", start=arrays["d_0"], terminal=[713, 714, 715]
+    )
+    clinicians = tdlab.evaluate(model, arrays["expert_policy"], gamma=1).policy
+    sizes = 3_000, 30_000, 300_000, 3_000_000
+    yield Case("sepsis-random", model, 1, tdlab.Policy.uniform(model.pairs), sizes)
+    yield Case("sepsis-clinicians", model, 1, clinicians, sizes)
+
+
+def cases() -> Iterator[Case]:
+    small, large = (100, 1_000, 10_000, 100_000), (1_000, 10_000, 100_000, 1_000_000)
+    endless = 2**40
+    for name, model, gamma, epsilon, sizes in [
+        ("maintenance-costs", tdlab.load(MAINTENANCE, start="new", time_limit=50), 0.95, 1, small),
+        (
+            "maintenance-one-run",
+            tdlab.load(MAINTENANCE, start="new", time_limit=endless),
+            0.9,
+            0.5,
+            small,
+        ),
+        ("random-one-run", replace(random_model(30, 4, 4), time_limit=endless), 0.9, 1, small),
+        ("frozen-lake", tdlab.load("FrozenLake-v1"), 0.99, 0.6, large),
+        ("cliff", tdlab.load("cliff"), 1, 0.3, small),
+        ("taxi", tdlab.load("Taxi-v4"), 0.95, 0.7, large),
+    ]:
+        yield Case(name, model, gamma, exploring(model, gamma, epsilon), sizes)
+    yield from sepsis_cases()
+
+
+def drawn_log(case: Case, rows: int, seed: int) -> pd.DataFrame:
+    """Without the behaviour's probabilities, which real logs seldom have."""
+    method = tdlab.TD(policy=case.behaviour)
+    run = tdlab.train(case.model, method, gamma=case.gamma, steps=rows, seed=seed, log=True)
+    return run.log.drop(columns="behaviour_probability")
+
+
+def true_value(case: Case, fitted: tdlab.Fit, states: np.ndarray) -> float:
+    """Of following the fitted policy in these of its states, and the behaviour everywhere else."""
+    pairs, own = case.model.pairs, fitted.pairs
+    used = states[own.state]
+    state, action = (
+        np.array([-1 if (at := true.get(label)) is None else at for label in labels])[index[used]]
+        for true, labels, index in [
+            (pairs.states, own.states, own.state),
+            (pairs.actions, own.actions, own.action),
+        ]
+    )
+    weights = np.where(np.isin(pairs.state, state), 0.0, case.behaviour.weights)
+    weights[pairs.find(state, action)] = fitted.policy.weights[used]
+    return tdlab.evaluate(case.model, tdlab.Policy(pairs, weights), gamma=case.gamma).start_value
+
+
+def study(case: Case, rows: int, logs: int, **options) -> pd.DataFrame:
+    """A row for each log. Gains are shares of the gap between the behaviour and the optimum."""
+    usual = tdlab.evaluate(case.model, case.behaviour, gamma=case.gamma).start_value
+    gap = tdlab.solve(case.model, gamma=case.gamma).start_value - usual
+    records = []
+    for seed in range(logs):
+        fitted = tdlab.fit(drawn_log(case, rows, seed), gamma=case.gamma, **options)
+        truth = true_value(case, fitted, fitted.policy.seen)
+        deferring = true_value(case, fitted, fitted.changed)
+        records.append(
+            {
+                "covered": fitted.low <= truth <= fitted.high,
+                "behaviour covered": fitted.behaviour.low <= usual <= fitted.behaviour.high,
+                "width": (fitted.high - fitted.low) / abs(gap),
+                "gain": (truth - usual) / gap,
+                "worse": (deferring - usual) / gap < -0.01,
+                "worse, imitating": (truth - usual) / gap < -0.01,
+                "claims": fitted.improves,
+                "false claims": fitted.improves and (truth - usual) / gap <= 0,
+            }
+        )
+    return pd.DataFrame(records)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--logs", type=int, default=200, help="for each size; fewer of large ones")
+    parser.add_argument("--only", default="", help="the cases with this in their name")
+    parser.add_argument("--greedy", action="store_true", help="study the plain greedy answer")
+    given = parser.parse_args()
+    for case in (case for case in cases() if given.only in case.name):
+        results = {}
+        for rows in case.sizes:
+            logs = max(min(given.logs, given.logs * 10_000 // rows), given.logs // 20, 1)
+            each = study(case, rows, logs, greedy=given.greedy)
+            results[rows] = {"logs": logs, **each.mean(), **each[["width", "gain"]].median()}
+        table = pd.DataFrame(results).T.rename_axis("rows")
+        print(f"\n{case.name}\n{table.round(3).to_string()}")
+        at_least("the least coverage", table["covered"].min(), 0.9)
+        if not given.greedy:
+            at_most("the most that are worse", table["worse"].max(), 0.05)
+            at_most("the same if the behaviour is imitated", table["worse, imitating"].max(), 0.05)
+            at_least("the gap closed with the most rows", table["gain"].iloc[-1], 0.8)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,104 @@
+"""Fitting a log of 5 million rows, beside the time that pandas takes just to read it.
+
+    python benchmarks/logs_speed.py [FOLDER] [NAME ...]
+
+The logs are written to FOLDER, and kept there for the next time.
+"""
+
+import sys
+import tempfile
+import tracemalloc
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from timing import at_most, best_seconds
+
+import tdlab
+
+ROWS, LENGTH = 5_000_000, 50
+
+
+def wandering(states: int, rows: int) -> pd.DataFrame:
+    """Episodes of a model in which each of four actions has five random successors."""
+    random = np.random.default_rng(0)
+    successors = random.integers(states, size=(states, 4, 5))
+    mean_reward = random.normal(size=(states, 4))
+    shape = rows // LENGTH, LENGTH
+    action, luck = random.integers(4, size=shape), random.integers(5, size=shape)
+    path = np.empty((shape[0], LENGTH + 1), int)
+    path[:, 0] = random.integers(states, size=shape[0])
+    for step in range(LENGTH):
+        path[:, step + 1] = successors[path[:, step], action[:, step], luck[:, step]]
+    episode, step = np.indices(shape)
+    columns = {
+        "episode": episode,
+        "step": step,
+        "state": path[:, :-1],
+        "action": action,
+        "reward": (mean_reward[path[:, :-1], action] + random.normal(size=shape)).round(3),
+        "next_state": path[:, 1:],
+        "done": (step == LENGTH - 1).astype(int),
+    }
+    return pd.DataFrame({name: column.ravel() for name, column in columns.items()})
+
+
+def named(rows: int) -> pd.DataFrame:
+    """Labels in words, with the episodes interleaved."""
+    log = wandering(1_000, rows).sort_values("step", kind="stable")
+    for column in "state", "action", "next_state":
+        log[column] = column[-5:] + "-" + log[column].astype(str)
+    return log.drop(columns="step")
+
+
+LOGS = {
+    "1000-states": lambda rows: wandering(1_000, rows),
+    "four-columns": lambda rows: wandering(1_000, rows)[
+        ["state", "action", "reward", "next_state"]
+    ],
+    "named-interleaved": named,
+    "100000-states": lambda rows: wandering(100_000, rows),
+}
+
+
+def written(folder: Path, name: str, rows: int) -> Path:
+    if not (path := folder / f"{name}-{rows}.csv").exists():
+        LOGS[name](rows).to_csv(path, index=False)
+    return path
+
+
+def fit(path: Path) -> None:
+    tdlab.fit(path, gamma=0.95, endings=False)
+
+
+def bytes_a_row(path: Path, rows: int) -> float:
+    tracemalloc.start()
+    fit(path)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return peak / rows
+
+
+def measure(folder: Path, name: str) -> None:
+    path = written(folder, name, ROWS)
+    seconds = best_seconds(
+        {"pandas": lambda: pd.read_csv(path), "fit": lambda: fit(path)}, rounds=2
+    )
+    print(
+        f"{name}: pandas reads in {seconds['pandas']:.2f} s, tdlab fits in {seconds['fit']:.2f} s"
+    )
+    at_most(f"{name}, time over pandas'", seconds["fit"] / seconds["pandas"], 3)
+
+
+def measure_memory(folder: Path) -> None:
+    sizes = ROWS // 5, ROWS
+    small, large = (bytes_a_row(written(folder, "1000-states", rows), rows) for rows in sizes)
+    print(f"peak memory: {small:.0f} bytes a row at 1 million rows, and {large:.0f} at 5 million")
+    at_most("growth in the memory for a row", large / small, 1.1)
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(sys.argv[1] if sys.argv[1:] else scratch)
+        for name in sys.argv[2:] or [*LOGS, "memory"]:
+            measure_memory(folder) if name == "memory" else measure(folder, name)

@@ -1,0 +1,116 @@
+"""`tdlab fit`"""
+
+from dataclasses import dataclass, fields, replace
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Option
+
+from tdlab.cli import options
+from tdlab.cli.method_options import MethodOptions
+from tdlab.cli.options import ColumnOptions, from_python_file, option
+from tdlab.cli.output import by_state, say, say_json, say_notes, working, write_tables
+from tdlab.core.errors import Error
+from tdlab.views.terminal import frame_table
+
+if TYPE_CHECKING:
+    from tdlab.training.fitting.result import Fit
+
+_FACTS = (
+    *("method", "gamma", "costs", "start_value", "low", "high", "behaviour_value", "improves"),
+    *("verdict", "held_out", "passes", "notes"),
+)
+
+
+@dataclass(frozen=True, kw_only=True)
+class LogOptions(ColumnOptions):
+    log: Annotated[str, Argument(help="A CSV or xlsx file, a row for each step.")]
+    truncated: Annotated[str | None, option("The column that flags cuts.", "COLUMN")] = None
+    episode: Annotated[str | None, option("The episode's column, or several.", "COLUMN")] = None
+    step: Annotated[str | None, option("The column that orders an episode.", "COLUMN")] = None
+    behaviour_probability: Annotated[
+        str | None, option("The column with each action's chance.", "COLUMN")
+    ] = None
+    endings: Annotated[
+        bool | None, option("Whether the states that no row leaves end episodes.")
+    ] = None
+    terminal: Annotated[list[str] | None, option("A state that ends episodes.", "STATE")] = None
+    start: Annotated[list[str] | None, option("A start state. May be repeated.", "STATE")] = None
+
+    def given(self) -> dict[str, Any]:
+        values = {each.name: getattr(self, each.name) for each in fields(self)}
+        return {name: value for name, value in values.items() if value is not None}
+
+
+def fit(
+    source: LogOptions,
+    chosen: MethodOptions,
+    gamma: Annotated[float | None, option("The discount. Default: 0.99.")] = None,
+    greedy: Annotated[
+        bool, Option("--greedy", help="Take the best actions, however few rows they rest on.")
+    ] = False,
+    min_count: Annotated[
+        int | None, option("The rows an action needs to be taken more. Default: 10.")
+    ] = None,
+    passes: Annotated[int | None, option("Replays for --method. Default: to convergence.")] = None,
+    seed: options.Seed = None,
+    out: options.Out = None,
+    out_q: options.OutQ = None,
+    as_json: options.Json = False,
+) -> None:
+    """Learn from a log of experience, and say how far it supports the answer.
+
+    With --policy FILE, or --policy behaviour, it estimates that policy's value instead.
+    With --method, it replays the log through that learner.
+    """
+    from tdlab.training.fitting import fitting
+
+    for given in source.log, chosen.policy or "", chosen.target or "":
+        options.refuse_overwriting(given, out, out_q)
+    learner = replace(chosen, policy=None)
+    if learner.given() and not learner.method:
+        raise Error("The settings of a learner need one to replay the log. Add --method.")
+    with working("Fitting") as progress:
+        how: dict[str, Any] = {"gamma": gamma, "greedy": greedy, "passes": passes, "seed": seed}
+        how["min_count"] = fitting.MIN_COUNT if min_count is None else min_count
+        how["policy"] = chosen.policy and (from_python_file(chosen.policy) or chosen.policy)
+        how["method"] = learner.one(None, gamma) if learner.method else None
+        fitted = fitting.fit(progress=progress, **source.given(), **how)
+        write_tables(fitted, out, out_q)
+    if as_json:
+        say_json(_as_json(fitted))
+    else:
+        _describe(fitted)
+
+
+def _as_json(fitted: "Fit") -> dict[str, Any]:
+    result: dict[str, Any] = {"log": fitted.name} | {name: getattr(fitted, name) for name in _FACTS}
+    result |= {"behaviour_low": fitted.behaviour.low, "behaviour_high": fitted.behaviour.high}
+    result |= {"gain": vars(fitted.gain), "coverage": vars(fitted.coverage)} | by_state(fitted)
+    seen = zip(result["values"].items(), fitted.policy.seen, strict=True)
+    return result | {
+        "values": dict(item for item, is_seen in seen if is_seen),
+        "changed": list(map(fitted.pairs.states.text, fitted.changed.nonzero()[0].tolist())),
+        "probabilities": _by_pair(fitted, fitted.policy.weights),
+        "counts": _by_pair(fitted, fitted.pair_counts),
+    }
+
+
+def _by_pair(fitted: "Fit", numbers: Any) -> dict[str, dict[str, Any]]:
+    pairs = fitted.pairs
+    result: dict[str, dict[str, Any]] = {}
+    columns = pairs.state.tolist(), pairs.action.tolist(), numbers.tolist()
+    for state, action, number in zip(*columns, strict=True):
+        result.setdefault(pairs.states.text(state), {})[pairs.actions.text(action)] = number
+    return result
+
+
+def _describe(fitted: "Fit") -> None:
+    seen, passes = fitted.coverage, f", passes {fitted.passes:,}" if fitted.passes else ""
+    say(
+        f"{fitted.name}: {seen.rows:,} rows, {seen.episodes:,} episodes, {seen.states:,} states, "
+        f"gamma {fitted.gamma:.15g}, {fitted.method} policy{passes}",
+        "",
+    )
+    worth = f"in-sample {'cost' if fitted.costs else 'value'}"
+    say(frame_table(fitted.table().rename(columns={"value": worth}), 5), "", *fitted.summary())
+    say_notes(fitted.notes)

@@ -1,0 +1,110 @@
+"""A log from a table."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from tdlab.core import checks
+from tdlab.core.arrays import Flags, Floats, Indices
+from tdlab.core.errors import Error
+from tdlab.core.labels import Labels
+from tdlab.core.starts import ROUNDING
+from tdlab.problems.log import Log
+from tdlab.problems.log_episodes import Episodes
+from tdlab.problems.model_files import read_transitions
+from tdlab.problems.tables import headers
+from tdlab.problems.tables.table import Table
+
+_ROLES = (
+    *("state", "action", "next_state", "reward", "cost", "terminated", "truncated"),
+    *("episode", "step", "behaviour_probability"),
+)
+_LARGEST_REWARD = 1e100  # a variance squares it
+
+
+def read_log(source: Any, terminal: Any = None, endings: bool | None = None, **options: Any) -> Log:
+    """`source` is a path or a DataFrame, and `options` name its columns and how to read them.
+
+    Entering a `terminal` state ends an episode. `endings` says whether the same is true of every
+    state that no row leaves or, with no column for the next state, of each episode's last row.
+    """
+    endings = None if endings is None else checks.flag("endings", endings)
+    table, costs = read_transitions(source, _ROLES, ("state",), options)
+    _check_columns(table)
+    rows = Episodes.of(table, terminal, endings)
+    actions, action = _actions(table)
+    blind = (rows.next_state < 0) & ~rows.terminated & ~rows.idle
+    if not (usable := ~blind & ~rows.idle).any():
+        raise Error(f"{table.name} has no row with both a state to act in and a known result.")
+    log = Log(
+        name=Path(source).name if isinstance(source, str | os.PathLike) else "table",
+        states=rows.states,
+        actions=actions,
+        state=rows.state,
+        action=action[rows.order],
+        reward=_rewards(table, costs)[rows.order],
+        next_state=np.where(rows.next_state < 0, rows.state, rows.next_state),
+        terminated=rows.terminated,
+        over=rows.over,
+        probability=_probabilities(table)[rows.order] if "behaviour_probability" in table else None,
+        starts=rows.state[rows.begins & ~rows.idle],
+        costs=costs,
+        notes=tuple(_notes(table, blind)),
+    )
+    return log if usable.all() else log.only(usable)
+
+
+def _notes(table: Table, blind: Flags) -> Iterator[str]:
+    if blind.any():
+        yield (
+            f"Left out: {np.count_nonzero(blind):,} of the rows, after which the log stops with no "
+            "next state and no ending."
+            + " If episodes end there, add --endings (endings=True)."
+            * ("terminated" not in table)
+        )
+    if table.unused:
+        yield f"Columns not used: {', '.join(f'{name!r:.40}' for name in table.unused[:10])}."
+
+
+def _check_columns(table: Table) -> None:
+    if "action" not in table and table.unused:  # with nothing else there, it is a reward process
+        table.require("action")
+    if "episode" not in table and "terminated" not in table:
+        table.require("next_state")
+    for header in table.unused:
+        if headers.key(header) in headers.spellings("probability") and "next_state" in table:
+            raise Error(
+                f"{table.name} has the column {header!r}, as a model does. For one, use `solve`. "
+                f"If it is the chance of the action, {headers.option('behaviour_probability')}."
+            )
+        if "next_state" not in table and headers.key(header).startswith("next"):
+            table.require("next_state")
+
+
+def _actions(table: Table) -> tuple[Labels, Indices]:
+    if "action" not in table:
+        return Labels(("step",), "action"), np.zeros(len(table), np.int32)
+    actions, (action,) = table.labels("action", "action")
+    table.refuse_blanks("action", action < 0)
+    return actions, action
+
+
+def _rewards(table: Table, costs: bool) -> Floats:
+    role = "cost" if costs else "reward"
+    numbers = table.numbers(role)
+    if max(numbers.max(), -numbers.min()) > _LARGEST_REWARD:
+        row = int(np.abs(numbers).argmax())
+        raise table.error(row, f"the {role} is {numbers[row]:g}; the limit is {_LARGEST_REWARD:g}")
+    return 0 - numbers if costs else numbers
+
+
+def _probabilities(table: Table) -> Floats:
+    chance = table.numbers("behaviour_probability")
+    if (wrong := (chance <= 0) | (chance > 1 + ROUNDING)).any():
+        row = int(wrong.argmax())
+        fault = f"the behaviour_probability is {chance[row]:g}, not above 0 and at most 1"
+        raise table.error(row, fault)
+    return chance

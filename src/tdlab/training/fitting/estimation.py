@@ -1,0 +1,96 @@
+"""A policy's value from the start, by some counts, with a 95% interval.
+
+To first order, the error of a counted model's value is a weighted sum of its rows' TD errors:
+a row of (s, a) weighs d(s, a) / n(s, a), the policy's discounted visits over the pair's rows.
+Given the pair, each outcome is a fresh draw, so this holds within one long episode too.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import stdtrit
+
+from tdlab.core.arrays import Floats
+from tdlab.core.intervals import Interval
+from tdlab.training.fitting.counts import Counts
+from tdlab.training.fitting.following import Following
+
+_BERNSTEIN = 2 / 3 * math.log(2 / 0.05)
+
+
+@dataclass(frozen=True, eq=False)
+class Start:
+    """Where episodes start, and how many episodes show that: infinity if it is known."""
+
+    shares: Floats
+    episodes: float
+
+
+@dataclass(frozen=True, eq=False)
+class Estimate(Interval):
+    blind: float  # the discounted chance of coming to something that the rows do not show
+    use: Floats  # the discounted visits to each pair
+
+
+def estimate(counts: Counts, start: Start, weights: Floats | None = None) -> Estimate:
+    """With no `weights` it is of the behaviour itself, whose choices are random draws too."""
+    pairs, returns, rows = counts.log.pairs, counts.returns, counts.rows
+    chain = Following.of(counts, counts.shares(rows) if weights is None else weights, fearful=False)
+    values, visits = chain.values, chain.visits(start.shares)
+    value, blind = float(start.shares @ values[:-1]), min(float(visits @ chain.blind), 1.0)
+
+    use = visits[pairs.state] * chain.weights
+    weight = use / np.maximum(rows, 1)
+    centre = values[pairs.state] if weights is None else chain.q
+    # One imagined row of the usual variance stands for the outcomes that were not drawn.
+    imagined = chain.usual_variance / (pairs.counts[pairs.state] if weights is None else 1)
+    variance = weight**2 @ (counts.scatter(values, centre) + imagined)
+    variance += _start_variance(chain, start, value)
+
+    worst, best = _extreme_targets(counts, values)
+    freedom = rows.sum() - np.count_nonzero(pairs.total(rows))
+    if freedom < 1 or math.isclose(worst, best):  # nothing to tell the size of an error by
+        return Estimate(value, -math.inf, math.inf, blind, use)
+    spread = float(stdtrit(freedom, 0.975)) * math.sqrt(variance)
+    low = (
+        value - _reach(spread, weight * (centre - worst)) - blind * (returns.typical - returns.low)
+    )
+    high = (
+        value + _reach(spread, weight * (best - centre)) + blind * (returns.high - returns.typical)
+    )
+    # Rewards of one sign give a value of that sign.
+    low, high = low if returns.low else max(low, 0.0), high if returns.high else min(high, 0.0)
+    return Estimate(value, low, high, blind, use)
+
+
+def difference(first: Interval, second: Interval) -> Interval:
+    """First less second. Their errors tend to agree, so taking them as independent is cautious."""
+    mean = first.mean - second.mean
+    below = math.hypot(first.mean - first.low, second.high - second.mean)
+    above = math.hypot(first.high - first.mean, second.mean - second.low)
+    return Interval(mean, mean - below, mean + above)
+
+
+def _start_variance(chain: Following, start: Start, value: float) -> float:
+    """From the draw of the starts, with one imagined start in the state of any row."""
+    squares, counts = (chain.values[:-1] - value) ** 2, chain.counts
+    imagined = np.average(squares[counts.log.pairs.state], weights=counts.rows)
+    return float((start.shares @ squares + imagined / start.episodes) / (start.episodes - 1))
+
+
+def _extreme_targets(counts: Counts, values: Floats) -> tuple[float, float]:
+    """The lowest and highest R + γV(S') in the whole log."""
+    log = counts.log
+    targets = log.reward + counts.gamma * np.where(log.terminated, 0.0, values[log.next_state])
+    return float(targets.min()), float(targets.max())
+
+
+def _reach(spread: float, effects: Floats) -> float:
+    """How far the truth may lie on one side, given what one extreme row of each pair could add.
+
+    An outcome that is rare enough to be missed or undercounted adds to the variance as well as to
+    the mean. Allowing for that as Bernstein's inequality does gives h² = spread² + c · effect · h.
+    """
+    half = _BERNSTEIN * float(effects.max(initial=0.0)) / 2
+    return half + math.hypot(half, spread)

@@ -1,0 +1,96 @@
+"""One policy in a counted model: its values, and where it spends its time."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy.sparse import csr_array, eye_array
+from scipy.sparse.linalg import bicgstab, spsolve
+
+from tdlab.core.arrays import Flags, Floats, frozen
+from tdlab.core.starts import ROUNDING
+from tdlab.planning.budget import Budget
+from tdlab.planning.equations import Equations, Rows
+from tdlab.planning.graphs import can_reach, trapped
+from tdlab.planning.linear import SMALL_SYSTEM
+from tdlab.planning.optimum import DEFAULT_TOLERANCE, optimum
+from tdlab.training.fitting.counts import Counts
+
+_KRYLOV_STEPS = 200
+
+
+@dataclass(frozen=True, eq=False)
+class Following:
+    """Where the policy does what no row shows, the episode stops, and a stand-in value is paid."""
+
+    counts: Counts
+    weights: Floats  # 0 for a pair with no rows
+    blind: Floats  # for each state, the probability of such a stop
+    stand_in: Floats  # for each state
+
+    @classmethod
+    def of(cls, counts: Counts, weights: Floats, *, fearful: bool) -> "Following":
+        """The stand-in is the typical value or, if `fearful`, the feared one in unknown states."""
+        returns = counts.returns
+        stand_in = np.where(fearful & counts.log.unknown, returns.feared, returns.typical)
+        weights = weights * (counts.rows > 0)
+        blind = 1 - counts.log.pairs.total(weights)
+        following = cls(counts, weights, blind * (blind > ROUNDING), stand_in)
+        if counts.gamma == 1 and (stuck := trapped(following._chain)).any():
+            # A cycle that earns nothing is as good as an end. Any other has a way out, unseen.
+            earns = can_reach(following._chain, following._chain.rows.reward != 0)
+            following = following._stopped(stuck & ~earns, blind=0.0)
+            following = following._stopped(trapped(following._chain), blind=1.0)
+        return following
+
+    @cached_property
+    def values(self) -> Floats:
+        """Of each state, and then a 0 for the end."""
+        return optimum(self._chain, DEFAULT_TOLERANCE).values
+
+    @cached_property
+    def q(self) -> Floats:
+        return self.counts.action_values(self.values)
+
+    @cached_property
+    def usual_variance(self) -> float:
+        """Of a TD error, over all the rows. It speaks for the pairs that have too few to tell."""
+        counts, pairs = self.counts, self.counts.log.pairs
+        means = pairs.total(counts.shares(counts.rows) * self.q)
+        freedom = counts.rows.sum() - np.count_nonzero(pairs.total(counts.rows))
+        return float(counts.scatter(self.values, means[pairs.state]).sum() / max(freedom, 1))
+
+    def visits(self, start: Floats) -> Floats:
+        """The discounted number of visits to each state: d = start + γPᵀd."""
+        size = len(start)
+        system = eye_array(size) - self.counts.gamma * self._moves[:, :size].T
+        failed = True
+        if size > SMALL_SYSTEM:  # a chain that mixes too slowly for this is easy to eliminate
+            guess = np.full(size, 1 / size)
+            visits, failed = bicgstab(system, start, guess, rtol=1e-7, maxiter=_KRYLOV_STEPS)
+        return np.maximum(spsolve(system.tocsc(), start) if failed else visits, 0.0)
+
+    def _stopped(self, states: Flags, blind: float) -> "Following":
+        weights = self.weights * ~states[self.counts.log.pairs.state]
+        return Following(self.counts, weights, np.where(states, blind, self.blind), self.stand_in)
+
+    @cached_property
+    def _moves(self) -> Any:
+        """Probabilities as [state, next state], with a last column for the end."""
+        pairs, size = self.counts.log.pairs, len(self.blind)
+        policy = csr_array((self.weights, np.arange(len(pairs)), pairs.first), copy=True)
+        policy.eliminate_zeros()
+        moves = policy @ self.counts.transitions
+        stop = 1 - pairs.total(self.weights)
+        if len(at := np.flatnonzero(stop > ROUNDING)):
+            moves += csr_array((stop[at], (at, np.full(len(at), size))), moves.shape)
+        return moves
+
+    @cached_property
+    def _chain(self) -> Equations:
+        moves, counts, size = self._moves, self.counts, len(self.blind)
+        reward = counts.log.pairs.total(self.weights * counts.reward) + self.blind * self.stand_in
+        first, target = moves.indptr.astype(np.int64), moves.indices.astype(np.uint32)
+        arrays = map(frozen, (np.arange(size + 1), first, target, moves.data.view(), reward))
+        return Equations(Rows._make([*arrays, counts.gamma]), np.zeros(size), Budget())

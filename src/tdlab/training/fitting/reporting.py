@@ -1,0 +1,131 @@
+"""From a choice of policy to a `Fit`, in the user's labels and units."""
+
+import math
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from tdlab.core.arrays import Floats, Offsets, frozen, offsets_of
+from tdlab.core.intervals import Interval
+from tdlab.core.labels import Labels
+from tdlab.core.pairs import Pairs
+from tdlab.problems.log import Log
+from tdlab.training.fitting.choices import Choice, Judge
+from tdlab.training.fitting.estimation import difference
+from tdlab.training.fitting.following import Following
+from tdlab.training.fitting.replaying import Replayed
+from tdlab.training.fitting.result import Coverage, Fit, LoggedPolicy
+
+_LARGEST_POSITION = 100_000  # a larger integer label is an id, and no place in an array
+_NOTICEABLE = 0.005
+
+
+def report(
+    judge: Judge, choice: Choice, method: str, min_count: int, replay: Replayed | None = None
+) -> Fit:
+    log, weights = judge.counts.log, choice.weights
+    values, q = _values(judge, weights, replay)
+    values = np.where(log.pairs.counts > 0, values, np.where(_endings(log), 0.0, np.nan))
+    changed = log.pairs.total(np.abs(weights - judge.usual)) > 1e-9
+    same = choice.estimate is judge.behaviour
+    pairs, position = _by_own_integers(log.pairs)
+
+    def placed(per_state: Any, missing: Any) -> Any:
+        result = np.full(len(pairs.states), missing)
+        result[position] = per_state
+        return frozen(result)
+
+    return Fit(
+        name=log.name,
+        method=method,
+        gamma=judge.counts.gamma,
+        costs=log.costs,
+        policy=LoggedPolicy(
+            pairs, weights, placed(True, False), 0.0 if q is None else log.sign * q
+        ),
+        values=placed(values, np.nan),
+        pair_q=q,
+        pair_counts=judge.counts.rows.astype(np.int64),
+        changed=placed(changed & (not same), False),
+        estimate=_in_user_units(choice.estimate, log),
+        behaviour=_in_user_units(judge.behaviour, log),
+        gain=Interval(0.0, 0.0, 0.0) if same else difference(choice.estimate, judge.behaviour),
+        held_out=choice.held_out,
+        passes=replay.passes if replay else None,
+        coverage=_coverage(judge, choice, min_count),
+        notes=(*log.notes, *_notes(judge, choice, replay)),
+    )
+
+
+def _values(judge: Judge, weights: Floats, replay: Replayed | None) -> tuple[Any, Floats | None]:
+    if replay:
+        return replay.learned.values, replay.learned.pair_q
+    chain, sign = Following.of(judge.counts, weights, fearful=True), judge.counts.log.sign
+    return sign * chain.values[:-1] + 0.0, sign * chain.q + 0.0
+
+
+def _endings(log: Log) -> Any:
+    """Of the states that no row leaves, those that only ever end an episode."""
+    return ~log.unknown & (
+        np.bincount(log.next_state[log.terminated], minlength=len(log.states)) > 0
+    )
+
+
+def _in_user_units(interval: Interval, log: Log) -> Interval:
+    low, high = sorted([log.sign * interval.low + 0.0, log.sign * interval.high + 0.0])
+    return Interval(log.sign * interval.mean + 0.0, low, high)
+
+
+def _by_own_integers(pairs: Pairs) -> tuple[Pairs, Offsets]:
+    """The same pairs, with integer labels at their own positions, and where each state went."""
+    (states, state_at), (actions, action_at) = map(_without_gaps, (pairs.states, pairs.actions))
+    first = offsets_of(np.bincount(state_at[pairs.state], minlength=len(states)))
+    return Pairs(states, actions, first, action_at[pairs.action].astype(np.int32)), state_at
+
+
+def _without_gaps(labels: Labels) -> tuple[Labels, Offsets]:
+    if all(type(label) is int and 0 <= label <= _LARGEST_POSITION for label in labels):
+        return Labels(range(labels[-1] + 1), labels.noun, labels.columns), np.array(labels.names)
+    return labels, np.arange(len(labels))
+
+
+def _coverage(judge: Judge, choice: Choice, min_count: int) -> Coverage:
+    log, use = judge.counts.log, choice.estimate.use
+    supported = judge.counts.rows >= min_count
+    return Coverage(
+        rows=len(log),
+        episodes=len(log.starts),
+        states=int(np.count_nonzero(log.pairs.counts)),
+        unknown_states=int(np.count_nonzero(log.unknown)),
+        actions=len(log.actions),
+        pairs=len(log.pairs),
+        supported_pairs=int(np.count_nonzero(supported)),
+        min_count=min_count,
+        supported_steps=float(use[supported].sum() / (use.sum() + choice.estimate.blind)),
+    )
+
+
+def _notes(judge: Judge, choice: Choice, replay: Replayed | None) -> Iterator[str]:
+    log, returns = judge.counts.log, judge.counts.returns
+    if len(unknown := np.flatnonzero(log.unknown)):
+        others = f" and {len(unknown) - 1:,} more" if len(unknown) > 1 else ""
+        yield (
+            f"Nothing is known of what follows state {log.states[unknown[0]]!r}{others}. The "
+            f"values take that to be {log.sign * returns.feared + 0.0:.6g}, as bad as the log allows."
+        )
+    if choice.estimate.blind >= _NOTICEABLE:
+        yield (
+            f"With a chance of {choice.estimate.blind:.0%} (discounted), the policy comes to a "
+            "state or an action that the rows do not show. The interval allows for the best and "
+            "the worst there."
+        )
+    if math.isinf(choice.estimate.low):
+        yield "The log has too few rows, or too little variety, to put any bounds on a value."
+    if len(log.starts) == 1 and judge.start.shares[log.starts[0]] == 1:
+        yield f"The log is one episode, so the start is state {log.states[log.starts[0]]!r}."
+    if replay and replay.unsettled is not None:
+        yield (
+            f"Not converged: the last {replay.passes // 2:,} of {replay.passes:,} passes changed "
+            f"an estimate by {replay.unsettled:.2g}."
+        )
