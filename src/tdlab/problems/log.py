@@ -67,8 +67,8 @@ class Log:
     @cached_property
     def unknown(self) -> Flags:
         """The states that an episode entered without ending, and that no row leaves."""
-        entered = np.bincount(self.grouping.target, minlength=len(self.states) + 1)[:-1] > 0
-        return entered & (self.pairs.counts == 0)
+        entered = np.bincount(self.grouping.target, minlength=len(self.states) + 1)[:-1]
+        return np.logical_and(entered, self.pairs.counts == 0)
 
     @cached_property
     def longest_episode(self) -> int:

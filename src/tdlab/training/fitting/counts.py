@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 from scipy.sparse import csr_array
 
-from tdlab.core.arrays import Flags, Floats, offsets_of
+from tdlab.core.arrays import Flags, Floats, Offsets, frozen, offsets_of
 from tdlab.core.building import build_model
+from tdlab.core.compilation import kernel
 from tdlab.core.model import Model
 from tdlab.problems.log import Log
 
@@ -47,16 +48,16 @@ class Counts:
     outcome_rows: Floats
     outcome_reward: Floats  # the mean
     noise: Floats  # for each pair, the squared distances of rewards from their outcome's mean
+    least_reward: Floats  # of each outcome, in the whole log
+    most_reward: Floats
 
     @classmethod
     def of(cls, log: Log, gamma: float, returns: Returns, rows: Flags | None = None) -> "Counts":
-        groups = log.grouping
-        which: Any = slice(None) if rows is None else np.flatnonzero(rows)
-        outcome, reward, size = groups.outcome[which], log.reward[which], len(groups.target)
-        number = np.bincount(outcome, minlength=size).astype(float)
-        mean = np.bincount(outcome, reward, size) / np.maximum(number, 1)
-        squares = np.bincount(outcome, (reward - mean[outcome]) ** 2, size)
-        return cls(log, gamma, returns, number, mean, np.bincount(groups.outcome_pair, squares))
+        groups, counted = log.grouping, np.ones(len(log), bool) if rows is None else rows
+        sums = np.tile([0, 0, 0, np.inf, -np.inf], (len(groups.target), 1))
+        _add_up(groups.outcome, frozen(np.ascontiguousarray(log.reward).view()), counted, sums)
+        number, mean, squares, least, most = sums.T.copy()
+        return cls(log, gamma, returns, number, mean, _per_pair(log, squares), least, most)
 
     def part(self, rows: Flags) -> "Counts":
         return Counts.of(self.log, self.gamma, self.returns, rows)
@@ -64,12 +65,12 @@ class Counts:
     @cached_property
     def rows(self) -> Floats:
         """How many each pair has."""
-        return self._per_pair(self.outcome_rows)
+        return _per_pair(self.log, self.outcome_rows)
 
     @cached_property
     def reward(self) -> Floats:
         """The mean of each pair."""
-        return self._per_pair(self._probability * self.outcome_reward)
+        return _per_pair(self.log, self._probability * self.outcome_reward)
 
     @cached_property
     def transitions(self) -> Any:
@@ -95,7 +96,12 @@ class Counts:
         error = (
             self.outcome_reward + self.gamma * values[groups.target] - centre[groups.outcome_pair]
         )
-        return self.noise + self._per_pair(self.outcome_rows * error**2)
+        return self.noise + _per_pair(self.log, self.outcome_rows * error**2)
+
+    def extreme_targets(self, values: Floats) -> tuple[float, float]:
+        """The lowest and the highest TD target in the whole log."""
+        later = self.gamma * values[self.log.grouping.target]
+        return float((self.least_reward + later).min()), float((self.most_reward + later).max())
 
     def model(self) -> Model:
         """For the solver. Entering an unknown state ends the episode, and pays what is feared."""
@@ -123,5 +129,18 @@ class Counts:
     def _probability(self) -> Floats:
         return self.outcome_rows / np.maximum(self.rows, 1)[self.log.grouping.outcome_pair]
 
-    def _per_pair(self, per_outcome: Floats) -> Floats:
-        return np.bincount(self.log.grouping.outcome_pair, per_outcome).astype(float, copy=False)
+
+def _per_pair(log: Log, per_outcome: Floats) -> Floats:
+    return np.bincount(log.grouping.outcome_pair, per_outcome).astype(float, copy=False)
+
+
+@kernel
+def _add_up(outcome: Offsets, reward: Floats, counted: Flags, sums: Floats) -> None:
+    """Welford's running mean and squares, and the extremes of every row, counted or not."""
+    for row in range(len(reward)):
+        at, paid, weight = outcome[row], reward[row], 1.0 * counted[row]
+        change = weight * (paid - sums[at, 1])
+        sums[at, 0] += weight
+        sums[at, 1] += change / max(sums[at, 0], 1.0)
+        sums[at, 2] += change * (paid - sums[at, 1])
+        sums[at, 3], sums[at, 4] = min(sums[at, 3], paid), max(sums[at, 4], paid)

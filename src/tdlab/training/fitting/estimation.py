@@ -48,7 +48,7 @@ def estimate(counts: Counts, start: Start, weights: Floats | None = None) -> Est
     variance = weight**2 @ (counts.scatter(values, centre) + imagined)
     variance += _start_variance(chain, start, value)
 
-    worst, best = _extreme_targets(counts, values)
+    worst, best = counts.extreme_targets(values)
     freedom = rows.sum() - np.count_nonzero(pairs.total(rows))
     if freedom < 1 or math.isclose(worst, best):  # nothing to tell the size of an error by
         return Estimate(value, -math.inf, math.inf, blind, use)
@@ -77,13 +77,6 @@ def _start_variance(chain: Following, start: Start, value: float) -> float:
     squares, counts = (chain.values[:-1] - value) ** 2, chain.counts
     imagined = np.average(squares[counts.log.pairs.state], weights=counts.rows)
     return float((start.shares @ squares + imagined / start.episodes) / (start.episodes - 1))
-
-
-def _extreme_targets(counts: Counts, values: Floats) -> tuple[float, float]:
-    """The lowest and highest R + γV(S') in the whole log."""
-    log = counts.log
-    targets = log.reward + counts.gamma * np.where(log.terminated, 0.0, values[log.next_state])
-    return float(targets.min()), float(targets.max())
 
 
 def _reach(spread: float, effects: Floats) -> float:

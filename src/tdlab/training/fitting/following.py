@@ -17,8 +17,6 @@ from tdlab.planning.linear import SMALL_SYSTEM
 from tdlab.planning.optimum import DEFAULT_TOLERANCE, optimum
 from tdlab.training.fitting.counts import Counts
 
-_KRYLOV_STEPS = 200
-
 
 @dataclass(frozen=True, eq=False)
 class Following:
@@ -47,7 +45,9 @@ class Following:
     @cached_property
     def values(self) -> Floats:
         """Of each state, and then a 0 for the end."""
-        return optimum(self._chain, DEFAULT_TOLERANCE).values
+        if (values := _iterated(self._system, self._reward, 1e-10, most_steps=60)) is None:
+            return optimum(self._chain, DEFAULT_TOLERANCE).values
+        return np.append(values, 0.0)
 
     @cached_property
     def q(self) -> Floats:
@@ -63,13 +63,9 @@ class Following:
 
     def visits(self, start: Floats) -> Floats:
         """The discounted number of visits to each state: d = start + γPᵀd."""
-        size = len(start)
-        system = eye_array(size) - self.counts.gamma * self._moves[:, :size].T
-        failed = True
-        if size > SMALL_SYSTEM:  # a chain that mixes too slowly for this is easy to eliminate
-            guess = np.full(size, 1 / size)
-            visits, failed = bicgstab(system, start, guess, rtol=1e-7, maxiter=_KRYLOV_STEPS)
-        return np.maximum(spsolve(system.tocsc(), start) if failed else visits, 0.0)
+        if (visits := _iterated(self._system.T, start, 1e-7, most_steps=500)) is None:
+            visits = spsolve(self._system.T, start)
+        return np.maximum(visits, 0.0)
 
     def _stopped(self, states: Flags, blind: float) -> "Following":
         weights = self.weights * ~states[self.counts.log.pairs.state]
@@ -88,9 +84,30 @@ class Following:
         return moves
 
     @cached_property
+    def _system(self) -> Any:
+        """I − γP"""
+        size = len(self.blind)
+        return eye_array(size, format="csr") - self.counts.gamma * self._moves[:, :size]
+
+    @cached_property
+    def _reward(self) -> Floats:
+        earned = self.counts.log.pairs.total(self.weights * self.counts.reward)
+        return earned + self.blind * self.stand_in
+
+    @cached_property
     def _chain(self) -> Equations:
-        moves, counts, size = self._moves, self.counts, len(self.blind)
-        reward = counts.log.pairs.total(self.weights * counts.reward) + self.blind * self.stand_in
+        moves, size = self._moves, len(self.blind)
         first, target = moves.indptr.astype(np.int64), moves.indices.astype(np.uint32)
-        arrays = map(frozen, (np.arange(size + 1), first, target, moves.data.view(), reward))
-        return Equations(Rows._make([*arrays, counts.gamma]), np.zeros(size), Budget())
+        arrays = np.arange(size + 1), first, target, moves.data.view(), self._reward.view()
+        rows = Rows._make([*map(frozen, arrays), self.counts.gamma])
+        return Equations(rows, np.zeros(size), Budget())
+
+
+def _iterated(system: Any, given: Floats, tolerance: float, most_steps: int) -> Floats | None:
+    """The solution by BiCGSTAB. None if the chain is small or slow to mix, to be eliminated."""
+    if len(given) <= SMALL_SYSTEM:
+        return None
+    scale = np.abs(given).max() or 1.0
+    guess = np.full(len(given), given.mean() / scale)  # from 0, a sparse `given` breaks it down
+    found, failed = bicgstab(system, given / scale, guess, rtol=tolerance, maxiter=most_steps)
+    return None if failed else scale * found

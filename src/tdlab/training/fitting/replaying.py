@@ -53,7 +53,8 @@ def replayed(
     loop = replay_loop(acting, _experience(counts, seed), seed, Observer())
     rule, machine = loop.learner.rule, Machine(loop)
     run, sizes = machine.method("run", int, bool, long=True), chunks()
-    steps, before, change = 0, math.inf, math.inf
+    before: Any = math.inf
+    steps, change = 0, math.inf
     try:
         for stop in stops:
             while left := stop * len(log) - steps:

@@ -123,7 +123,8 @@ def _notes(judge: Judge, choice: Choice, replay: Replayed | None) -> Iterator[st
     if math.isinf(choice.estimate.low):
         yield "The log has too few rows, or too little variety, to put any bounds on a value."
     if len(log.starts) == 1 and judge.start.shares[log.starts[0]] == 1:
-        yield f"The log is one episode, so the start is state {log.states[log.starts[0]]!r}."
+        first = log.states[log.starts[0]]
+        yield f"The log is one episode, so the start is taken to be its first state, {first!r}."
     if replay and replay.unsettled is not None:
         yield (
             f"Not converged: the last {replay.passes // 2:,} of {replay.passes:,} passes changed "
