@@ -138,19 +138,33 @@ def own_rules(monkeypatch):
             return self.random.below(self.Q.actions(S2))
 
     @tdlab.method
+    class Predicting(tdlab.StateRule):
+        def step(self, S, A, R, S2, terminated, truncated):
+            G = R if terminated else R + self.gamma * self.V[S2]
+            self.V[S] += self.alpha(S) * (G - self.V[S])
+            return self.policy.choose(self.Q, S2)
+
+    @tdlab.method
     class Mistaken(tdlab.Rule):
         def step(self, S, A, R, S2, terminated, truncated):
             self.Q.move(S, A + 4, R, 0.1)
             return 0
 
-    return {cls.__name__: cls for cls in (Assigning, Adding, Squashing, Mistaken)}
+    return {cls.__name__: cls for cls in (Assigning, Adding, Predicting, Squashing, Mistaken)}
 
 
-@pytest.mark.parametrize("name", ["Assigning", "Adding"])
-def test_an_update_written_out_by_hand_shows_its_target(own_rules, name):
+@pytest.mark.parametrize(
+    ("name", "twin", "problem"),
+    [
+        ("Assigning", tdlab.QLearning, SLIPPERY),
+        ("Adding", tdlab.QLearning, SLIPPERY),
+        ("Predicting", tdlab.TD, "walk5"),
+    ],
+)
+def test_an_update_written_out_by_hand_shows_its_target(own_rules, name, twin, problem):
     own, built_in = (
-        tdlab.explain(SLIPPERY, cls(alpha=0.25, epsilon=1), steps=100).updates
-        for cls in (own_rules[name], tdlab.QLearning)
+        tdlab.explain(problem, cls(alpha=0.25, policy="uniform"), steps=100).updates
+        for cls in (own_rules[name], twin)
     )
     for column in "reward_sum", "discount", "bootstrap", "target", "alpha", "new":
         np.testing.assert_allclose(own[column], built_in[column], atol=1e-12)

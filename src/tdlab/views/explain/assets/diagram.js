@@ -18,10 +18,14 @@ function fan(x, reach, terms, isLast) {
   );
   const leaves = offsets.map((offset) => [x + reach, AXIS + offset]);
   const isMax = terms.some((term) => term.kind === "max");
+  const names = [isMax && BEST, terms.some((term) => term.kind === "mean") && "mean"].filter(
+    Boolean,
+  );
   const arc = `M${x + reach * 0.55},${AXIS - 11}q6,11 0,22`;
   return [
     leaves.map((leaf) => [segment("read", [x, AXIS], leaf), dot("action read", leaf, 3.8)]),
-    isMax && [svg("path", { class: "read", d: arc }), caption(x + reach + 24, AXIS, BEST)],
+    isMax && svg("path", { class: "read", d: arc }),
+    isLast && names.map((name, at) => caption(x + reach + 26, AXIS + 13 * at, name)),
   ];
 }
 

@@ -20,13 +20,11 @@ function updateTitle(update) {
   );
 }
 
-const diagramTitle = () =>
-  html(
-    "h3",
-    {},
-    "Backup diagram ",
-    span("", `○ state, ● action, ■ end; ${REWARD}s above the line`),
-  );
+function diagramTitle({ rewards }) {
+  const faded = rewards.some((term) => term.weight === 0) && "; faded steps have weight 0";
+  const key = span("", `○ state, ● action, ■ end; ${REWARD}s on top`, faded);
+  return html("h3", {}, "Backup diagram ", key);
+}
 
 class Panel {
   constructor(method, timeline, role) {
@@ -74,7 +72,7 @@ class Panel {
     fill(
       this.working,
       update
-        ? [updateTitle(update), equations(update), diagramTitle(), diagram(update)]
+        ? [updateTitle(update), equations(update), diagramTitle(update), diagram(update)]
         : this.waiting(),
     );
     fill(this.list, updates.length > 1 && this.table());

@@ -26,7 +26,7 @@ function colourKey(name) {
     class: "ramp",
     style: `background: linear-gradient(90deg, ${stops})`,
   });
-  return low < high && span("", `${name} ${number(low, 2)}`, ramp, number(high, 2));
+  return low < high && span("", `${name}: ${number(low, 2)}`, ramp, number(high, 2));
 }
 
 const reads = (term, state, action) => term.state === state && [null, action].includes(term.action);
