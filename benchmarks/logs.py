@@ -104,7 +104,11 @@ def true_value(case: Case, fitted: tdlab.Fit, states: np.ndarray) -> float:
 
 
 def study(case: Case, rows: int, logs: int, **options) -> pd.DataFrame:
-    """A row for each log. Gains are shares of the gap between the behaviour and the optimum."""
+    """A row for each log. Gains are shares of the gap between the behaviour and the optimum.
+
+    Where the policy does not depart from the behaviour, one can go on as before ("worse"), or draw
+    actions from the policy's estimate of the behaviour ("worse, imitating", and all the rest).
+    """
     usual = tdlab.evaluate(case.model, case.behaviour, gamma=case.gamma).start_value
     gap = tdlab.solve(case.model, gamma=case.gamma).start_value - usual
     records = []
@@ -129,14 +133,14 @@ def study(case: Case, rows: int, logs: int, **options) -> pd.DataFrame:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--logs", type=int, default=200, help="for each size; fewer of large ones")
+    parser.add_argument("--logs", type=int, default=100, help="for each size; fewer of large ones")
     parser.add_argument("--only", default="", help="the cases with this in their name")
     parser.add_argument("--greedy", action="store_true", help="study the plain greedy answer")
     given = parser.parse_args()
     for case in (case for case in cases() if given.only in case.name):
         results = {}
         for rows in case.sizes:
-            logs = max(min(given.logs, given.logs * 10_000 // rows), given.logs // 20, 1)
+            logs = max(min(given.logs, given.logs * 10_000 // rows), given.logs // 10, 1)
             each = study(case, rows, logs, greedy=given.greedy)
             results[rows] = {"logs": logs, **each.mean(), **each[["width", "gain"]].median()}
         table = pd.DataFrame(results).T.rename_axis("rows")

@@ -44,7 +44,8 @@ def safely_improved(counts: Counts, behaviour: Floats, trusted: Flags) -> Floats
         beaten = trusted[best] & (counts.rows > 0) & (q[best] - q > margin) & (weights > 0)
         if not beaten.any():
             break
-        weights = weights * ~beaten + np.bincount(best[beaten], weights[beaten], len(pairs))
+        gained = np.bincount(best[beaten], weights[beaten], len(pairs))
+        weights = counts.shares(weights * ~beaten + gained)
     return weights
 
 

@@ -1,0 +1,97 @@
+"""The intervals, against the truth."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from pytest import approx
+from sample_logs import drawn, ladder, log
+
+import tdlab
+from tdlab.problems.log_files import read_log
+from tdlab.training.fitting.splitting import half_of_each_pair
+
+
+def noise(rows, actions, seed):
+    """No action is better than another: every policy is worth 0."""
+    random = np.random.default_rng(seed)
+    choices, rewards = random.integers(actions, size=rows), random.normal(size=rows)
+    return pd.DataFrame({"state": 0, "action": choices, "reward": rewards, "done": True})
+
+
+def two_rooms():
+    P = np.array([[[0.9, 0.1], [0.4, 0.6]], [[0.2, 0.8], [0.7, 0.3]]])
+    R = np.array([[1.0, 0.0], [3.0, 4.0]])
+    return tdlab.Model.from_arrays(P, R, axes="sas", start=0, time_limit=10**6)
+
+
+@pytest.mark.parametrize("greedy", [False, True])
+def test_choosing_among_noise_does_not_flatter_the_estimate(greedy):
+    fits = [tdlab.fit(noise(600, 30, seed), greedy=greedy) for seed in range(40)]
+    assert np.mean([fitted.low < 0 < fitted.high for fitted in fits]) >= 0.9
+    assert sum(fitted.improves for fitted in fits) <= 2
+    held_out, in_sample = np.mean([(it.start_value, it.values[0]) for it in fits], axis=0)
+    assert abs(held_out) < 0.12
+    assert in_sample > held_out
+
+
+@pytest.mark.parametrize("rows", [200, 5_000])
+@pytest.mark.parametrize("make", [ladder, two_rooms])
+def test_intervals_cover_the_returned_policy_and_are_not_much_wider(make, rows):
+    model, errors, halves = make(), [], []
+    for seed in range(40):
+        fitted = tdlab.fit(drawn(model, rows, seed), gamma=0.9)
+        truth = tdlab.evaluate(model, fitted.policy, gamma=0.9).start_value
+        errors.append(truth - fitted.start_value)
+        halves.append(abs((fitted.high if errors[-1] > 0 else fitted.low) - fitted.start_value))
+    assert np.mean(np.abs(errors) <= halves) >= 0.9
+    assert np.median(halves) < 2.5 * 1.96 * np.std(errors)
+
+
+def test_the_interval_for_a_mean_is_about_the_usual_one():
+    rows = noise(100_000, 1, 0)
+    fitted = tdlab.fit(rows)
+    assert fitted.start_value == approx(rows["reward"].mean())
+    assert fitted.high - fitted.low == approx(2 * 1.96 * rows["reward"].sem(), rel=0.02)
+
+
+def test_a_log_with_no_reward_bounds_nothing():
+    fitted = tdlab.fit(log(*["a,x,0,END,1"] * 50))
+    assert (fitted.start_value, fitted.high) == (0, np.inf)
+
+
+def test_every_pair_is_split_evenly_and_has_a_row_held_out():
+    read = read_log(noise(301, 100, 0))
+    pair, held = read.grouping.pair, half_of_each_pair(read, 0)
+    assert np.bincount(pair[held]).tolist() == ((np.bincount(pair) + 1) // 2).tolist()
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        lambda: {0: "climb", 1: "climb", 2: "jump", 99: "fly"},
+        lambda: lambda rung: "jump" if rung == 2 else "climb",
+        lambda: pd.DataFrame({"state": [0, 1, 2, 99], "action": ["climb", "climb", "jump", "fly"]}),
+        lambda: ["climb", "climb", "jump"],
+    ],
+)
+def test_the_value_of_a_given_policy(form):
+    truth = tdlab.evaluate(ladder(), {0: "climb", 1: "climb", 2: "jump"}, gamma=0.9).start_value
+    fitted = tdlab.fit(drawn(ladder(), 20_000), gamma=0.9, policy=form())
+    assert fitted.low < truth < fitted.high < fitted.low + 0.3
+    assert "worse than the behaviour" in fitted.verdict
+
+
+def test_a_policy_of_the_whole_model_is_judged_on_the_part_that_was_logged():
+    best = tdlab.solve("FrozenLake-v1", gamma=0.9)
+    rows = drawn("FrozenLake-v1", 2_000, policy=best.policy)
+    array = best.pairs.dense(best.policy.weights, 0)
+    first, second = (tdlab.fit(rows, gamma=0.9, policy=it) for it in (best.policy, array))
+    assert first.estimate == second.estimate
+    assert first.low < best.start_value < first.high
+
+
+def test_an_action_that_was_never_logged_may_be_anything():
+    rows = log(*["a,x,0,END,1", "a,x,10,END,1"] * 500)
+    fitted = tdlab.fit(rows, policy={"a": {"x": 0.5, "new": 0.5}})
+    assert (fitted.low, fitted.high) == approx((2.5, 7.5), abs=0.2)
+    assert "50%" in fitted.notes[0]
