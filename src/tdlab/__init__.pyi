@@ -48,3 +48,10 @@ from .training.train import load_run as load_run
 from .training.train import train as train
 from .views.explain.explanation import Explanation as Explanation
 from .views.explain.explanation import explain as explain
+from .views.plots.choosing import plot as plot
+from .views.plots.curves import plot_curves as plot_curves
+from .views.plots.policies import plot_policy as plot_policy
+from .views.plots.scores import plot_scores as plot_scores
+from .views.plots.scores import plot_sensitivity as plot_sensitivity
+from .views.plots.values import plot_values as plot_values
+from .views.report import write_report as write_report

@@ -1,0 +1,1 @@
+"""Matplotlib pictures of results. Each function takes axes, or makes them, and returns them."""

@@ -1,0 +1,101 @@
+"""What all pictures share: axes, colours, and labels that stay text. No global setting is touched."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib import colormaps
+from matplotlib.axes import Axes
+from matplotlib.colors import ListedColormap, to_rgba_array
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
+
+from tdlab.core.arrays import Floats
+from tdlab.core.errors import Error
+from tdlab.core.labels import as_text
+from tdlab.views.terminal import printable
+
+Canvas = Axes | Figure | None
+
+# Okabe and Ito's palette, which stays distinct under the common kinds of colour blindness.
+BLUE, ORANGE, GREEN, RED = "#0072B2", "#E69F00", "#009E73", "#D55E00"
+PALETTE = BLUE, ORANGE, GREEN, RED, "#CC79A7", "#56B4E9", "#222222"
+# Paul Tol's light palette is as safe, and carries dark letters.
+_FILLS = "#77AADD", "#EEDD88", "#EE8866", "#44BB99", "#FFAABB", "#99DDFF", "#AAAA00"
+INK, GREY, PALE = "#222222", "#777777", "#E6E6E6"
+CHART_SIZE = 7.6, 4.4
+_MOST_KEYS = 12
+
+
+def axes_on(canvas: Canvas, size: tuple[float, float] = CHART_SIZE) -> Axes:
+    """The axes given, or new ones that fill a figure: the one given, or a new one of pyplot's."""
+    if isinstance(canvas, Axes):
+        return canvas
+    if canvas is None:
+        from matplotlib import pyplot
+
+        canvas = pyplot.figure()
+    if not isinstance(canvas, Figure):
+        raise Error(f"ax must be Matplotlib axes or an empty figure, not {canvas!r:.80}.")
+    canvas.set_size_inches(size)
+    canvas.set_layout_engine("constrained")
+    return canvas.add_subplot()
+
+
+def text(label: object, longest: int = 48) -> str:
+    """A user's label on one short line, in which Matplotlib will find no mathematics."""
+    line = printable(as_text(label)).replace("\n", " ")
+    line = line if len(line) <= longest else f"{line[: longest - 1]}…"
+    return line.replace("$", r"\$")
+
+
+def chart(ax: Axes, title: str, x: str, y: str) -> None:
+    """The plain look of a picture with two scales."""
+    ax.set_title(title, loc="left", fontsize="medium")
+    ax.set(xlabel=x, ylabel=y, axisbelow=True)
+    ax.spines[["top", "right"]].set_visible(False)
+    ax.grid(color=PALE, linewidth=0.6)
+
+
+def colours(count: int, *, ordered: bool = False) -> Sequence[Any]:
+    """Distinct colours; from dark to light if there are many, or several that have an order."""
+    if count <= (4 if ordered else len(PALETTE)):
+        return PALETTE[:count]
+    return [colormaps["viridis"](0.9 * at / (count - 1)) for at in range(count)]
+
+
+def action_colours(names: Sequence[Any], image: Floats) -> tuple[dict[str, Any], list[Any]]:
+    """How to paint an image of actions, and its legend. One past the last stands for a tie."""
+    used = np.unique(image[image < len(names)]).astype(int).tolist()
+    fills = np.tile(to_rgba_array(PALE), (len(names) + 1, 1))
+    signed = isinstance(names[0], int) and names[0] < 0
+    if len(used) <= len(_FILLS) and not signed:
+        order = used if len(names) <= len(_FILLS) else list(range(len(used)))
+        fills[used] = to_rgba_array(_FILLS)[order]
+    else:
+        scale = colormaps["PuOr_r" if signed else "viridis"]
+        fills[used] = 0.55 * scale(np.array(used) / max(len(names) - 1, 1)) + 0.45  # lightened
+    listed = used[:: math.ceil(len(used) / _MOST_KEYS) or 1]
+    entries = [Patch(color=tuple(fills[at]), label=text(names[at], 24)) for at in listed]
+    entries += [Patch(color=PALE, label="several")] if (image == len(names)).any() else []
+    return {"cmap": ListedColormap(fills), "vmin": -0.5, "vmax": len(names) + 0.5}, entries
+
+
+def key(label: str, **style: Any) -> Line2D:
+    """A legend's entry for a marker or a line."""
+    return Line2D([], [], label=label, **{"linestyle": "none"} | style)
+
+
+def legend(ax: Axes, entries: Sequence[Any], title: str | None = None) -> None:
+    """To the right of the axes, where it can hide nothing."""
+    if entries:
+        place: dict[str, Any] = {"loc": "upper left", "bbox_to_anchor": (1, 1), "alignment": "left"}
+        small: dict[str, Any] = {"fontsize": "small", "title_fontsize": "small", "frameon": False}
+        ax.legend(entries, [it.get_label() for it in entries], title=title, **place | small)
+
+
+def say_instead(ax: Axes, message: str) -> None:
+    ax.text(0.5, 0.5, message, color=GREY, ha="center", va="center", transform=ax.transAxes)
+    ax.set(xticks=[], yticks=[])

@@ -1,0 +1,140 @@
+"""A study's scores: ranked, and against a swept parameter."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.ticker import NullLocator
+
+from tdlab.core.arrays import Floats
+from tdlab.core.errors import Error
+from tdlab.studies.study import Study
+from tdlab.views.plots.canvas import BLUE, GREY, Canvas, axes_on, chart, colours, key, legend, text
+from tdlab.views.plots.settings import (
+    best_of,
+    checked,
+    cut_outliers,
+    is_number,
+    leaders,
+    names_and_title,
+    swept_numbers,
+    words,
+)
+
+_MOST_ROWS = 20
+_MARKERS = "osD<>pXhPd"  # one for each line that can be drawn
+
+
+def plot_scores(study: Study, ax: Canvas = None) -> Axes:
+    """The best settings' mean scores, with 95% intervals."""
+    shown, (names, title) = checked(study).ranking[:_MOST_ROWS], names_and_title(study)
+    ax, rows = axes_on(ax, (7.6, 1.1 + 0.26 * max(len(shown), 3))), np.arange(len(shown))
+    mean, low, high = study.summary[["mean", "low", "high"]].to_numpy()[shown].T
+    ax.hlines(rows, low, high, color=BLUE)
+    ax.plot(mean, rows, "o", color=BLUE)
+    left, right = ax.set_xlim(cut_outliers(mean, study.maximised) or ax.get_xlim())
+    for row in np.flatnonzero(~((left <= mean) & (mean <= right))):
+        word = "diverged" if np.isnan(mean[row]) else f"{mean[row]:.4g}, off the scale"
+        place: dict[str, Any] = {"transform": ax.get_yaxis_transform(), "va": "center"}
+        ax.text(0.5, row, word, color=GREY, ha="center", backgroundcolor="white", size=8, **place)
+    ax.set_yticks(rows, [names[at] for at in shown])
+    ax.set_ylim(len(rows) - 0.4, -0.6)
+    chart(ax, title, study.measure.title, best_of(len(rows), len(names)) or "")
+    return ax
+
+
+def plot_sensitivity(study: Study, ax: Canvas = None, *, parameter: str | None = None) -> Axes:
+    """The mean score against a swept parameter, by default the one with the most values.
+
+    Each line is one choice of the others, with a 95% band and a mark at its best point.
+    A setting without that parameter is a level, dashed line.
+    """
+    swept = swept_numbers(checked(study))
+    parameter = parameter or next(iter(swept), "any parameter")
+    if parameter not in swept:
+        way = f"Choose from {', '.join(swept)}." if swept else "Sweep one, as in alpha=[0.1, 0.5]."
+        raise Error(f"The study has no range of numbers for {parameter}. {way}")
+    every = _lines(study, parameter)
+    lines = [every[at] for at in leaders([line.words[0] for line in every], len(_MARKERS))]
+    lines.sort(key=lambda line: line.first)
+    ax, (names, title) = axes_on(ax), names_and_title(study, (line.words for line in lines))
+    palette = colours(len(lines), ordered=len({line.words[0] for line in lines}) == 1)
+    entries = [it.draw(ax, *how) for it, *how in zip(lines, names, palette, _MARKERS, strict=False)]
+    chart(ax, title, text(parameter), study.measure.title)
+    _scale_for(ax, np.array(swept[parameter]))
+    if limits := cut_outliers(np.concatenate([line.mean for line in lines]), study.maximised):
+        ax.set_ylim(limits)
+    entries += _mark_missing(ax, lines, palette, study.maximised)
+    legend(ax, entries, best_of(len(lines), len(every)))
+    return ax
+
+
+@dataclass(frozen=True)
+class _Line:
+    words: tuple[str, ...]
+    first: int  # its first setting, in the study's order
+    x: Floats  # from the best setting to the worst; NaN where there is no such parameter
+    mean: Floats
+    low: Floats
+    high: Floats
+
+    def draw(self, ax: Axes, name: str, colour: Any, marker: str) -> Any:
+        if np.isnan(self.x[0]):
+            ax.axhline(self.mean[0], color=colour, linestyle="--", linewidth=1.3)
+            return key(name, color=colour, linestyle="--")
+        x, mean, low, high = np.array([self.x, self.mean, self.low, self.high])[:, self.x.argsort()]
+        ax.fill_between(x, low, high, color=colour, alpha=0.2, linewidth=0)
+        ax.plot(x, mean, ".-" if len(x) <= 12 else "-", color=colour, linewidth=1.3, markersize=5)
+        ax.plot(self.x[0], self.mean[0], marker, color=colour, markersize=6, zorder=3)
+        return key(name, color=colour, marker=marker, linestyle="-")
+
+
+def _lines(study: Study, parameter: str) -> list[_Line]:
+    """The settings that differ in this parameter alone form a line. The best line comes first."""
+    groups: dict[tuple[str, ...], dict[int, float]] = {}
+    for at in study.ranking:
+        others = dict(study.settings[at].parameters)
+        x = others.pop(parameter) if is_number(others.get(parameter)) else np.nan
+        groups.setdefault(words(study.settings[at].method.name, others), {})[at] = x
+    summary = study.summary[["mean", "low", "high"]].to_numpy()
+    return [
+        _Line(name, min(x), np.array(list(x.values()), float), *summary[list(x)].T)
+        for name, x in groups.items()
+    ]
+
+
+def _scale_for(ax: Axes, values: Floats) -> None:
+    """A logarithmic axis if that spaces the values more evenly, and a tick at each of a few."""
+
+    def unevenness(places: Floats) -> float:
+        return float(np.diff(places).max() / np.ptp(places))
+
+    if values[0] > 0 and values[-1] >= 8 * values[0]:
+        ax.set_xscale("log" if unevenness(np.log(values)) < unevenness(values) else "linear")
+    places = np.log(values) if ax.get_xscale() == "log" else values
+    if np.diff(places).min() > np.ptp(places) / 12:
+        ax.set_xticks(values, [f"{value:.3g}" for value in values])
+        ax.xaxis.set_minor_locator(NullLocator())
+    ends = places[[0, -1]] + 0.04 * np.ptp(places) * np.array([-1, 1])
+    ax.set_xlim(*(np.exp(ends) if ax.get_xscale() == "log" else ends))
+
+
+def _mark_missing(ax: Axes, lines: list[_Line], palette: Any, maximised: bool) -> list[Any]:
+    """Settings that cannot be seen are marked along the bad edge. Gives the legend's entries."""
+    (bottom, top), entries, room = ax.get_ylim(), {}, 0.02 * (len(lines) + 1)
+    for rank, (line, colour) in enumerate(zip(lines, palette, strict=True)):
+        beyond = (line.mean < bottom) | (line.mean > top)
+        for label, marker, which in (
+            ("diverged", "x", np.isnan(line.mean)),
+            ("off the scale", "v" if maximised else "^", beyond),
+        ):
+            if which.any():
+                height = np.full(which.sum(), abs((not maximised) - 0.018 * (rank + 1)))
+                style: dict[str, Any] = {"color": colour, "transform": ax.get_xaxis_transform()}
+                ax.plot(line.x[which], height, marker, markersize=4, scaley=False, **style)
+                entries[label] = key(label, marker=marker, color=GREY)
+    if "diverged" in entries and "off the scale" not in entries:
+        room *= top - bottom
+        ax.set_ylim((bottom - room, top) if maximised else (bottom, top + room))
+    return list(entries.values())

@@ -1,0 +1,150 @@
+"""Pictures of values."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from tdlab.core.arrays import Floats, Offsets
+from tdlab.views.plots import grids, tiles
+from tdlab.views.plots.boards import Board, board_of, legend_below
+from tdlab.views.plots.canvas import (
+    BLUE,
+    GREY,
+    INK,
+    RED,
+    Canvas,
+    axes_on,
+    chart,
+    key,
+    legend,
+    say_instead,
+    text,
+)
+from tdlab.views.subject import Subject
+
+MOST_NAMED = 40
+MANY_POINTS = 5_000  # past this, a vector file holds the points as one image
+
+
+def plot_values(result: Any, ax: Canvas = None) -> Axes:
+    """The values of a solution, an evaluation, a run or a fit, in the form that suits its states.
+
+    Grids, blackjack, two-column states and tiles give a map. Other states give a chart, in which a
+    run's estimates stand against the exact values.
+    """
+    subject = Subject(result)
+    if result.values is None:
+        return tiles.draw_values(subject, ax)
+    if board := board_of(subject):
+        return _on_board(subject, board, ax)
+    states = np.flatnonzero(subject.shown)
+    if len(states) <= MOST_NAMED and subject.grid is None:
+        return _by_name(subject, states, ax)
+    ax, reference = axes_on(ax), (subject.exact or result).values[states]
+    if subject.grid or (isinstance(subject.pairs.states.names, range) and _smooth(reference)):
+        entries = _along_line(subject, states, ax)
+    elif subject.exact is not None:
+        entries = _against_exact(subject, states, ax)
+    else:
+        entries = _spread(subject, states, ax)
+    lost = np.count_nonzero(~np.isfinite(reference))
+    legend(ax, entries + [key(f"{lost:,} not finite, left out")] * bool(lost))
+    return ax
+
+
+def short_numbers(values: Floats) -> list[str]:
+    """Three digits of the largest, and as many decimals in the others."""
+    finite = values[np.isfinite(values)]
+    largest, form = np.abs(finite).max(initial=0), ".2g"
+    if 1e-2 <= largest < 1e5:
+        whole = (np.abs(finite - finite.round()) < 1e-6 * largest).all()
+        form = f"z.{0 if whole else max(0, min(2 - int(np.floor(np.log10(largest))), 3))}f"
+    words = (format(value, form) for value in values.tolist())
+    return [word.replace("-", "−").replace("inf", "∞").replace("nan", "") for word in words]
+
+
+def _on_board(subject: Subject, board: Board, canvas: Canvas) -> Axes:
+    ax, values = board.axes(canvas, text(subject.title, 90)), subject.result.values
+    entries = board.shade(ax, values, subject.worth)
+    entries += grids.draw_terrain(ax, board, subject.grid) if subject.grid else []
+    board.write(ax, short_numbers(values[board.states]))
+    legend_below(ax, entries)
+    return ax
+
+
+def _by_name(subject: Subject, states: Offsets, canvas: Canvas) -> Axes:
+    """A row for each state, with its action."""
+    ax, rows = axes_on(canvas, (7.6, 1.6 + 0.26 * max(len(states), 4))), np.arange(len(states))
+    values, wrong, entries = subject.result.values[states], subject.mistaken[states], []
+    if subject.exact is not None:
+        exact = subject.exact.values[states]
+        ax.hlines(rows, values, exact, color=GREY, linewidth=1)
+        entries += ax.plot(exact, rows, "|", color=INK, markersize=13, mew=1.6, label="exact")
+    entries += _dots(ax, values, rows, wrong)
+    for row in np.flatnonzero(np.isinf(values)):
+        side = int(values[row] > 0)
+        place: dict[str, Any] = {"transform": ax.get_yaxis_transform(), "va": "center"}
+        ax.text(side, row, [" ← −∞", "+∞ → "][side], ha=["left", "right"][side], color=BLUE, **place)
+    pairs, actions = subject.pairs, subject.result.policy.likeliest[states]
+    names = [text(pairs.states[state], 28) for state in states]
+    several = pairs.total(subject.taken)[states] > 1
+    chooses = len(pairs.actions) > 1 and not several.all()
+    for row in np.flatnonzero(chooses & (actions >= 0)):
+        names[row] += f" → {'several' if several[row] else text(pairs.actions[actions[row]], 20)}"
+    ax.set_yticks(rows, names)
+    ax.set_ylim(len(rows) - 0.4, -0.6)
+    chart(ax, text(subject.title, 90), subject.worth, "state → action" if chooses else "state")
+    legend(ax, entries if subject.exact else [])
+    return ax
+
+
+def _along_line(subject: Subject, states: Offsets, ax: Axes) -> list[Any]:
+    labels, entries = subject.pairs.states, []
+    where, few = states + labels[0], len(states) <= MOST_NAMED
+    if subject.exact is not None:
+        entries += ax.plot(where, subject.exact.values[states], "--", color=INK, label="exact")
+    values = subject.result.values[states]
+    entries += ax.plot(where, values, "o-" if few else "-", color=BLUE, label="estimate")
+    ax.xaxis.get_major_locator().set_params(integer=True)  # type: ignore[call-arg]
+    chart(ax, text(subject.title, 90), text(labels.columns[0]), subject.worth)
+    return entries if subject.exact else []
+
+
+def _against_exact(subject: Subject, states: Offsets, ax: Axes) -> list[Any]:
+    assert subject.exact is not None
+    exact, values = subject.exact.values[states], subject.result.values[states]
+    entries = _dots(ax, exact, values, subject.mistaken[states], size=3.5)
+    chart(ax, text(subject.title, 90), f"exact {subject.worth}", f"estimated {subject.worth}")
+    if len(finite := exact[np.isfinite(exact)]):
+        ends = finite.min(), finite.max()
+        entries += ax.plot(ends, ends, "--", color=INK, linewidth=1, label="no error", zorder=1)
+    return entries
+
+
+def _spread(subject: Subject, states: Offsets, ax: Axes) -> list[Any]:
+    values = subject.result.values[states]
+    chart(ax, text(subject.title, 90), subject.worth, "states")
+    if len(values := values[np.isfinite(values)]) == 0:
+        say_instead(ax, f"No {subject.worth} is finite.")
+    else:
+        margin = 1e-6 * np.abs(values).max() or 0.5  # equal values must still make bins
+        ends = values.min() - margin, values.max() + margin
+        ax.hist(values, bins=40, range=ends, color=BLUE, edgecolor="white", linewidth=0.5)
+    return []
+
+
+def _dots(ax: Axes, x: Any, y: Any, wrong: Any, size: float = 7) -> list[Any]:
+    style: dict[str, Any] = {"markersize": size, "rasterized": len(x) > MANY_POINTS}
+    entries = ax.plot(x[~wrong], y[~wrong], "o", color=BLUE, label="estimate", **style)
+    if wrong.any():
+        label = f"its action is not optimal\n({wrong.sum():,} of {len(wrong):,})"
+        style["markersize"] += 2
+        entries += ax.plot(x[wrong], y[wrong], "X", color=RED, mew=0, label=label, **style)
+    return list(entries)
+
+
+def _smooth(values: Floats) -> bool:
+    """Whether neighbouring numbers are neighbouring states, as in a stock but not in Taxi."""
+    values = values[np.isfinite(values)]
+    return len(values) > 1 and bool(np.abs(np.diff(values)).sum() <= 6 * np.ptp(values))

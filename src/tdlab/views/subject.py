@@ -1,0 +1,145 @@
+"""What a picture needs to know of a solution, an evaluation, a run or a fit."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from tdlab.core.arrays import Flags
+from tdlab.core.errors import Error
+from tdlab.core.estimates import Estimates
+from tdlab.core.geometry import Grid
+from tdlab.core.model import Model
+from tdlab.core.pairs import Pairs
+from tdlab.core.policy import Policy
+
+if TYPE_CHECKING:
+    from tdlab.planning.solution import Evaluation
+
+_MOST_WORK = 1_000_000_000  # visits to outcomes, for the exact answer: a few seconds
+
+
+@dataclass(frozen=True)
+class Subject:
+    result: Any
+    other_policy: Policy | None = None  # to draw in place of the result's own
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.result, Estimates):
+            raise Error(
+                f"This draws what solve, evaluate, train or fit returns, not {self.result!r:.60}."
+            )
+
+    @property
+    def problem(self) -> Any:
+        return getattr(self.result, "problem", None) or self.result.model
+
+    @property
+    def model(self) -> Model | None:
+        return self.problem if isinstance(self.problem, Model) else None
+
+    @property
+    def grid(self) -> Grid | None:
+        return self.model and self.model.grid  # type: ignore[return-value]
+
+    @property
+    def pairs(self) -> Pairs:
+        pairs: Pairs = self.result.pairs
+        return pairs
+
+    @property
+    def policy(self) -> Policy:
+        policy: Policy = self.other_policy or self.result.policy
+        return policy
+
+    @property
+    def learned(self) -> bool:
+        return hasattr(self.result, "method")
+
+    @property
+    def predicts(self) -> bool:
+        return bool(getattr(self.result, "predicts", False))
+
+    @property
+    def worth(self) -> str:
+        return "value" if self.result.sign > 0 else "cost"
+
+    @property
+    def title(self) -> str:
+        result = self.result
+        if self.other_policy is not None:
+            return str(self.problem.name)
+        if hasattr(result, "steps") and self.learned:
+            return f"{self.problem.name}: {result.method.name} after {result.steps:,} steps"
+        if not hasattr(result, "converged"):
+            return f"{self.problem.name}: fitted, γ = {result.gamma:.15g}"
+        what = "optimal policy" if hasattr(result, "optimal") else "given policy"
+        when = "" if result.converged else ", not converged"
+        when += f", {result.horizon:,} steps to go" if result.horizon else ""
+        return f"{self.problem.name}: {what}, γ = {result.gamma:.15g}{when}"
+
+    @cached_property
+    def shown(self) -> Flags:
+        """The states with something to decide. A run knows only those that it can reach."""
+        if self.model is None:
+            return self.pairs.counts > 0
+        return self.model.live if self.learned else ~self.model.terminal
+
+    @cached_property
+    def exact(self) -> "Evaluation | None":
+        """What a run aims at, if that is defined and can be found in a few seconds."""
+        scores = self.result.scores(_MOST_WORK) if hasattr(self.result, "scores") else None
+        try:
+            return scores and (scores.evaluation if self.predicts else scores.solution)
+        except Error:
+            return None
+
+    @cached_property
+    def taken(self) -> Flags:
+        """The pairs that the policy favours: in each state the likeliest, with any that tie."""
+        weights, state = self.policy.weights, self.pairs.state
+        return (weights > 0) & (weights == self.pairs.highest(weights)[state]) & self.shown[state]
+
+    @cached_property
+    def mistakes(self) -> Flags:
+        """Those of them that are not optimal, in a run that looked for the optimum."""
+        optimal = None if self.predicts else getattr(self.exact, "optimal", None)
+        return np.zeros_like(self.taken) if optimal is None else self.taken & ~optimal
+
+    @cached_property
+    def mistaken(self) -> Flags:
+        """The states of those mistakes."""
+        return self.pairs.total(self.mistakes) > 0
+
+    def path(self) -> tuple[list[int], bool]:
+        """The states on the way from the one start, and whether the way ends the episode.
+
+        There is no path unless each step is more likely than not, and no loop unless it is sure.
+        """
+        model = self.model
+        if model is None or np.count_nonzero(model.start) != 1:
+            return [], False
+        here = int(model.start.argmax())
+        visited, sure = {here: None}, True
+        while True:
+            own = model.pairs.of(here)
+            outcomes = slice(model.first_outcome[own.start], model.first_outcome[own.stop])
+            chances = model.probability[outcomes] * self._first_choice(own, outcomes)
+            targets, which = np.unique(model.next_state[outcomes], return_inverse=True)
+            chances = np.bincount(which, chances)
+            if not len(chances) or chances.max() <= 0.5:
+                return [], False
+            here, sure = int(targets[chances.argmax()]), sure and np.count_nonzero(chances) == 1
+            if model.terminated[outcomes][which == chances.argmax()].all():
+                return [*visited, here], True
+            if here in visited:
+                return list(visited) if sure else [], False
+            visited[here] = None
+
+    def _first_choice(self, own: slice, outcomes: slice) -> Any:
+        """Each outcome's weight. A greedy policy's ties go to the first, as when it is called."""
+        weights: Any = self.policy.weights[own]
+        if self.learned and not self.predicts:
+            weights = np.arange(len(weights)) == weights.argmax()
+        return weights[self.problem.outcome_pair[outcomes] - own.start]

@@ -1,0 +1,61 @@
+"""A small grid's policy, in characters."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from tdlab.views.subject import Subject
+
+_MOST_ROWS, _MOST_COLUMNS = 30, 30
+_ARROWS = "↖↑↗", "←·→", "↙↓↘"
+_ASCII = str.maketrans("↖↑↗←·→↙↓↘", "7^9<.>1v3")  # diagonals as on a numeric keypad
+_CELLS = {"wall": "#", "goal": "G", "hole": "H", "cliff": "C"}
+_KEY = {
+    "#": "wall",
+    "G": "goal",
+    "H": "hole",
+    "C": "cliff",
+    ".": "out of reach",
+    "+": "all actions tie",
+    "!": "not optimal",
+}
+
+
+def grid_lines(result: Any, encoding: str = "utf-8") -> list[str]:
+    """The lines of the drawing and its key, or none if there is no small grid with choices."""
+    if getattr(getattr(result, "problem", None) or result.model, "grid", None) is None:
+        return []
+    subject = Subject(result)
+    assert subject.grid is not None
+    rows, columns = subject.grid.shape
+    if rows > _MOST_ROWS or columns > _MOST_COLUMNS or len(subject.grid.moves) < 2:
+        return []
+    lines = list(_lines(subject))
+    return lines if encoding.lower().startswith("utf") else [it.translate(_ASCII) for it in lines]
+
+
+def _lines(subject: Subject) -> Iterator[str]:
+    grid, pairs = subject.grid, subject.pairs
+    assert grid is not None
+    cells = [[_CELLS.get(kind, ".") for kind in row] for row in grid.kinds]
+    indifferent = pairs.total(subject.taken) == pairs.counts
+    # Of tied actions the one written last is shown: a mistake if there is one, or else the first.
+    for pair in *np.flatnonzero(subject.taken)[::-1], *np.flatnonzero(subject.mistakes):
+        state, action = pairs.state[pair], pairs.action[pair]
+        row, column = grid.cells[state]
+        if grid.kinds[row][column] not in _CELLS:
+            down, right = grid.moves[action]
+            arrow = "+" if indifferent[state] else _ARROWS[down + 1][right + 1]
+            cells[row][column] = arrow + "!" * bool(subject.mistaken[state])
+    width = 3 if grid.shape[1] <= 26 else 2  # to stay within 80 columns
+    for line in cells:
+        yield "".join(cell.ljust(width) for cell in line).rstrip()
+    if grid.wind:
+        yield "".join(str(wind).ljust(width) for wind in grid.wind) + "wind"
+    used = {sign for line in cells for cell in line for sign in cell}
+    key = [f"{sign} {meaning}" for sign, meaning in _KEY.items() if sign in used]
+    starts = np.argwhere(np.array(grid.kinds) == "start").tolist()
+    if len(starts) == 1:
+        key.insert(0, "start at row {}, column {}".format(*starts[0]))
+    yield from ("", f"({'; '.join(key)})") if key else ()
