@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from tdlab.cli import compare, evaluate, explain, fit, listing, solve, train
+from tdlab.cli import compare, evaluate, explain, figure, fit, listing, solve, train
 from tdlab.cli.groups import with_groups
 from tdlab.cli.output import complain
 from tdlab.core.errors import Error
@@ -25,6 +25,7 @@ for name, command in {
     "compare": compare.compare,
     "explain": explain.explain,
     "fit": fit.fit,
+    "figure": figure.figure,
     "list": listing.listing,
 }.items():
     app.command(name)(with_groups(command))

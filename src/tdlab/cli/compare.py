@@ -1,5 +1,7 @@
 """`tdlab compare`"""
 
+import shlex
+import sys
 from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -51,6 +53,10 @@ def compare(
         study = comparing.compare(
             problem, chosen.bases(problem), **how | chosen.grid(problem, gamma)
         )
+    if out is not None:
+        from tdlab.views.report import write_report
+
+        write_report(study, out / "report.html", command=shlex.join(["tdlab", *sys.argv[1:]]))
     if as_json:
         say_json(_as_json(study))
     else:

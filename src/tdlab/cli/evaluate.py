@@ -8,6 +8,7 @@ from tdlab.cli import options
 from tdlab.cli.method_options import named_policy
 from tdlab.cli.options import ProblemOptions
 from tdlab.cli.output import working, write_tables
+from tdlab.cli.pictures import check_plot
 from tdlab.cli.solve import report
 
 
@@ -29,6 +30,7 @@ def evaluate(
 
     for given in source.problem, policy:
         options.refuse_overwriting(given, out, out_q, plot)
+    check_plot(plot)
     with working("Evaluating"):
         model = source.load_model()
         followed = named_policy(policy, model, gamma)

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 from tdlab.cli import options
 from tdlab.cli.options import ProblemOptions, option
 from tdlab.cli.output import by_state, say, say_json, say_notes, working, write_tables
+from tdlab.cli.pictures import check_plot, say_grid, write_plot
 from tdlab.views.terminal import frame_table, number
 
 if TYPE_CHECKING:
@@ -29,6 +30,7 @@ def solve(
     from tdlab.planning import solving
 
     options.refuse_overwriting(source.problem, out, out_q, plot)
+    check_plot(plot)
     with working("Solving"):
         solution = solving.solve(
             source.load_model(),
@@ -44,6 +46,7 @@ def solve(
 
 
 def report(result: "Evaluation", whose: str, plot: Path | None, as_json: bool) -> None:
+    write_plot(result, plot)
     model, worth = result.model, "cost" if result.model.costs else "value"
     if as_json:
         facts = "gamma", "horizon", "start_value", "error_bound", "converged", "iterations", "notes"
@@ -53,6 +56,7 @@ def report(result: "Evaluation", whose: str, plot: Path | None, as_json: bool) -
     horizon = f", horizon {result.horizon:,} (the first step is shown)" if result.horizon else ""
     say(f"{model.name}: {len(model.states):,} states, gamma {result.gamma:.15g}{horizon}", "")
     say(frame_table(result.table().rename(columns={"value": worth})), "")
+    say_grid(result)
     start = f"{number(result.start_value)} (error at most {result.error_bound:.1g})"
     say(f"The {whose} {worth} from the start is {start}.")
     say_notes(result.notes)

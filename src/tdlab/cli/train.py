@@ -12,6 +12,7 @@ from tdlab.cli import options
 from tdlab.cli.method_options import MethodOptions
 from tdlab.cli.options import ProblemOptions, option
 from tdlab.cli.output import complain, say, say_json, say_notes, working, write_tables
+from tdlab.cli.pictures import check_plot, say_grid, write_plot
 from tdlab.core.errors import Error
 from tdlab.views.terminal import number, table
 
@@ -45,6 +46,7 @@ def train(
 
     for given in source.problem, chosen.policy or "", chosen.target or "":
         options.refuse_overwriting(given, save or resume, log, out, out_q, plot)
+    check_plot(plot)
     with working("Learning") as progress:
         problem = source.load()
         method = None if resume and not chosen.given() else chosen.one(problem, gamma)
@@ -61,6 +63,7 @@ def train(
         say_json(result)
     else:
         _describe(run, result)
+    write_plot(run, plot)
 
 
 def _keep(run: "Run", saved_as: Path | None) -> None:
@@ -119,6 +122,7 @@ def _describe(run: "Run", result: dict[str, Any]) -> None:
     say(
         f"{run.steps:,} steps and {run.episode_count:,} episodes in {run.seconds:.2f} s, {path}", ""
     )
+    say_grid(run)
     if test := result.get("test"):
         interval = f"95% interval {number(test['low'], 5)} to {number(test['high'], 5)}"
         say(f"Mean return of {test['episodes']} test episodes: {test['mean']:.5g} ({interval})")

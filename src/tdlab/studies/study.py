@@ -109,8 +109,9 @@ class Study:
         count, total, squares = np.moveaxis(self._moments, 1, 0)
         with np.errstate(all="ignore"):
             mean = total / count
-            half = half_width(count, np.maximum(squares - total * mean, 0))
-            bounds = {"low": mean - half, "high": mean + half}
+            deviations = np.maximum(squares - total * mean, 0)
+            half, sd = half_width(count, deviations), np.sqrt(deviations / (count - 1))
+            bounds = {"low": mean - half, "high": mean + half, "sd": sd}
         where = np.broadcast_to(positions(self.budget.length, mean.shape[1]), mean.shape)
         return self._frame({self.unit: where, "mean": mean, **bounds, "runs": count.astype(int)})
 

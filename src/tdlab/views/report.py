@@ -6,15 +6,13 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from html import escape
 from importlib import metadata, resources
-from io import BytesIO
 from string import Template
 from typing import Any
-
-from matplotlib.figure import Figure
 
 from tdlab.core.files import atomic
 from tdlab.studies.study import Study
 from tdlab.views.plots.curves import plot_curves
+from tdlab.views.plots.saving import drawn, encoded
 from tdlab.views.plots.scores import plot_scores, plot_sensitivity
 from tdlab.views.plots.settings import checked, swept_numbers
 from tdlab.views.terminal import number, printable
@@ -52,10 +50,8 @@ def _pictures(study: Study) -> Iterator[tuple[str, Callable[..., Any]]]:
 
 
 def _figure(study: Study, heading: str, draw: Callable[..., Any]) -> str:
-    figure, svg = Figure(), BytesIO()
-    draw(study, figure)
-    figure.savefig(svg, format="svg", metadata={"Date": None})
-    source = f"data:image/svg+xml;base64,{b64encode(svg.getvalue()).decode()}"
+    svg = encoded(drawn(draw, study), "svg")
+    source = f"data:image/svg+xml;base64,{b64encode(svg).decode()}"
     return f'<h2>{_text(heading)}</h2>\n<img alt="{_text(heading)}" src="{source}">'
 
 

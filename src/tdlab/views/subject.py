@@ -104,7 +104,8 @@ class Subject:
     @cached_property
     def mistakes(self) -> Flags:
         """Those of them that are not optimal, in a run that looked for the optimum."""
-        optimal = None if self.predicts else getattr(self.exact, "optimal", None)
+        judged = not self.predicts and self.other_policy is None
+        optimal = getattr(self.exact, "optimal", None) if judged else None
         return np.zeros_like(self.taken) if optimal is None else self.taken & ~optimal
 
     @cached_property
@@ -141,5 +142,5 @@ class Subject:
         """Each outcome's weight. A greedy policy's ties go to the first, as when it is called."""
         weights: Any = self.policy.weights[own]
         if self.learned and not self.predicts:
-            weights = np.arange(len(weights)) == weights.argmax()
+            weights = (np.arange(len(weights)) == weights.argmax()) & (weights > 0)
         return weights[self.problem.outcome_pair[outcomes] - own.start]

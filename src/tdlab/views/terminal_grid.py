@@ -31,6 +31,8 @@ def grid_lines(result: Any, encoding: str = "utf-8") -> list[str]:
     rows, columns = subject.grid.shape
     if rows > _MOST_ROWS or columns > _MOST_COLUMNS or len(subject.grid.moves) < 2:
         return []
+    if subject.predicts or np.array_equal(subject.taken, subject.shown[subject.pairs.state]):
+        return []  # the policy was given, or it prefers nothing
     lines = list(_lines(subject))
     return lines if encoding.lower().startswith("utf") else [it.translate(_ASCII) for it in lines]
 

@@ -185,4 +185,6 @@ def _positions(parts: Sequence[Any]) -> tuple[list[Any], Offsets]:
 
 def _round_up(step: float) -> int:
     """The least of 1, 2, 5, 10, 20, ... that reaches `step`."""
-    return next(it for power in range(20) for it in (10**power * k for k in (1, 2, 5)) if it >= step)
+    return next(
+        it for power in range(20) for it in (10**power * k for k in (1, 2, 5)) if it >= step
+    )

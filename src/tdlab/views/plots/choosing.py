@@ -1,12 +1,9 @@
-"""The right picture for a result, and pictures as files."""
+"""The right picture for a result."""
 
-import os
 from typing import Any
 
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 
-from tdlab.core.files import atomic
 from tdlab.studies.study import Study
 from tdlab.views.plots.boards import board_of
 from tdlab.views.plots.canvas import Canvas
@@ -17,8 +14,6 @@ from tdlab.views.plots.settings import swept_numbers
 from tdlab.views.plots.tiles import box_of
 from tdlab.views.plots.values import plot_values
 from tdlab.views.subject import Subject
-
-_DOTS_PER_INCH = 130
 
 
 def plot(result: Any, ax: Canvas = None) -> Axes:
@@ -34,9 +29,3 @@ def plot(result: Any, ax: Canvas = None) -> Axes:
         return plot_values(result, ax) if len(box_of(subject).low) <= 2 else plot_curves(result, ax)
     chooses = not subject.predicts and len(subject.pairs.actions) > 1
     return plot_policy(result, ax) if chooses and board_of(subject) else plot_values(result, ax)
-
-
-def save(figure: Figure, path: str | os.PathLike[str]) -> None:
-    """The file appears whole or not at all. Its suffix decides the format."""
-    with atomic(path) as temporary:
-        figure.savefig(temporary, dpi=_DOTS_PER_INCH, bbox_inches="tight", pad_inches=0.15)

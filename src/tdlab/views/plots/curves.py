@@ -9,7 +9,16 @@ from matplotlib.ticker import MaxNLocator, StrMethodFormatter
 from tdlab.core.arrays import Floats
 from tdlab.studies.study import Study
 from tdlab.training.run import Run
-from tdlab.views.plots.canvas import BLUE, Canvas, axes_on, chart, colours, legend, say_instead, text
+from tdlab.views.plots.canvas import (
+    BLUE,
+    Canvas,
+    axes_on,
+    chart,
+    colours,
+    legend,
+    say_instead,
+    text,
+)
 from tdlab.views.plots.settings import best_of, checked, cut_scale, leaders, names_and_title
 from tdlab.views.subject import Subject
 

@@ -85,7 +85,9 @@ def _by_name(subject: Subject, states: Offsets, canvas: Canvas) -> Axes:
     for row in np.flatnonzero(np.isinf(values)):
         side = int(values[row] > 0)
         place: dict[str, Any] = {"transform": ax.get_yaxis_transform(), "va": "center"}
-        ax.text(side, row, [" ← −∞", "+∞ → "][side], ha=["left", "right"][side], color=BLUE, **place)
+        ax.text(
+            side, row, [" ← −∞", "+∞ → "][side], ha=["left", "right"][side], color=BLUE, **place
+        )
     pairs, actions = subject.pairs, subject.result.policy.likeliest[states]
     names = [text(pairs.states[state], 28) for state in states]
     several = pairs.total(subject.taken)[states] > 1

@@ -1,0 +1,67 @@
+"""`tdlab figure`"""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from tdlab import book
+from tdlab.cli.options import Json, option
+from tdlab.cli.output import say, say_json, working
+from tdlab.cli.pictures import FORMATS, check_plot
+from tdlab.core import checks
+from tdlab.views.terminal import table
+
+
+def figure(
+    names: Annotated[
+        list[str] | None,
+        Argument(help="Such as 7.2 or example-6.6, or all. With none, they are listed."),
+    ] = None,
+    out: Annotated[Path, Option(metavar="DIR", help="A folder for the files.")] = Path("figures"),
+    runs: Annotated[int | None, option("The runs to average. Default: the figure's own.")] = None,
+    form: Annotated[str, Option("--format", metavar="KIND", help="png, svg or pdf.")] = "png",
+    as_json: Json = False,
+) -> None:
+    """Reproduce a figure of Sutton and Barto's book, as a picture and a table of its numbers."""
+    if not names:
+        _list(as_json)
+        return
+    every = [script.name for script in book.scripts()]
+    scripts = [book.find(it) for name in names for it in (every if name == "all" else [name])]
+    runs = None if runs is None else checks.whole_number("--runs", runs)
+    suffix = checks.one_of("format", form, FORMATS)
+    for script in scripts:
+        check_plot(out / f"{script.name}.{suffix}")
+    made = []
+    for script in scripts:
+        made.append(it := _make(script, out / f"{script.name}.{suffix}", runs))
+        if not as_json:
+            over = f" ({it['runs']:,} runs)" if it["runs"] else ""
+            say(f"{script.title}{over}", f"  {it['picture']}, {it['table']}")
+    if as_json:
+        say_json(made[0] if len(made) == 1 else {"figures": made})
+
+
+def _list(as_json: bool) -> None:
+    if as_json:
+        say_json({"figures": [{"figure": it.name, "title": it.title} for it in book.scripts()]})
+        return
+    say(table(["name", ""], ((it.name, it.title.partition(": ")[2]) for it in book.scripts())))
+    say("", "Draw one with `tdlab figure 7.2`, or every one with `tdlab figure all`.")
+
+
+def _make(script: book.Script, picture: Path, runs: int | None) -> dict[str, Any]:
+    from matplotlib.figure import Figure
+
+    from tdlab.problems.writing import write_csv
+    from tdlab.views.plots.saving import save
+
+    canvas, runs = Figure(layout="constrained"), script.runs and (runs or script.runs)
+    with working("Drawing"):
+        numbers = script.draw(canvas, runs) if runs else script.draw(canvas)
+        write_csv(numbers, picture.with_suffix(".csv"))
+        save(canvas, picture)
+    files = {"picture": picture, "table": picture.with_suffix(".csv"), "script": script.path}
+    head = {"figure": script.name, "title": script.title, "runs": runs}
+    return head | files | {"numbers": numbers.to_dict("records")}
