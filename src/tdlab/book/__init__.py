@@ -49,7 +49,7 @@ def scripts() -> list[Script]:
 
 
 def find(name: str) -> Script:
-    """From a name such as 7.2, fig7.2 or "Example 6.6". A bare number is a figure, if there is one."""
+    """From a name such as 7.2, fig7.2 or "Example 6.6". A bare number prefers a figure."""
     known = {script.name: script for script in scripts()}
     if parts := _NAME.fullmatch(name.strip().lower()):
         for kind in "figure", "example":

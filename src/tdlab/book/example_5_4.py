@@ -25,15 +25,13 @@ def draw(figure: Figure, runs: int = 1000) -> pd.DataFrame:
     )
     curves = study.curves
     spread = curves["sd"].fillna(0) ** 2 * (runs - 1) / runs
-    numbers = curves[["sampling", "episode"]].assign(
-        mean_squared_error=curves["mean"] ** 2 + spread
-    )
+    squared = curves["mean"] ** 2 + spread
+    numbers = curves[["sampling", "episode"]].assign(mean_squared_error=squared)
 
     figure.set_size_inches(7.6, 4.4)
     ax = figure.add_subplot(xscale="log", yscale="log", xlabel="episode")
-    for (name, rows), colour in zip(
-        numbers.groupby("sampling"), ["#0072B2", "#E69F00"], strict=True
-    ):
+    for name, colour in ("ordinary", "#0072B2"), ("weighted", "#E69F00"):
+        rows = numbers[numbers["sampling"] == name]
         ax.plot(rows["episode"], rows["mean_squared_error"], color=colour, label=name)
     ax.set_title(f"Estimates of {exact:.5f} ({runs:,} seeds)", loc="left", fontsize="medium")
     ax.set_ylabel("mean squared error")

@@ -19,12 +19,10 @@ def draw(figure: Figure, runs: int = 1000) -> pd.DataFrame:
     figure.set_size_inches(12.5, 4.8)
     progress, grid = figure.subplots(1, 2)
     tdlab.plot_curves(study, progress)
-    verdict = f"At the end, the greedy path\nis optimal in {optimal:.0%} of runs\nand loops in {looping:.0%}."
-    progress.text(400, 125, verdict, backgroundcolor="white")
+    verdict = f"is optimal in {optimal:.0%} of runs\nand loops in {looping:.0%}."
+    progress.text(400, 125, f"At the end, the greedy path\n{verdict}", backgroundcolor="white")
     tdlab.plot_policy(best, grid)
 
+    completed = study.curves[["step", "mean", "low", "high"]].assign(quantity="episodes completed")
     shares = {"quantity": ["greedy path optimal", "greedy path loops"], "mean": [optimal, looping]}
-    completed = study.curves.assign(quantity="episodes")[
-        ["quantity", "step", "mean", "low", "high"]
-    ]
     return pd.concat([completed, pd.DataFrame(shares).assign(step=8000)])

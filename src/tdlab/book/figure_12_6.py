@@ -6,7 +6,7 @@ from matplotlib.figure import Figure
 import tdlab
 
 
-def draw(figure: Figure, runs: int = 300) -> pd.DataFrame:
+def draw(figure: Figure, runs: int = 1000) -> pd.DataFrame:
     method = tdlab.TDLambda(trace="accumulating")
     lams = [0, 0.4, 0.8, 0.9, 0.95, 0.975, 0.99, 1]
     alphas = [k / 100 for k in (*range(1, 10), *range(10, 101, 5))]

@@ -7,13 +7,11 @@ import tdlab
 
 
 def draw(figure: Figure, runs: int = 500) -> pd.DataFrame:
-    methods = [
-        method(epsilon=0.1) for method in (tdlab.Sarsa, tdlab.ExpectedSarsa, tdlab.QLearning)
-    ]
+    methods = [rule(epsilon=0.1) for rule in (tdlab.Sarsa, tdlab.ExpectedSarsa, tdlab.QLearning)]
     alphas = [k / 10 for k in range(1, 11)]
     interim = tdlab.compare("cliff", methods, alpha=alphas, episodes=100, seeds=runs)
     # Each long run is an average in itself, so a few are enough.
-    few = max(runs // 250, 1)
+    few = max(runs // 100, 1)
     asymptotic = tdlab.compare("cliff", methods, alpha=alphas, episodes=100_000, seeds=few)
 
     figure.set_size_inches(12.5, 4.4)

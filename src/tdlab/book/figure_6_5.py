@@ -23,9 +23,7 @@ def step(state: int, action: int, rng: np.random.Generator) -> tuple[int, float,
 def draw(figure: Figure, runs: int = 10_000) -> pd.DataFrame:
     # The book does not say how many actions B has.
     problem = tdlab.Simulator(reset, step, states=2, actions=[2, 10], gamma=1, name="two states")
-    methods = [
-        method(alpha=0.1, epsilon=0.1) for method in (tdlab.QLearning, tdlab.DoubleQLearning)
-    ]
+    methods = [rule(alpha=0.1, epsilon=0.1) for rule in (tdlab.QLearning, tdlab.DoubleQLearning)]
     # An episode takes two steps if it goes left, and one if it goes right.
     study = tdlab.compare(problem, methods, episodes=300, measure="length", seeds=runs)
 

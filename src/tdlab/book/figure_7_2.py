@@ -6,7 +6,7 @@ from matplotlib.figure import Figure
 import tdlab
 
 
-def draw(figure: Figure, runs: int = 500) -> pd.DataFrame:
+def draw(figure: Figure, runs: int = 1000) -> pd.DataFrame:
     ns = [2**k for k in range(10)]
     alphas = [k / 100 for k in (*range(1, 10), *range(10, 101, 2))]
     study = tdlab.compare("walk19", tdlab.TD(), n=ns, alpha=alphas, episodes=10, seeds=runs)

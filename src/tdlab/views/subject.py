@@ -33,7 +33,8 @@ class Subject:
 
     @property
     def problem(self) -> Any:
-        return getattr(self.result, "problem", None) or self.result.model
+        """None for a fit, which has only a log."""
+        return getattr(self.result, "problem", None) or getattr(self.result, "model", None)
 
     @property
     def model(self) -> Model | None:
@@ -55,7 +56,8 @@ class Subject:
 
     @property
     def learned(self) -> bool:
-        return hasattr(self.result, "method")
+        """Whether this is a run."""
+        return hasattr(self.result, "scores")
 
     @property
     def predicts(self) -> bool:
@@ -68,16 +70,17 @@ class Subject:
     @property
     def title(self) -> str:
         result = self.result
+        name: str = (self.problem or result).name
         if self.other_policy is not None:
-            return str(self.problem.name)
-        if hasattr(result, "steps") and self.learned:
-            return f"{self.problem.name}: {result.method.name} after {result.steps:,} steps"
-        if not hasattr(result, "converged"):
-            return f"{self.problem.name}: fitted, γ = {result.gamma:.15g}"
-        what = "optimal policy" if hasattr(result, "optimal") else "given policy"
+            return name
+        if self.learned:
+            return f"{name}: {result.method.name} after {result.steps:,} steps"
+        if self.problem is None:
+            return f"{name}: {result.method} policy, in-sample {self.worth}s, γ = {result.gamma:g}"
+        what = "the optimum" if hasattr(result, "optimal") else "a given policy"
         when = "" if result.converged else ", not converged"
         when += f", {result.horizon:,} steps to go" if result.horizon else ""
-        return f"{self.problem.name}: {what}, γ = {result.gamma:.15g}{when}"
+        return f"{name}: {what}, γ = {result.gamma:.15g}{when}"
 
     @cached_property
     def shown(self) -> Flags:
@@ -89,7 +92,7 @@ class Subject:
     @cached_property
     def exact(self) -> "Evaluation | None":
         """What a run aims at, if that is defined and can be found in a few seconds."""
-        scores = self.result.scores(_MOST_WORK) if hasattr(self.result, "scores") else None
+        scores = self.result.scores(_MOST_WORK) if self.learned else None
         try:
             return scores and (scores.evaluation if self.predicts else scores.solution)
         except Error:
@@ -99,7 +102,8 @@ class Subject:
     def taken(self) -> Flags:
         """The pairs that the policy favours: in each state the likeliest, with any that tie."""
         weights, state = self.policy.weights, self.pairs.state
-        return (weights > 0) & (weights == self.pairs.highest(weights)[state]) & self.shown[state]
+        likeliest = np.equal(weights, self.pairs.highest(weights)[state])
+        return likeliest & (weights > 0) & self.shown[state]
 
     @cached_property
     def mistakes(self) -> Flags:

@@ -24,10 +24,9 @@ _KEY = {
 
 def grid_lines(result: Any, encoding: str = "utf-8") -> list[str]:
     """The lines of the drawing and its key, or none if there is no small grid with choices."""
-    if getattr(getattr(result, "problem", None) or result.model, "grid", None) is None:
-        return []
     subject = Subject(result)
-    assert subject.grid is not None
+    if subject.grid is None:
+        return []
     rows, columns = subject.grid.shape
     if rows > _MOST_ROWS or columns > _MOST_COLUMNS or len(subject.grid.moves) < 2:
         return []

@@ -80,23 +80,29 @@ class Board:
             ax.hlines(np.arange(1, rows) - 0.5, -0.5, columns - 0.5, **style)
             ax.vlines(np.arange(1, columns) - 0.5, -0.5, rows - 0.5, **style)
 
-    def shade(self, ax: Axes, values: Floats, worth: str) -> list[Any]:
-        """Colour the cells by value. Gives the legend's entries, for values beyond any scale."""
+    def shade(self, ax: Axes, values: Floats, worth: str, *, numbered: bool) -> list[Any]:
+        """Colour cells by value, with a scale unless `numbered`. Gives the legend's entries."""
         image, entries = self.image(values), []
         if np.isfinite(image).any():
             painted = self.paint(ax, np.ma.masked_invalid(image), cmap=SHADES)
-            rows, columns = self.shape
-            side = max(rows, columns, 8)
-            tall = max(1.0, 0.2 * side / rows)
-            place = 1 + 0.025 * side / columns, (1 - tall) / 2, 0.03 * side / columns, tall
-            bar = ax.figure.colorbar(painted, cax=ax.inset_axes(place), label=worth)
-            bar.ax.tick_params(labelsize="small")
+            if numbered:
+                entries.append(Patch(color=SHADES(0.6), label=worth))
+            else:
+                self._scale(ax, painted, worth)
         for infinity, colour, sign in (-np.inf, "#C9C2B8", "−"), (np.inf, "#F0E442", "+"):
             if (image == infinity).any():
                 self.paint(ax, np.where(image == infinity, 1, np.nan), cmap=ListedColormap(colour))
                 entries.append(Patch(color=colour, label=f"{worth} {sign}∞"))
         self.rule(ax)
         return entries
+
+    def _scale(self, ax: Axes, painted: Any, worth: str) -> None:
+        rows, columns = self.shape
+        side = max(rows, columns, 8)
+        tall = max(1.0, 0.2 * side / rows)
+        place = 1 + 0.025 * side / columns, (1 - tall) / 2, 0.03 * side / columns, tall
+        bar = ax.figure.colorbar(painted, cax=ax.inset_axes(place), label=worth)
+        bar.ax.tick_params(labelsize="small")
 
     def write(self, ax: Axes, words: Iterable[str], below: float = 0.0, **style: Any) -> bool:
         """Put a word in each state's cell, if they all fit, and say whether they did."""
@@ -185,6 +191,5 @@ def _positions(parts: Sequence[Any]) -> tuple[list[Any], Offsets]:
 
 def _round_up(step: float) -> int:
     """The least of 1, 2, 5, 10, 20, ... that reaches `step`."""
-    return next(
-        it for power in range(20) for it in (10**power * k for k in (1, 2, 5)) if it >= step
-    )
+    rounds: list[int] = [digit * 10**power for power in range(9) for digit in (1, 2, 5)]
+    return next(each for each in rounds if each >= step)

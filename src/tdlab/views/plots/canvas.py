@@ -1,4 +1,4 @@
-"""What all pictures share: axes, colours, and labels that stay text. No global setting is touched."""
+"""What all pictures share: axes, colours, and labels that stay text."""
 
 import math
 from collections.abc import Sequence
@@ -85,7 +85,8 @@ def action_colours(names: Sequence[Any], image: Floats) -> tuple[dict[str, Any],
 
 def key(label: str, **style: Any) -> Line2D:
     """A legend's entry for a marker or a line."""
-    return Line2D([], [], label=label, **{"linestyle": "none"} | style)
+    style.setdefault("linestyle", "none")
+    return Line2D([], [], label=label, **style)
 
 
 def legend(ax: Axes, entries: Sequence[Any], title: str | None = None) -> None:

@@ -48,7 +48,8 @@ def plot_curves(result: Study | Run, ax: Canvas = None) -> Axes:
         entries += ax.plot(where[at], mean[at], form, color=colour, lw=1.3, ms=4, label=label)
     chart(ax, title, study.unit + f" (means of {pooled} points)" * (pooled > 1), study.measure.axis)
     _frame(ax, mean, study.maximised, study.budget.length)
-    legend(ax, entries, best_of(len(shown), count))
+    if count > 1 or "\n" in entries[0].get_label():
+        legend(ax, entries, best_of(len(shown), count))
     return ax
 
 
@@ -85,7 +86,7 @@ def _of_run(run: Run, ax: Axes) -> Axes:
 
 
 def _frame(ax: Axes, curves: Floats, maximised: bool, length: int) -> None:
-    """The first episodes can be a hundred times worse than the rest, so they may leave the frame."""
+    """The first episodes can be a hundred times worse than the rest, so they may be cut off."""
     ax.set_xlim(0, 1.02 * length)
     ax.xaxis.set_major_locator(MaxNLocator(5, integer=True, steps=[1, 2, 2.5, 5, 10]))
     ax.xaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))

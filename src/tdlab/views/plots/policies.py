@@ -50,8 +50,9 @@ def plot_policy(result: Any, ax: Canvas = None, *, policy: Any = None) -> Axes:
 def _arrows(ax: Axes, board: Board, subject: Subject) -> list[Any]:
     assert subject.grid is not None
     values = subject.result.values
-    entries = board.shade(ax, values, subject.worth) + grids.draw_terrain(ax, board, subject.grid)
     numbered = board.write(ax, short_numbers(values[board.states]), below=0.3, zorder=5)
+    entries = board.shade(ax, values, subject.worth, numbered=numbered)
+    entries += grids.draw_terrain(ax, board, subject.grid)
     grids.draw_arrows(ax, board, subject, raised=numbered)
     return entries + grids.draw_path(ax, board, subject, raised=numbered)
 
@@ -89,8 +90,11 @@ def _by_state(subject: Subject, ax: Axes) -> Axes:
         (subject.taken & ~subject.mistakes, "o", BLUE, "optimal"),
         (subject.mistakes, "X", RED, "not optimal"),
     ):
-        x, y, size = pairs.state[which], pairs.action[which], size + 2 * (form == "X")
-        entries += ax.plot(x, y, form, color=colour, markersize=size, label=label, **style)
+        x = _places(pairs.states, pairs.state[which])
+        y = _places(pairs.actions, pairs.action[which])
+        entries += ax.plot(
+            x, y, form, color=colour, ms=size + 2 * (form == "X"), label=label, **style
+        )
     _name_ticks(ax.xaxis, pairs.states)
     _name_ticks(ax.yaxis, pairs.actions)
     if not isinstance(pairs.states.names, range):
@@ -100,10 +104,16 @@ def _by_state(subject: Subject, ax: Axes) -> Axes:
     return ax
 
 
+def _places(labels: Labels, indices: Any) -> Any:
+    """Consecutive integers stand at their own values, and other labels at their positions."""
+    return indices + (float(labels[0]) if isinstance(labels.names, range) else 0.0)
+
+
 def _name_ticks(axis: Any, labels: Labels) -> None:
     def name(at: float, _: Any) -> str:
         return text(labels[int(at)], 20) if at in range(len(labels)) else ""
 
     most = 10 if isinstance(labels.names, range) else MOST_NAMED
     axis.set_major_locator(MaxNLocator(most, integer=True, min_n_ticks=1, steps=[1, 2, 5, 10]))
-    axis.set_major_formatter(FuncFormatter(name))
+    if not isinstance(labels.names, range):
+        axis.set_major_formatter(FuncFormatter(name))

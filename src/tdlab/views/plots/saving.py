@@ -27,9 +27,7 @@ def encoded(figure: Figure, form: str) -> bytes:
     with rc_context({"svg.fonttype": "none"}), warnings.catch_warnings():
         if form == "svg":
             warnings.filterwarnings("ignore", "Glyph .* missing")
-        figure.savefig(
-            buffer, format=form, dpi=_DOTS_PER_INCH, bbox_inches="tight", pad_inches=0.15
-        )
+        figure.savefig(buffer, format=form, dpi=_DOTS_PER_INCH, bbox_inches="tight")
     return buffer.getvalue()
 
 

@@ -34,7 +34,7 @@ def plot_scores(study: Study, ax: Canvas = None) -> Axes:
     ax.hlines(rows, low, high, color=BLUE)
     ax.plot(mean, rows, "o", color=BLUE)
     left, right = ax.set_xlim(cut_outliers(mean, study.maximised) or ax.get_xlim())
-    for row in np.flatnonzero(~((left <= mean) & (mean <= right))):
+    for row in np.flatnonzero(~((left <= mean) & (mean <= right))).tolist():
         word = "diverged" if np.isnan(mean[row]) else f"{mean[row]:.4g}, off the scale"
         place: dict[str, Any] = {"transform": ax.get_yaxis_transform(), "va": "center"}
         ax.text(0.5, row, word, color=GREY, ha="center", backgroundcolor="white", size=8, **place)
@@ -60,12 +60,14 @@ def plot_sensitivity(study: Study, ax: Canvas = None, *, parameter: str | None =
     lines.sort(key=lambda line: line.first)
     ax, (names, title) = axes_on(ax), names_and_title(study, (line.words for line in lines))
     palette = colours(len(lines), ordered=len({line.words[0] for line in lines}) == 1)
-    entries = [it.draw(ax, *how) for it, *how in zip(lines, names, palette, _MARKERS, strict=False)]
+    limits = cut_outliers(np.concatenate([line.mean for line in lines]), study.maximised)
+    looks = zip(lines, names, palette, _MARKERS, strict=False)
+    entries = [line.draw(ax, name, colour, marker, limits) for line, name, colour, marker in looks]
     chart(ax, title, text(parameter), study.measure.title)
     _scale_for(ax, np.array(swept[parameter]))
-    if limits := cut_outliers(np.concatenate([line.mean for line in lines]), study.maximised):
-        ax.set_ylim(limits)
-    entries += _mark_missing(ax, lines, palette, study.maximised)
+    if limits:
+        ax.set(ylim=limits, ylabel=f"{study.measure.title} (the worst are off the scale)")
+    entries += _mark_diverged(ax, lines, palette, study.maximised)
     legend(ax, entries, best_of(len(lines), len(every)))
     return ax
 
@@ -79,12 +81,14 @@ class _Line:
     low: Floats
     high: Floats
 
-    def draw(self, ax: Axes, name: str, colour: Any, marker: str) -> Any:
+    def draw(self, ax: Axes, name: str, colour: Any, marker: str, limits: Any) -> Any:
         if np.isnan(self.x[0]):
             ax.axhline(self.mean[0], color=colour, linestyle="--", linewidth=1.3)
             return key(name, color=colour, linestyle="--")
         x, mean, low, high = np.array([self.x, self.mean, self.low, self.high])[:, self.x.argsort()]
-        ax.fill_between(x, low, high, color=colour, alpha=0.2, linewidth=0)
+        # The band of a mean far off the scale would cover everything.
+        seen = mean == mean.clip(*limits or (-np.inf, np.inf))
+        ax.fill_between(x, low, high, where=seen, color=colour, alpha=0.2, linewidth=0)
         ax.plot(x, mean, ".-" if len(x) <= 12 else "-", color=colour, linewidth=1.3, markersize=5)
         ax.plot(self.x[0], self.mean[0], marker, color=colour, markersize=6, zorder=3)
         return key(name, color=colour, marker=marker, linestyle="-")
@@ -120,21 +124,15 @@ def _scale_for(ax: Axes, values: Floats) -> None:
     ax.set_xlim(*(np.exp(ends) if ax.get_xscale() == "log" else ends))
 
 
-def _mark_missing(ax: Axes, lines: list[_Line], palette: Any, maximised: bool) -> list[Any]:
-    """Settings that cannot be seen are marked along the bad edge. Gives the legend's entries."""
-    (bottom, top), entries, room = ax.get_ylim(), {}, 0.02 * (len(lines) + 1)
-    for rank, (line, colour) in enumerate(zip(lines, palette, strict=True)):
-        beyond = (line.mean < bottom) | (line.mean > top)
-        for label, marker, which in (
-            ("diverged", "x", np.isnan(line.mean)),
-            ("off the scale", "v" if maximised else "^", beyond),
-        ):
-            if which.any():
-                height = np.full(which.sum(), abs((not maximised) - 0.018 * (rank + 1)))
-                style: dict[str, Any] = {"color": colour, "transform": ax.get_xaxis_transform()}
-                ax.plot(line.x[which], height, marker, markersize=4, scaley=False, **style)
-                entries[label] = key(label, marker=marker, color=GREY)
-    if "diverged" in entries and "off the scale" not in entries:
-        room *= top - bottom
-        ax.set_ylim((bottom - room, top) if maximised else (bottom, top + room))
-    return list(entries.values())
+def _mark_diverged(ax: Axes, lines: list[_Line], palette: Any, maximised: bool) -> list[Any]:
+    """Crosses along the bad edge, a row for each line. Gives the legend's entry."""
+    lost = [(it.x[np.isnan(it.mean)], colour) for it, colour in zip(lines, palette, strict=True)]
+    if not (lost := [(x, colour) for x, colour in lost if len(x)]):
+        return []
+    for row, (x, colour) in enumerate(lost, 1):
+        height = np.full(len(x), 0.02 * row if maximised else 1 - 0.02 * row)
+        ax.plot(x, height, "x", color=colour, ms=4, transform=ax.get_xaxis_transform())
+    bottom, top = ax.get_ylim()
+    room = 0.02 * (len(lost) + 1) * (top - bottom)
+    ax.set_ylim((bottom - room, top) if maximised else (bottom, top + room))
+    return [key("diverged", marker="x", color=GREY)]

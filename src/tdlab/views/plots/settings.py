@@ -72,4 +72,5 @@ def cut_outliers(scores: Floats, maximised: bool) -> tuple[float, float] | None:
     if len(scores) < 2:
         return None
     typical = abs(scores[len(scores) // 2] - scores[0])
-    return cut_scale(scores, maximised, min(5 * typical, 100 * (abs(scores[0]) or np.inf)))
+    size = abs(scores[0])
+    return cut_scale(scores, maximised, min(max(5 * typical, 2 * size), 100 * (size or np.inf)))

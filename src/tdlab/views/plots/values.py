@@ -60,15 +60,15 @@ def short_numbers(values: Floats) -> list[str]:
     if 1e-2 <= largest < 1e5:
         whole = (np.abs(finite - finite.round()) < 1e-6 * largest).all()
         form = f"z.{0 if whole else max(0, min(2 - int(np.floor(np.log10(largest))), 3))}f"
-    words = (format(value, form) for value in values.tolist())
+    words = (format(value, form) if value else "0" for value in values.tolist())
     return [word.replace("-", "−").replace("inf", "∞").replace("nan", "") for word in words]
 
 
 def _on_board(subject: Subject, board: Board, canvas: Canvas) -> Axes:
     ax, values = board.axes(canvas, text(subject.title, 90)), subject.result.values
-    entries = board.shade(ax, values, subject.worth)
+    numbered = board.write(ax, short_numbers(values[board.states]))
+    entries = board.shade(ax, values, subject.worth, numbered=numbered)
     entries += grids.draw_terrain(ax, board, subject.grid) if subject.grid else []
-    board.write(ax, short_numbers(values[board.states]))
     legend_below(ax, entries)
     return ax
 
@@ -82,12 +82,11 @@ def _by_name(subject: Subject, states: Offsets, canvas: Canvas) -> Axes:
         ax.hlines(rows, values, exact, color=GREY, linewidth=1)
         entries += ax.plot(exact, rows, "|", color=INK, markersize=13, mew=1.6, label="exact")
     entries += _dots(ax, values, rows, wrong)
-    for row in np.flatnonzero(np.isinf(values)):
+    for row in np.flatnonzero(np.isinf(values)).tolist():
         side = int(values[row] > 0)
         place: dict[str, Any] = {"transform": ax.get_yaxis_transform(), "va": "center"}
-        ax.text(
-            side, row, [" ← −∞", "+∞ → "][side], ha=["left", "right"][side], color=BLUE, **place
-        )
+        word, place["ha"] = ("+∞ → ", "right") if side else (" ← −∞", "left")
+        ax.text(side, row, word, color=BLUE, **place)
     pairs, actions = subject.pairs, subject.result.policy.likeliest[states]
     names = [text(pairs.states[state], 28) for state in states]
     several = pairs.total(subject.taken)[states] > 1
