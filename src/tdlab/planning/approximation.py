@@ -1,6 +1,6 @@
 """Getting close to the optimal values quickly, by whichever method is making progress.
 
-1. Where nothing ends, modified policy iteration, which is fast if the chain mixes quickly.
+1. Where nothing ends, extrapolated value iteration, which is fast if chains mix quickly.
 2. Outward sweeps, which are fast if the best policy heads for a goal.
 3. Policy iteration with linear solves, which does not mind how long episodes last.
 """
@@ -12,14 +12,16 @@ import numpy as np
 
 from tdlab.core.arrays import Floats, Offsets
 from tdlab.planning.backups import advantages, sweep
-from tdlab.planning.equations import EPSILON, Equations
+from tdlab.planning.equations import Equations
 from tdlab.planning.graphs import proper, toward, trapped
 from tdlab.planning.linear import SMALL_SYSTEM, Solver, linear_solver
+from tdlab.planning.mixing import mix
 from tdlab.planning.outward import Outward, best_endings
+from tdlab.planning.pace import NOISE, Pace
 
-_NOISE = 8 * EPSILON  # changes this small, relative to the values, are rounding
-_POLICY_SWEEPS = 6
 _WINDOW = 16
+_UNORDERED_SWEEPS = 8
+_FEW_OUTCOMES = 10_000
 _SMALL = 64  # states; a linear solve then costs less than putting them in order
 
 
@@ -53,11 +55,15 @@ class Approximator:
         """
         values = np.zeros(problem.end + 1)
         if self._mixing_pays:
-            self._mixing_pays = self._mix(problem, values, residual)
+            is_correction = problem is not self.equations  # a first answer can still be corrected
+            self._mixing_pays, sweeps = mix(problem, values, residual, check=is_correction)
+            self.iterations += sweeps
             if self._mixing_pays:
                 return values, None
         if self._sweeps_pay:
             values[:-1] = start
+            if problem is self.equations and self._settles_unordered(values, residual):
+                return values, None
             self._sweeps_pay = self._sweep_outward(problem, values, residual)
             if self._sweeps_pay:
                 return values, None
@@ -65,30 +71,26 @@ class Approximator:
             policy = self._best_guess(problem, values)
         return self.iterate_policies(problem, policy, residual, ceiling=ceiling)
 
-    def _mix(self, problem: Equations, values: Floats, residual: float) -> bool:
-        """With no endings, the error soon becomes the same in every state, and can be summed."""
-        gamma, pace = problem.rows.gamma, _Pace(patience=60)
-        while True:
-            self.iterations += 1
-            choice, low, high = sweep(problem, values)
-            goal = max(residual, _NOISE * np.abs(values).max())
-            if (high - low) / 2 <= goal:
-                values[:-1] += gamma / (1 - gamma) * (low + high) / 2  # MacQueen (1966)
+    def _settles_unordered(self, values: Floats, residual: float) -> bool:
+        """A small deterministic problem settles in less time than it takes to put it in order."""
+        equations = self.equations
+        if len(equations.rows.target) > min(len(equations.slack), _FEW_OUTCOMES):
+            return False
+        for _ in range(3):
+            self.iterations += _UNORDERED_SWEEPS
+            _, low, high = sweep(equations, values, _UNORDERED_SWEEPS, in_place=True)
+            if max(-low, high) <= residual:
                 return True
-            if not pace.promises((high - low) / 2, goal, 1):
-                return False
-            sweep(
-                problem if problem.is_chain else problem.following(choice), values, _POLICY_SWEEPS
-            )
+        return False
 
     def _sweep_outward(self, problem: Equations, values: Floats, residual: float) -> bool:
         outward = self._outward
         reward, ordered = outward.arrange(problem.rows.reward), values[outward.order]
-        pace, times = _Pace(self._patience()), 1
+        pace, times = Pace(self._patience()), 1
         while True:
             self.iterations += times
             change = outward.sweep(reward, ordered, times)
-            goal = max(residual, _NOISE * np.abs(ordered).max())
+            goal = max(residual, NOISE * np.abs(ordered).max())
             if change <= goal or not pace.promises(change, goal, times):
                 values[outward.order] = ordered
                 return bool(change <= goal < math.inf)
@@ -170,28 +172,5 @@ def improved(equations: Equations, values: Floats, choice: Offsets, margin: floa
     """The greedy policy, keeping the old pair unless another is better by more than rounding."""
     gains, best = advantages(equations, values)
     gain, slack = gains.rows.reward, gains.slack
-    noise = slack[best] + slack[choice] + _NOISE * np.abs(values[:-1])
+    noise = slack[best] + slack[choice] + NOISE * np.abs(values[:-1])
     return np.where(gain[best] - gain[choice] > np.maximum(margin, noise), best, choice)
-
-
-class _Pace:
-    """Judges whether an iteration, at its latest rate, reaches its goal within `patience` steps."""
-
-    def __init__(self, patience: float) -> None:
-        self.patience = patience
-        self.done = 0
-        self.error = math.inf
-
-    def promises(self, error: float, goal: float, steps: int) -> bool:
-        before, self.error = self.error, error
-        self.done += steps
-        if not (math.isfinite(error) and goal > 0):
-            return False
-        if self.done <= self.patience / 8:  # early rates say little
-            return True
-        remaining = (
-            steps * math.log(error / goal) / math.log(before / error)
-            if error < before
-            else math.inf
-        )
-        return self.done + remaining <= self.patience

@@ -19,6 +19,7 @@ def sweep(
     """
     choice = np.empty(equations.end, np.int64)
     updated = values if in_place else np.empty_like(values)
+    updated[-1] = 0.0
     most = max(1, VISITS_PER_CALL // len(equations.rows.target))
     for done in range(0, times, most):
         now = min(most, times - done)
@@ -62,19 +63,23 @@ def _sweep(
     rows: Rows, values: Floats, updated: Floats, choice: Offsets, times: int
 ) -> tuple[float, float]:
     low = high = 0.0
-    for _ in range(times):
+    for remaining in range(times, 0, -1):
         low, high = np.inf, -np.inf
         for state in range(len(choice)):
             best, best_pair = -np.inf, np.uint64(rows.first[state])
             for pair in span(rows.first, state):
                 q = backup(rows, pair, values)
-                if q > best:
-                    best, best_pair = q, np.uint64(pair)
+                best_pair = np.uint64(pair) if q > best else best_pair
+                best = q if q > best else best
             change = best - values[state]
             low, high = min(low, change), max(high, change)
-            updated[state], choice[state] = best, best_pair
+            updated[state] = best
+            if remaining == 1:
+                choice[state] = best_pair
+        values, updated = updated, values
+    if times % 2:  # the result is not yet in the caller's array
         for state in range(len(choice)):
-            values[state] = updated[state]
+            updated[state] = values[state]
     return low, high
 
 

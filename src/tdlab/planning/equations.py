@@ -70,6 +70,11 @@ class Equations:
         return owners_of(self.rows.first)
 
     @cached_property
+    def best_reward(self) -> Floats:
+        """The highest reward among each state's pairs, given that it has some."""
+        return np.maximum.reduceat(self.rows.reward, self.rows.first[:-1])
+
+    @cached_property
     def can_end(self) -> bool:
         return bool(self.rows.target.max() == self.end)
 

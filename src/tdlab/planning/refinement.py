@@ -31,7 +31,9 @@ class Answer:
 
 def largest(values: Floats) -> float:
     """The greatest magnitude that is finite."""
-    return float(np.abs(values).max(initial=0.0, where=np.isfinite(values)))
+    sizes = np.abs(values)
+    top = float(sizes.max())
+    return top if top < math.inf else float(sizes.max(initial=0.0, where=np.isfinite(sizes)))
 
 
 def aim(tolerance: float, values: Floats) -> float:
@@ -76,8 +78,8 @@ def _first_goal(equations: Equations, tolerance: float) -> tuple[float, float]:
 
     From a low start, a state prefers the neighbours that have been updated: those nearer the goal.
     """
-    first, _, target, _, reward, gamma = equations.rows
-    immediate = np.maximum.reduceat(reward, first[:-1])
+    _, _, target, _, reward, gamma = equations.rows
+    immediate = equations.best_reward
     scale = min(1.0, largest(immediate) or largest(reward))
     residual = tolerance * scale * (1 - gamma or 1e-4) / 2
     steps = min(1 / (1 - gamma) if gamma < 1 else math.inf, equations.end)

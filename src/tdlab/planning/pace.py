@@ -1,0 +1,28 @@
+"""Telling early whether an iteration is worth going on with."""
+
+import math
+
+from tdlab.planning.equations import EPSILON
+
+NOISE = 8 * EPSILON  # changes this small, relative to the values, are rounding
+
+
+class Pace:
+    """Judges whether an iteration, at its latest rate, reaches its goal within `patience` steps."""
+
+    def __init__(self, patience: float) -> None:
+        self.patience = patience
+        self.done = 0
+        self.error = math.inf
+
+    def promises(self, error: float, goal: float, steps: int) -> bool:
+        before, self.error = self.error, error
+        self.done += steps
+        if not math.isfinite(error):
+            return False
+        if error <= goal or self.done <= self.patience / 8:  # early rates say little
+            return True
+        if not (error < before and goal > 0):
+            return False
+        remaining = steps * math.log(error / goal) / math.log1p((before - error) / error)
+        return self.done + remaining <= self.patience
