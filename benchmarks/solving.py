@@ -128,7 +128,7 @@ def race_taxi():
 
 def race_grid(shuffled):
     model = grid(300, shuffled)
-    peers = quantecons(model, "vi", "mpi") | {"Storm sound": storm(model)}
+    peers = quantecons(model, "vi") | {"Storm sound": storm(model)}  # its "mpi" is slower here
     name = "shuffled grid" if shuffled else "grid"
     race(name, model, peers, {"QuantEcon": 8, "Storm": 4}, rounds=1)
 

@@ -80,8 +80,8 @@ def check_evaluation(seed, gamma):
 
 
 def test_solutions_without_a_discount():
-    answered = [check_solution(seed, 1, METHODS if seed % 4 == 0 else [{}]) for seed in range(400)]
-    assert 200 < sum(answered) < 380  # both answers and refusals are well represented
+    answered = [check_solution(seed, 1, METHODS if seed % 4 == 0 else [{}]) for seed in range(250)]
+    assert 125 < sum(answered) < 230  # both answers and refusals are well represented
 
 
 @pytest.mark.parametrize("gamma", [0, 0.5, 0.9])

@@ -77,7 +77,7 @@ def _sweep(
             if remaining == 1:
                 choice[state] = best_pair
         values, updated = updated, values
-    if times % 2:  # the result is not yet in the caller's array
+    if times % 2 and updated is not values:  # the result is not yet in the caller's array
         for state in range(len(choice)):
             updated[state] = values[state]
     return low, high

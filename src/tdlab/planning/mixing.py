@@ -1,7 +1,7 @@
 """Value iteration for models that never end, which is fast when their chains mix quickly.
 
 The error then soon becomes the same in every state, and what remains of it is a geometric series
-(MacQueen, 1966). Most sweeps visit only the pairs that are close to best.
+that can be added at once (MacQueen, 1966). Most sweeps visit only the pairs that are close to best.
 """
 
 import numpy as np
@@ -14,8 +14,7 @@ from tdlab.planning.pace import NOISE, Pace
 # For each shortlist, as shares of the error: how close to best a pair must be, and the error to
 # stop at. The early ones are short and soon dropped, since they rest on poor values.
 _SHORTLISTS = [(0.0, 0.3), (0.2, 0.1), (0.5, 0.0), *[(1.0, 0.0)] * 9]
-_PATIENCE = 300
-_STRIDE = 2
+_PATIENCE = 200
 
 
 def mix(equations: Equations, values: Floats, residual: float, *, check: bool) -> tuple[bool, int]:
@@ -29,22 +28,34 @@ def mix(equations: Equations, values: Floats, residual: float, *, check: bool) -
         if sweeps:
             gains, choice = advantages(equations, values)
             gain, best = gains.rows.reward, gains.rows.reward[choice]
-        values[:-1] += best
         low, high, sweeps = float(best.min()), float(best.max()), sweeps + 1
         error, goal = (high - low) / 2, max(residual, NOISE * np.abs(values).max())
-        settled = error <= goal
-        if not settled:
-            close = gain >= (best - width * error).take(equations.owner)
-            shortlist = equations if close.all() else equations.select(np.flatnonzero(close))[0]
-            enough, pace = max(goal, cut * error), Pace(_PATIENCE)
-            while (high - low) / 2 > enough:
-                _, low, high = sweep(shortlist, values, _STRIDE)
-                sweeps += _STRIDE
-                enough = max(enough, NOISE * np.abs(values).max())
-                if not pace.promises((high - low) / 2, enough, _STRIDE):
-                    return False, sweeps
-            settled = not check and (high - low) / 2 <= goal
-        if settled:
-            values[:-1] += gamma / (1 - gamma) * (low + high) / 2
+        rest = (low + high) / 2 if error <= goal else best.mean()
+        values[:-1] += best + gamma / (1 - gamma) * rest
+        if error <= goal:
+            return True, sweeps
+        close = gain >= (best - width * error).take(equations.owner)
+        shortlist = equations if close.all() else equations.select(np.flatnonzero(close))[0]
+        pace = Pace(_PATIENCE)
+        if not _settle(shortlist, values, max(goal, cut * error), pace):
+            return False, sweeps + pace.done
+        sweeps += pace.done
+        if cut == 0 and not check:
             return True, sweeps
     return False, sweeps
+
+
+def _settle(equations: Equations, values: Floats, residual: float, pace: Pace) -> bool:
+    """Sweep in place, which in a random order takes two steps for each sweep: hence the γ²."""
+    shrink, states = equations.rows.gamma**2, values[:-1]
+    goal, before = max(residual, 2 * NOISE * np.abs(values).max()), states.mean()
+    while True:
+        _, low, high = sweep(equations, values, in_place=True)
+        if not pace.promises(max(-low, high), goal, 1):
+            return False
+        if max(-low, high) <= goal:
+            return True
+        after = states.mean()
+        rest = shrink / (1 - shrink) * (after - before)
+        states += rest
+        before = after + rest
