@@ -17,6 +17,7 @@ from timing import at_least, at_most
 
 import tdlab
 
+FIRST_SEED = 1_000  # the defaults of `fit` were chosen on seeds below this
 MAINTENANCE = Path(__file__).parents[1] / "examples" / "maintenance.csv"
 
 
@@ -73,7 +74,7 @@ def cases() -> Iterator[Case]:
         ),
         ("random-one-run", replace(random_model(30, 4, 4), time_limit=endless), 0.9, 1, small),
         ("frozen-lake", tdlab.load("FrozenLake-v1"), 0.99, 0.6, large),
-        ("cliff", tdlab.load("cliff"), 1, 0.3, small),
+        ("cliff", tdlab.load("cliff"), 1, 0.3, (500, *small[1:])),
         ("taxi", tdlab.load("Taxi-v4"), 0.95, 0.7, large),
     ]:
         yield Case(name, model, gamma, exploring(model, gamma, epsilon), sizes)
@@ -112,7 +113,7 @@ def study(case: Case, rows: int, logs: int, **options) -> pd.DataFrame:
     usual = tdlab.evaluate(case.model, case.behaviour, gamma=case.gamma).start_value
     gap = tdlab.solve(case.model, gamma=case.gamma).start_value - usual
     records = []
-    for seed in range(logs):
+    for seed in range(FIRST_SEED, FIRST_SEED + logs):
         fitted = tdlab.fit(drawn_log(case, rows, seed), gamma=case.gamma, **options)
         truth = true_value(case, fitted, fitted.policy.seen)
         deferring = true_value(case, fitted, fitted.changed)

@@ -59,6 +59,17 @@ def test_a_log_with_no_reward_bounds_nothing():
     assert (fitted.start_value, fitted.high) == (0, np.inf)
 
 
+def test_a_reward_that_never_varies_is_bounded_closely():
+    fitted = tdlab.fit(log(*["a,x,1,END,1"] * 300))
+    assert 0.98 < fitted.low < fitted.high == 1
+
+
+def test_a_chain_too_slow_to_iterate_on():
+    rows = pd.DataFrame({"s": range(2_000), "a": "on", "r": 1.0, "sp": range(1, 2_001)})
+    fitted = tdlab.fit(pd.concat([rows, rows]), gamma=1, endings=True)
+    assert fitted.low < fitted.start_value == approx(2_000) and fitted.coverage.supported_steps == 0
+
+
 def test_every_pair_is_split_evenly_and_has_a_row_held_out():
     read = read_log(noise(301, 100, 0))
     pair, held = read.grouping.pair, half_of_each_pair(read, 0)
@@ -94,4 +105,4 @@ def test_an_action_that_was_never_logged_may_be_anything():
     rows = log(*["a,x,0,END,1", "a,x,10,END,1"] * 500)
     fitted = tdlab.fit(rows, policy={"a": {"x": 0.5, "new": 0.5}})
     assert (fitted.low, fitted.high) == approx((2.5, 7.5), abs=0.2)
-    assert "50%" in fitted.notes[0]
+    assert "never logged" in fitted.notes[0] and "50%" in fitted.notes[1]

@@ -50,7 +50,9 @@ def estimate(counts: Counts, start: Start, weights: Floats | None = None) -> Est
 
     worst, best = counts.extreme_targets(values)
     freedom = rows.sum() - np.count_nonzero(pairs.total(rows))
-    if freedom < 1 or math.isclose(worst, best):  # nothing to tell the size of an error by
+    if math.isclose(worst, best, rel_tol=1e-10):  # an ending that pays nothing is always thinkable
+        worst, best = min(worst, 0.0), max(best, 0.0)
+    if freedom < 1 or worst == best:  # nothing to tell the size of an error by
         return Estimate(value, -math.inf, math.inf, blind, use)
     spread = float(stdtrit(freedom, 0.975)) * math.sqrt(variance)
     low = (

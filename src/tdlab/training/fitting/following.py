@@ -1,6 +1,6 @@
 """One policy in a counted model: its values, and where it spends its time."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -39,7 +39,9 @@ class Following:
             # A cycle that earns nothing is as good as an end. Any other has a way out, unseen.
             earns = can_reach(following._chain, following._chain.rows.reward != 0)
             following = following._stopped(stuck & ~earns, blind=0.0)
-            following = following._stopped(trapped(following._chain), blind=1.0)
+            lost = trapped(following._chain)
+            stand_in = np.where(fearful & lost, returns.feared, stand_in)
+            following = replace(following._stopped(lost, blind=1.0), stand_in=stand_in)
         return following
 
     @cached_property
@@ -108,6 +110,9 @@ def _iterated(system: Any, given: Floats, tolerance: float, most_steps: int) -> 
     if len(given) <= SMALL_SYSTEM:
         return None
     scale = np.abs(given).max() or 1.0
-    guess = np.full(len(given), given.mean() / scale)  # from 0, a sparse `given` breaks it down
-    found, failed = bicgstab(system, given / scale, guess, rtol=tolerance, maxiter=most_steps)
-    return None if failed else scale * found
+    given = given / scale
+    guess = np.full(len(given), given.mean())  # from 0, a sparse `given` breaks it down
+    with np.errstate(all="ignore"):  # it can overflow, and even then report success
+        found, _ = bicgstab(system, given, guess, rtol=tolerance, maxiter=most_steps)
+        residual = np.linalg.norm(system @ found - given)
+    return scale * found if residual <= 10 * tolerance * np.linalg.norm(given) else None

@@ -9,7 +9,7 @@ from tdlab.training.fitting.counts import Counts
 from tdlab.training.fitting.following import Following
 
 _STANDARD_ERRORS = 1.0
-_MOST_ROUNDS = 100
+_MOST_ROUNDS = 50
 
 
 def logged_behaviour(counts: Counts) -> Floats:
@@ -40,7 +40,7 @@ def safely_improved(counts: Counts, behaviour: Floats, trusted: Flags) -> Floats
         scatter = counts.scatter(chain.values, q) + chain.usual_variance
         error = np.sqrt(scatter) / np.maximum(counts.rows, 1)
         best = _first_best(counts, np.where(trusted, q - _STANDARD_ERRORS * error, -np.inf))
-        margin = _STANDARD_ERRORS * np.hypot(error, error[best]) + 1e-9 * np.abs(q).max()
+        margin = _STANDARD_ERRORS * np.hypot(error, error[best]) + 1e-10 * np.abs(q).max()
         beaten = trusted[best] & (counts.rows > 0) & (q[best] - q > margin) & (weights > 0)
         if not beaten.any():
             break

@@ -10,6 +10,7 @@ from tdlab.core.arrays import Floats, Offsets, frozen, offsets_of
 from tdlab.core.intervals import Interval
 from tdlab.core.labels import Labels
 from tdlab.core.pairs import Pairs
+from tdlab.core.starts import ROUNDING
 from tdlab.problems.log import Log
 from tdlab.training.fitting.choices import Choice, Judge
 from tdlab.training.fitting.estimation import difference
@@ -62,7 +63,7 @@ def _values(judge: Judge, weights: Floats, replay: Replayed | None) -> tuple[Any
     if replay:
         return replay.learned.values, replay.learned.pair_q
     chain, sign = Following.of(judge.counts, weights, fearful=True), judge.counts.log.sign
-    return sign * chain.values[:-1] + 0.0, sign * chain.q + 0.0
+    return np.where(chain.blind == 1, np.nan, sign * chain.values[:-1] + 0.0), sign * chain.q + 0.0
 
 
 def _endings(log: Log) -> Any:
@@ -112,8 +113,11 @@ def _notes(judge: Judge, choice: Choice, replay: Replayed | None) -> Iterator[st
         others = f" and {len(unknown) - 1:,} more" if len(unknown) > 1 else ""
         yield (
             f"Nothing is known of what follows state {log.states[unknown[0]]!r}{others}. The "
-            f"values take that to be {log.sign * returns.feared + 0.0:.6g}, as bad as the log allows."
+            f"values assume the worst that the log allows: {log.sign * returns.feared + 0.0:.6g}."
         )
+    lacking = (log.pairs.total(choice.weights) < 1 - ROUNDING) & (log.pairs.counts > 0)
+    for state in np.flatnonzero(lacking)[:1]:
+        yield f"In state {log.states[state]!r} the policy has no action, or one never logged there."
     if choice.estimate.blind >= _NOTICEABLE:
         yield (
             f"With a chance of {choice.estimate.blind:.0%} (discounted), the policy comes to a "

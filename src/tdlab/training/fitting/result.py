@@ -139,9 +139,8 @@ class Fit(Estimates):
         """Action values as q[state, action]."""
         if self.pair_q is None:
             return None
-        return np.where(
-            np.isnan(self.values)[:, None], np.nan, self.pairs.dense(self.pair_q, np.nan)
-        )
+        unknown = np.isnan(self.values) & (self.pairs.counts == 0)
+        return np.where(unknown[:, None], np.nan, self.pairs.dense(self.pair_q, np.nan))
 
     @cached_property
     def counts(self) -> Offsets:
