@@ -82,12 +82,13 @@ class SparseSystem:
         band = self.band if self.matrix.nnz > 2 * self.chain.end else 0
         self.chain.budget.spend(self.chain.end * (300 + 5 * band) + band**3)
         ordering: Any = "COLAMD" if self.has_hubs else "MMD_AT_PLUS_A"  # hubs slow the latter
-        matrix, options = self.matrix.tocsc(), {"SymmetricMode": True}
+        matrix, place = self.matrix[self.order][:, self.order].tocsc(), np.argsort(self.order)
+        settings: Any = {"relax": 1, "panel_size": 4, "options": {"SymmetricMode": True}}
         try:  # the diagonal dominates, so there is no need to pivot
-            solver = _interruptibly(lambda: splu(matrix, ordering, 0.0, options=options).solve)
+            solve = _interruptibly(lambda: splu(matrix, ordering, 0.0, **settings).solve)
         except RuntimeError:  # singular, to rounding
             return lambda reward: np.full_like(reward, np.nan)
-        return solver
+        return lambda reward: solve(reward[self.order])[place]
 
 
 def _narrowest_order(matrix: Any) -> tuple[Offsets, float, bool]:
