@@ -17,7 +17,7 @@ from timing import at_least, at_most
 
 import tdlab
 
-FIRST_SEED = 1_000  # the defaults of `fit` were chosen on seeds below this
+FIRST_SEED = 1_000
 MAINTENANCE = Path(__file__).parents[1] / "examples" / "maintenance.csv"
 
 

@@ -54,7 +54,8 @@ class Counts:
     @classmethod
     def of(cls, log: Log, gamma: float, returns: Returns, rows: Flags | None = None) -> "Counts":
         groups, counted = log.grouping, np.ones(len(log), bool) if rows is None else rows
-        sums = np.tile([0, 0, 0, np.inf, -np.inf], (len(groups.target), 1))
+        sums = np.zeros((len(groups.target), 5))
+        sums[:, 3:] = np.inf, -np.inf
         _add_up(groups.outcome, frozen(np.ascontiguousarray(log.reward).view()), counted, sums)
         number, mean, squares, least, most = sums.T.copy()
         return cls(log, gamma, returns, number, mean, _per_pair(log, squares), least, most)

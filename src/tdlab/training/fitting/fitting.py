@@ -25,7 +25,7 @@ from tdlab.training.fitting.reporting import report
 from tdlab.training.fitting.result import Fit
 from tdlab.training.task import as_method
 
-MIN_COUNT = 6
+MIN_COUNT = 10
 
 
 def fit(
