@@ -1,0 +1,175 @@
+"""Pictures of values and policies show the right numbers in the right places."""
+
+import gymnasium
+import matplotlib
+import numpy as np
+import pandas as pd
+import pytest
+from matplotlib.figure import Figure
+from pytest import approx
+
+import tdlab
+from tdlab.views.plots.saving import encoded
+
+pytestmark = pytest.mark.filterwarnings("error")
+LEARNER = tdlab.QLearning(alpha=0.5, epsilon=0.1)
+COLUMNS = ["state", "action", "next_state", "probability", "reward", "terminated"]
+
+
+def rendered(plot, result, **options):
+    ax = plot(result, Figure(), **options)
+    ax.figure.draw_without_rendering()
+    return ax
+
+
+def part(ax, name):
+    return next((it for it in ax.get_children() if it.get_gid() == name), None)
+
+
+def cells_of(collection):
+    centres = (path.vertices[:-1].mean(axis=0) for path in collection.get_paths())
+    return [(round(y), round(x)) for x, y in centres]
+
+
+def legend(ax):
+    return [it.get_text() for it in ax.get_legend().get_texts()]
+
+
+def words(ax):
+    return {it.get_position(): it.get_text() for it in ax.texts}
+
+
+@pytest.mark.parametrize("problem", ["windy-king", "FrozenLake-v1", "CliffWalking-v1"])
+def test_each_arrow_points_along_its_action_and_endings_have_none(problem):
+    best = tdlab.solve(problem)
+    grid, arrows = best.model.grid, part(rendered(tdlab.plot, best), "arrows")
+    kinds = np.array(grid.kinds)
+    free = [tuple(cell) for cell in np.argwhere(np.isin(kinds, ["open", "start"]))]
+    assert cells_of(arrows) == free
+    state_at = {tuple(cell): state for state, cell in enumerate(grid.cells)}
+    for cell, path in zip(free, arrows.get_paths(), strict=True):
+        right, down = path.vertices[3] - path.vertices[[0, 6]].mean(axis=0)
+        move = grid.moves[best.policy.likeliest[state_at[cell]]]
+        assert tuple(np.sign(np.round([down, right], 6))) == move
+
+
+def test_the_path_follows_the_wind():
+    ax = rendered(tdlab.plot, tdlab.solve("windy"))
+    path = part(ax, "path").get_xydata().round().tolist()
+    assert path[:5] == [[0, 3], [1, 3], [2, 3], [3, 3], [4, 2]] and path[-1] == [7, 3]
+    assert "path: 15 steps" in legend(ax)
+    assert [it.get_text() for it in ax.get_xticklabels()][2:7] == ["", "↑1", "↑1", "↑1", "↑2"]
+
+
+def test_a_slippery_lake_has_no_path_to_show():
+    assert part(rendered(tdlab.plot, tdlab.solve("FrozenLake-v1")), "path") is None
+
+
+def test_a_loop_and_its_infinite_values_are_named():
+    ax = rendered(tdlab.plot, tdlab.evaluate("cliff", lambda state: "up"))
+    assert legend(ax)[-2:] == ["value −∞", "path: it loops"]
+
+
+def test_exactly_the_cells_with_a_worse_action_are_framed():
+    run, best = tdlab.train("cliff", LEARNER, episodes=40), tdlab.solve("cliff")
+    wrong = [
+        state
+        for state in best.model.states
+        for chances in [run.policy.probabilities(state)]
+        if {action for action, p in chances.items() if p} - set(best.optimal_actions(state))
+    ]
+    assert 0 < len(wrong) < 37
+    assert cells_of(part(rendered(tdlab.plot, run), "mistakes")) == wrong
+
+
+@pytest.mark.parametrize(("side", "arrows"), [(30, True), (200, False)])
+def test_large_grids_keep_what_can_be_seen(side, arrows):
+    rows = ["S" + "." * (side - 1), *["." * side] * (side - 2), "." * (side - 1) + "G"]
+    best = tdlab.solve(tdlab.gridworld(rows))
+    ax = rendered(tdlab.plot, best)
+    assert (part(ax, "arrows") is not None) == arrows
+    assert len(ax.texts) <= 2 and f"path: {2 * side - 2} steps" in legend(ax)
+    assert ax.images[0].get_array().ravel()[:-1].tolist() == best.values[:-1].tolist()
+
+
+@pytest.mark.parametrize(("problem", "lowest"), [("blackjack", 12), ("Blackjack-v1", 4)])
+def test_the_strategy_chart(problem, lowest):
+    ax = rendered(tdlab.plot, tdlab.solve(problem, gamma=1))
+    chart = {(x, y + lowest): word[0].upper() for (x, y), word in words(ax).items()}
+    assert "".join(chart[x, 12] for x in range(10)) == "HHHSSSHHHH"
+    assert "".join(chart[x, 18] for x in range(11, 21)) == "HSSSSSSSHH"
+    assert legend(ax) == ["stick", "hit"]
+
+
+def test_two_columns_make_a_board():
+    best = tdlab.solve("car-rental", cars=8, moves=3)
+    ax = rendered(tdlab.plot, best)
+    assert (ax.get_ylabel(), ax.get_xlabel()) == ("first", "second")
+    assert words(ax) == {(b, a): str(best.policy((a, b))) for a, b in best.model.states}
+    assert rendered(tdlab.plot_values, best).images[0].get_array()[8, 0] == best.values[72]
+
+
+def test_a_chain_sets_estimates_against_the_truth():
+    run = tdlab.train("walk5", tdlab.TD(alpha=0.1, initial=0.5), episodes=20)
+    exact, estimate = rendered(tdlab.plot, run).lines
+    assert exact.get_xydata() == approx(np.array([(k, k / 6) for k in range(1, 6)]))
+    assert list(estimate.get_ydata()) == list(run.values[1:6])
+
+
+def test_taxi_is_a_scatter_of_its_live_states():
+    run = tdlab.train("Taxi-v4", LEARNER, steps=20_000)
+    right, wrong, _ = rendered(tdlab.plot, run).lines
+    exact, estimates = np.vstack([right.get_xydata(), wrong.get_xydata()]).T
+    assert len(exact) == 400
+    assert np.sqrt(np.mean((exact - estimates) ** 2)) == approx(run.rms_error)
+    assert (
+        sum(bar.get_height() for bar in rendered(tdlab.plot, tdlab.solve("Taxi-v4")).patches) == 500
+    )
+
+
+def test_named_states_with_costs_and_odd_labels():
+    odd, trap = r"$\oops{$ <b>", "_trap\n\x1b[2J"
+    rows = [(odd, "$x$", "end", 1, 3, True), (trap, "stay", trap, 1, 1, False)]
+    table = pd.DataFrame(rows, columns=COLUMNS).rename(columns={"reward": "cost"})
+    best = tdlab.solve(table, gamma=1, start=odd)
+    ax = rendered(tdlab.plot, best)
+    svg = encoded(ax.figure, "svg").decode()
+    assert r"$\oops{$ &lt;b&gt; → $x$" in svg and r"_trap \x1b[2J → stay" in svg and "+∞" in svg
+    assert ax.get_xlabel() == "cost" and ax.lines[0].get_xdata()[0] == 3
+    assert r"$\oops{$" in encoded(rendered(tdlab.plot_policy, best).figure, "svg").decode()
+
+
+def test_tiles_are_sampled_where_the_picture_says():
+    car = tdlab.load("MountainCar-v0", time_limit=20_000)
+    sarsa = tdlab.Sarsa(alpha=0.5, epsilon=0, tiles=tdlab.Tiles(tilings=8, bins=8))
+    run = tdlab.train(car, sarsa, gamma=1, episodes=3)
+    values, actions = (rendered(it, run).images[0] for it in (tdlab.plot, tdlab.plot_policy))
+    assert values.get_extent() == [-1.2, 0.6, -0.07, 0.07]
+    q = run.policy.action_values((-1.2 + 1.8 * 40.5 / 120, -0.07 + 0.14 * 65.5 / 120))
+    assert values.get_array()[65, 40] == q.max() < 0 and actions.get_array()[65, 40] == q.argmax()
+    assert values.get_array().mask[0, -1]  # never visited
+
+
+def test_results_with_no_model():
+    env = gymnasium.wrappers.TransformReward(gymnasium.make("FrozenLake-v1"), lambda r: r - 0.1)
+    run = tdlab.train(env, LEARNER, steps=300, compiled=False, log=True)
+    for result in run, tdlab.fit(run.log):
+        shown = result.values[result.pairs.counts > 0]
+        assert list(rendered(tdlab.plot, result).lines[0].get_xdata()) == list(shown)
+        assert rendered(tdlab.plot_policy, result).get_legend() is None
+
+
+def test_axes_are_used_and_returned_and_no_setting_changes():
+    before, ax = dict.copy(matplotlib.rcParams), Figure(figsize=(3, 2)).add_subplot()
+    assert tdlab.plot(tdlab.solve("cliff"), ax) is ax
+    encoded(ax.figure, "svg")
+    assert list(ax.figure.get_size_inches()) == [3, 2] and dict.copy(matplotlib.rcParams) == before
+
+
+def test_what_cannot_be_drawn_is_refused():
+    with pytest.raises(tdlab.Error, match="what solve, evaluate, train or fit returns"):
+        tdlab.plot("cliff")
+    with pytest.raises(tdlab.Error, match="what compare returns"):
+        tdlab.plot_curves(tdlab.solve("cliff"))
+    with pytest.raises(tdlab.Error, match="ax must be"):
+        tdlab.plot(tdlab.solve("cliff"), "cliff.png")

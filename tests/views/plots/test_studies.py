@@ -1,0 +1,113 @@
+"""Pictures of learning, and the report that gathers them."""
+
+import re
+from base64 import b64decode
+from dataclasses import replace
+from html import unescape
+
+import numpy as np
+import pytest
+from matplotlib.figure import Figure
+from pytest import approx
+
+import tdlab
+
+pytestmark = pytest.mark.filterwarnings("error")
+
+
+def walk_study(methods=None, seeds=6, problem="walk19", **grid):
+    return tdlab.compare(problem, methods or tdlab.TD(), episodes=10, seeds=seeds, **grid)
+
+
+def rendered(plot, result, **options):
+    ax = plot(result, Figure(), **options)
+    ax.figure.draw_without_rendering()
+    return ax
+
+
+def legend(ax):
+    return [it.get_text() for it in ax.get_legend().get_texts()]
+
+
+def test_curves_and_bands_are_the_study_s():
+    study = walk_study(n=[1], alpha=[0.1, 0.5])
+    ax = rendered(tdlab.plot, study)
+    assert legend(ax) == ["alpha=0.1", "alpha=0.5"] and "td n=1" in ax.get_title("left")
+    curves = study.curves.groupby("alpha")
+    for line, band, (_, curve) in zip(ax.lines, ax.collections, curves, strict=True):
+        assert line.get_xydata() == approx(curve[["episode", "mean"]].to_numpy())
+        assert set(band.get_paths()[0].vertices[:, 1]) == {*curve["low"], *curve["high"]}
+
+
+def test_jagged_curves_are_pooled_and_a_cut_scale_says_so():
+    study = tdlab.compare("cliff", tdlab.QLearning(alpha=0.5, epsilon=0.1), episodes=500, seeds=6)
+    ax = rendered(tdlab.plot_curves, study)
+    assert ax.lines[0].get_ydata()[1] == approx(study.curves["mean"][5:10].mean())
+    assert "means of 5" in ax.get_xlabel() and "off the scale" in ax.get_ylabel()
+
+
+def test_a_run_s_curve():
+    learner = tdlab.QLearning(alpha=0.5, epsilon=0.1)
+    run = tdlab.train("cliff", learner, episodes=3)
+    (line,) = rendered(tdlab.plot_curves, run).lines
+    assert line.get_xydata().tolist() == run.episodes[["step", "return"]].to_numpy().tolist()
+    brief = tdlab.train("cliff", learner, steps=5)
+    assert rendered(tdlab.plot_curves, brief).texts[0].get_text() == "No episode ended."
+
+
+def test_sensitivity_has_a_line_for_each_choice_of_the_other_parameters():
+    study = walk_study(n=[2, 4, 8, 64], alpha=[0.8, 0.1, 0.2, 0.4, 0.6])
+    ax, scores = rendered(tdlab.plot, study), study.summary.set_index(["n", "alpha"])["mean"]
+    assert legend(ax) == ["n=2", "n=4", "n=8", "n=64"]
+    line, best = ax.lines[2:4]
+    assert line.get_xydata() == approx(scores[4].sort_index().reset_index().to_numpy())
+    assert best.get_xydata().tolist() == [[scores[4].idxmin(), scores[4].min()]]
+    assert rendered(tdlab.plot_sensitivity, study, parameter="n").get_xscale() == "log"
+    with pytest.raises(tdlab.Error, match="Choose from alpha, n"):
+        tdlab.plot_sensitivity(study, parameter="lam")
+
+
+def test_blown_up_settings_do_not_flatten_the_rest():
+    methods = [tdlab.TDLambda(alpha=0.5), tdlab.TD(alpha=0.5)]
+    study = walk_study(methods, lam=[0, 0.4, 0.8, 0.9, 0.95, 1])
+    assert study.summary["diverged"].any()
+    ax = rendered(tdlab.plot, study)
+    assert legend(ax) == ["td-lambda", "td", "diverged"] and ax.get_ylim()[1] < 2
+    assert "diverged" in [it.get_text() for it in rendered(tdlab.plot_scores, study).texts]
+
+
+def test_among_many_settings_every_method_is_drawn():
+    study = walk_study([tdlab.TD(), tdlab.TDLambda(lam=0.1)], n=[4], alpha=np.arange(1, 251) / 500)
+    assert set(study.summary["method"][study.ranking[:7]]) == {"td"}
+    ax = rendered(tdlab.plot_curves, study)
+    assert ax.get_legend().get_title().get_text() == "7 leaders of 500"
+    assert legend(ax)[-1].startswith("td-lambda")
+    assert len(rendered(tdlab.plot_scores, study).get_yticks()) == 20
+
+
+def report(study, folder, **options):
+    tdlab.write_report(study, folder / "report.html", **options)
+    page = (folder / "report.html").read_text("utf-8")
+    rows = [re.findall("<td>(.*?)</td>", row) for row in re.findall("<tr><td>.*", page)]
+    return page, rows, [b64decode(it).decode() for it in re.findall('base64,(.*?)"', page)]
+
+
+def test_the_report_is_whole_and_keeps_labels_as_text(tmp_path):
+    name, command = "<script>$a^$ $title 山</script>", "tdlab compare '<i>' && $(x)"
+    study = walk_study(problem=replace(tdlab.load("walk19"), name=name), alpha=[0.1, 0.5])
+    page, rows, pictures = report(study, tmp_path, command=command)
+    assert "<script" not in page and "<i>" not in page and not re.search("https?:", page)
+    assert name in unescape(page) and command in unescape(page) and str(study.winner) in page
+    assert len(pictures) == 3 and all(
+        name in unescape(it) and "<script" not in it for it in pictures
+    )
+    assert [row[1] for row in rows] == ["td alpha=0.5", "td alpha=0.1"]
+    assert float(rows[1][2]) == approx(study.scores[0].mean(), rel=1e-4)
+    assert float(rows[1][4]) == approx(study.difference(0, 1).mean, rel=1e-2)
+
+
+def test_reports_of_one_seed_and_of_nothing_but_divergence(tmp_path):
+    page, rows, pictures = report(walk_study(tdlab.TD(alpha=0.1), seeds=1), tmp_path)
+    assert rows[0][3] == "-" and "one seed" in pictures[0] and "reproduce" not in page
+    _, rows, pictures = report(walk_study(tdlab.TDLambda(lam=1), alpha=[1.5, 2]), tmp_path)
+    assert [row[2] for row in rows] == ["diverged"] * 2 and all("diverged" in it for it in pictures)
