@@ -10,7 +10,7 @@ def draw(figure: Figure, runs: int = 60) -> pd.DataFrame:
     car = tdlab.load("MountainCar-v0", time_limit=20_000)  # the book has no limit of 200 steps
     tiles = tdlab.Tiles(tilings=8, bins=8, high=[0.5, None])  # Gymnasium's track goes on to 0.6
     # tdlab's alpha = 0.5 is the book's 0.5/8. Past these, the larger n are unstable.
-    largest_alpha = {1: 1.5, 2: 1.5, 4: 1.5, 8: 1, 16: 0.75}
+    largest_alpha = {1: 1.5, 2: 1.5, 4: 1.5, 8: 1, 16: 0.5}
     methods = [
         tdlab.Sarsa(n=n, alpha=alpha, epsilon=0, tiles=tiles)
         for n, largest in largest_alpha.items()

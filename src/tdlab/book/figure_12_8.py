@@ -14,4 +14,5 @@ def draw(figure: Figure, runs: int = 1000) -> pd.DataFrame:
 
     ax = tdlab.plot_sensitivity(study, figure, parameter="alpha")
     ax.set(xlim=(0, 1.01), ylim=(0.24, 0.55), ylabel="RMS error over the first 10 episodes")
+    ax.set_title(f"True online TD(λ) ({runs:,} seeds)", loc="left", fontsize="medium")
     return study.summary

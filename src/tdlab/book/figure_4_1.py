@@ -8,7 +8,7 @@ import tdlab
 
 
 def draw(figure: Figure) -> pd.DataFrame:
-    figure.set_size_inches(11, 6.2)
+    figure.set_size_inches(9, 6.4)
     figure.suptitle("The random policy's values, with the actions that are greedy on them")
     panels, tables = figure.subplots(2, 3).flat, []
 
@@ -21,5 +21,6 @@ def draw(figure: Figure) -> pd.DataFrame:
         greedy = np.isclose(q, q.max(axis=1, keepdims=True))
         tdlab.plot_policy(result, ax, policy=greedy / greedy.sum(axis=1, keepdims=True))
         ax.set_title(stage, loc="left")
+        ax.set(xticks=[], yticks=[])
         tables.append(result.table().drop(columns="action").assign(stage=stage))
     return pd.concat(tables)

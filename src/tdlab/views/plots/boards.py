@@ -18,7 +18,7 @@ from tdlab.views.plots.canvas import GREY, INK, Canvas, axes_on, key, text
 from tdlab.views.subject import Subject
 
 BLACKJACK = "player", "dealer", "usable_ace"
-SHADES = ListedColormap(colormaps["Blues"](np.linspace(0.04, 0.62, 256)))  # light, for dark marks
+SHADES = ListedColormap(colormaps["Blues"](np.linspace(0.06, 0.56, 256)))  # light, for dark marks
 _MOST_TICKS, _LONGEST_SIDE = 24, 500
 
 

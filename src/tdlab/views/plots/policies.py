@@ -50,7 +50,7 @@ def plot_policy(result: Any, ax: Canvas = None, *, policy: Any = None) -> Axes:
 def _arrows(ax: Axes, board: Board, subject: Subject) -> list[Any]:
     assert subject.grid is not None
     values = subject.result.values
-    numbered = board.write(ax, short_numbers(values[board.states]), below=0.3, zorder=5)
+    numbered = board.write(ax, short_numbers(values[board.states]), below=0.28, zorder=5)
     entries = board.shade(ax, values, subject.worth, numbered=numbered)
     entries += grids.draw_terrain(ax, board, subject.grid)
     grids.draw_arrows(ax, board, subject, raised=numbered)
