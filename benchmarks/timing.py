@@ -26,3 +26,14 @@ def at_most(what: str, figure: float, target: float) -> None:
 
 def _judge(what: str, figure: float, target: str, met: bool) -> None:
     print(f"{'ok  ' if met else 'MISS'} {what}: {figure:,.2f} (target: {target})", flush=True)
+
+
+def rates(
+    title: str, rounds: int = 5, **jobs: tuple[Callable[[], object], int]
+) -> dict[str, float]:
+    """Steps a second, for each job with its number of steps."""
+    seconds = best_seconds({name: job for name, (job, _) in jobs.items()}, rounds)
+    speed = {name: steps / seconds[name] for name, (_, steps) in jobs.items()}
+    listed = ", ".join(f"{name} {rate / 1e6:.3g}" for name, rate in speed.items())
+    print(f"{title}, in millions of steps a second: {listed}", flush=True)
+    return speed

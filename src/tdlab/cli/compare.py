@@ -49,10 +49,8 @@ def compare(
         problem = source.load()
         how: dict[str, Any] = {"gamma": gamma, "steps": steps, "episodes": episodes, "seeds": seeds}
         how |= {"measure": measure, "points": points, "workers": workers, "out": out}
-        how |= {"executor": executor, "progress": progress}
-        study = comparing.compare(
-            problem, chosen.bases(problem), **how | chosen.grid(problem, gamma)
-        )
+        how |= {"executor": executor, "progress": progress, **chosen.grid(problem, gamma)}
+        study = comparing.compare(problem, chosen.bases(problem), **how)
     if out is not None:
         from tdlab.views.report import write_report
 

@@ -76,7 +76,8 @@ class ProblemOptions(ColumnOptions):
         given = {
             k: v for k, v in (own | {"probability": self.probability}).items() if v is not None
         }
-        return load(source, **given | self.columns() | key_values(self.arguments, literal))
+        how: dict[str, Any] = given | self.columns() | key_values(self.arguments, literal)
+        return load(source, **how)
 
     def load_model(self) -> "Model":
         from tdlab.problems.loading import load_model

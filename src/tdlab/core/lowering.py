@@ -74,7 +74,7 @@ part_type = cache(PartType)
 @register_model(PartType)
 class _PartModel(models.PrimitiveModel):
     def __init__(self, manager: Any, part: PartType) -> None:
-        super().__init__(manager, part, _WORD.as_pointer())
+        super().__init__(manager, part, _WORD.as_pointer())  # type: ignore[no-untyped-call]
 
 
 @cache
@@ -141,7 +141,7 @@ _register_operator(operator.setitem, "__setitem__")
 class _PartAttributes(templates.AttributeTemplate):
     key = PartType
 
-    def generic_resolve(self, part: PartType, name: str) -> Any:
+    def generic_resolve(self, part: PartType, name: str) -> Any:  # type: ignore[override]
         if field := part.field(name):
             return part.type_of(field.kind)
         return types.BoundFunction(_method_template(name), part) if part.function(name) else None
@@ -153,7 +153,7 @@ def _slot(context: Any, builder: Any, words: Any, offset: int, of: Any) -> Any:
     return builder.bitcast(pointer, context.get_value_type(stored).as_pointer())
 
 
-@lower_getattr_generic(PartType)
+@lower_getattr_generic(PartType)  # type: ignore[untyped-decorator]
 def _get(context: Any, builder: Any, part: PartType, words: Any, name: str) -> Any:
     field = part.field(name)
     assert field is not None
@@ -200,7 +200,7 @@ def _generator(context: Any, builder: Any, of: Any, load: Callable[..., Any]) ->
     return generator._getvalue()
 
 
-@lower_setattr_generic(PartType)
+@lower_setattr_generic(PartType)  # type: ignore[untyped-decorator]
 def _set(context: Any, builder: Any, signature: Any, arguments: Any, name: str) -> None:
     part, given = signature.args
     field = part.fields.get(name)
@@ -222,7 +222,7 @@ def _type_load_words(context: Any) -> Any:
     return lambda part, words: types.none
 
 
-@lower_builtin(primitives.load_words, PartType, types.CPointer)
+@lower_builtin(primitives.load_words, PartType, types.CPointer)  # type: ignore[untyped-decorator]
 def _load_words(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     _copy_words(builder, arguments[0], arguments[1], signature.args[0].shape.size)
     return context.get_dummy_value()

@@ -192,7 +192,7 @@ def _truths(tasks: list[Task], measure: Measure) -> list[Any]:
 
 def _truth(task: Task, *, at_start: bool) -> Any:
     model, setup = task.problem, task.setup
-    assert isinstance(model, Model)
+    assert isinstance(model, Model) and task.reachable is not None
     scores = Scores(model, setup.judged_policy(model.pairs), setup.gamma)
     values = model.sign * (scores.evaluation if setup.predicts else scores.solution).values
     weights = task.reachable * (model.start if at_start else 1.0)

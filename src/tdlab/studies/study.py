@@ -60,7 +60,7 @@ class Study:
 
     @cached_property
     def winner(self) -> verdicts.Winner | None:
-        """The best setting on half of the seeds, scored on the others; None if there is no contest."""
+        """The best setting on half of the seeds, scored on the others; None with no contest."""
         return verdicts.winner(self.settings, self.scores, self.maximised, self.measure.title)
 
     @cached_property
@@ -91,7 +91,7 @@ class Study:
 
     @cached_property
     def summary(self) -> "pd.DataFrame":
-        """A row for each setting: its `mean` score over seeds, and the 95% interval `low` to `high`."""
+        """A row for each setting: its `mean` score, and the 95% interval from `low` to `high`."""
         return self._frame(self._summary)
 
     @cached_property

@@ -72,7 +72,7 @@ def doubts(settings: Sequence[Setting], best: Winner | None, ranked: list[int]) 
 
 
 def trouble(settings: Sequence[Setting], runs: Flags, what: str) -> str:
-    troubled = [settings[at] for at in np.flatnonzero(runs.any(axis=1))]
+    troubled = [settings[at] for at in np.flatnonzero(runs.any(axis=1)).tolist()]
     return f"{int(runs.sum()):,} runs of {_listed(troubled)} {what}."
 
 

@@ -2,7 +2,7 @@
 
 import os
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -117,8 +117,8 @@ class Run(Learned):
             notes.append("No episode ended, and Monte Carlo learns only when one does.")
         if learner.cut_episodes and isinstance(learner.rule, EpisodeRule):
             notes.append(
-                f"{learner.cut_episodes:,} of {learner.episodes:,} episodes were cut short and have "
-                "no true return. Monte Carlo finished them with its own estimates."
+                f"{learner.cut_episodes:,} of {learner.episodes:,} episodes were cut short and "
+                "have no true return. Monte Carlo finished them with its own estimates."
             )
         if limit != self.problem.time_limit and learner.cut_episodes:
             notes.append(

@@ -1,5 +1,6 @@
 """A run as one file: a NumPy archive of plain arrays, with a JSON header and no pickle."""
 
+import io
 import json
 import os
 import zipfile
@@ -79,23 +80,28 @@ def write(saved: Snapshot, path: str | os.PathLike[str]) -> None:
 
 def read(path: str | os.PathLike[str]) -> Snapshot:
     try:
-        with Path(path).expanduser().open("rb") as file, np.lib.npyio.NpzFile(file) as archive:
-            header = json.loads(archive["header"].tobytes())
-            if (
-                header["format"] != FORMAT
-                or sum(e.file_size for e in archive.zip.filelist) > MOST_BYTES
-            ):
+        with zipfile.ZipFile(Path(path).expanduser()) as archive:
+            if sum(entry.file_size for entry in archive.filelist) > MOST_BYTES:
+                raise ValueError
+            header = json.loads(_array(archive, "header").tobytes())
+            if header["format"] != FORMAT:
                 raise ValueError
             if header["version"] > VERSION:
                 raise Error(
                     f"{path} is in format version {header['version']}, and this tdlab reads up to "
                     f"{VERSION}. Upgrade tdlab to open it."
                 )
-            return Snapshot(header, {name: archive[name] for name in archive.files})
+            names = (name.removesuffix(".npy") for name in archive.namelist())
+            return Snapshot(header, {name: _array(archive, name) for name in names})
     except (FileNotFoundError, IsADirectoryError, PermissionError) as error:
         raise Error(f"Cannot read {path}: {error.strerror}.") from None
     except (*_DAMAGE, OSError, EOFError, RuntimeError, MemoryError, zipfile.BadZipFile, zlib.error):
         raise Error(f"{path} is damaged, or is not a saved tdlab run.") from None
+
+
+def _array(archive: zipfile.ZipFile, name: str) -> Any:
+    """Read whole, so that the checksum is always compared."""
+    return np.lib.format.read_array(io.BytesIO(archive.read(f"{name}.npy")), allow_pickle=False)
 
 
 _DAMAGE = LookupError, TypeError, ValueError, AttributeError, OverflowError, SyntaxError

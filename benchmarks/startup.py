@@ -1,0 +1,44 @@
+"""Whole commands, from a cold and a warm compile cache, beside importing Numba and Gymnasium.
+
+python benchmarks/startup.py
+"""
+
+import os
+import subprocess
+import sys
+import tempfile
+from functools import partial
+
+from timing import at_most, best_seconds
+
+TRAIN = "train Taxi-v4 --steps 1000000"
+OTHERS = (
+    "--help",
+    "solve Taxi-v4",
+    "evaluate Taxi-v4",
+    "compare cliff --episodes 500",
+    "explain windy",
+)
+
+
+def python(*arguments, cache):
+    environment = os.environ | {"NUMBA_CACHE_DIR": cache}
+    subprocess.run([sys.executable, *arguments], env=environment, check=True, capture_output=True)
+
+
+def cold():
+    with tempfile.TemporaryDirectory() as empty:
+        python("-m", "tdlab", *TRAIN.split(), cache=empty)
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as cache:
+        jobs = {
+            it: partial(python, "-m", "tdlab", *it.split(), cache=cache) for it in (TRAIN, *OTHERS)
+        }
+        baseline = partial(python, "-c", "import numba, gymnasium", cache=cache)
+        seconds = best_seconds(jobs | {"baseline": baseline}) | best_seconds({"cold": cold}, 2)
+    for name, taken in seconds.items():
+        print(f"{name}: {taken:.2f} s")
+    at_most("warm train / baseline", seconds[TRAIN] / seconds["baseline"], 3)
+    at_most("first train / baseline", seconds["cold"] / seconds["baseline"], 20)

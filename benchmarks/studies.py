@@ -1,0 +1,61 @@
+"""A study of tiny runs: Figure 7.2, with 10 n by 50 α by 100 seeds of 10 episodes.
+
+python benchmarks/studies.py
+"""
+
+import math
+import random
+from functools import partial
+
+import numpy as np
+from timing import at_least, rates
+
+import tdlab
+
+NS, ALPHAS, SEEDS, EPISODES = [2**k for k in range(10)], np.linspace(0.02, 1, 50), 100, 10
+
+
+def plain_run(n, alpha, seed):
+    """n-step TD on the 19-state walk, from the book's box. Returns its steps and its error."""
+    rng, V, steps, error = random.Random(seed), [0.0] * 21, 0, 0.0
+    for _ in range(EPISODES):
+        S, R, T, t = [10], [0], math.inf, 0
+        while t - n + 1 < T:
+            if t < T:
+                S.append(S[-1] + (1 if rng.random() < 0.5 else -1))
+                R.append((S[-1] == 20) - (S[-1] == 0))
+                T = t + 1 if R[-1] else T
+            if (tau := t - n + 1) >= 0:
+                G = sum(R[tau + 1 : min(tau + n, T) + 1]) + (V[S[tau + n]] if tau + n < T else 0)
+                V[S[tau]] += alpha * (G - V[S[tau]])
+            t += 1
+        steps += T
+        error += math.sqrt(sum((V[s] - (s - 10) / 10) ** 2 for s in range(1, 20)) / 19)
+    return steps, error / EPISODES
+
+
+def plain_sample():
+    return sum(plain_run(n, 0.4, seed)[0] for n in NS for seed in range(10))
+
+
+def long_runs(walk, steps):
+    for n in NS:
+        tdlab.train(walk, tdlab.TD(n=n, alpha=0.1), steps=steps)
+
+
+if __name__ == "__main__":
+    walk = tdlab.load("walk19")
+    study = partial(
+        tdlab.compare, walk, tdlab.TD(), n=NS, alpha=ALPHAS, seeds=SEEDS, episodes=EPISODES
+    )
+    steps = EPISODES * study().runs["length"].sum()
+    speed = rates(
+        "Figure 7.2",
+        both=(lambda: study(workers=2).summary, steps),
+        one=(lambda: study(workers=1).summary, steps),
+        long=(partial(long_runs, walk, 5_000_000), 5_000_000 * len(NS)),
+        plain=(plain_sample, plain_sample()),
+    )
+    at_least("the study on one core / one long run", speed["one"] / speed["long"], 0.5)
+    at_least("the study / a plain Python loop", speed["both"] / speed["plain"], 200)
+    at_least("two cores / one", speed["both"] / speed["one"], 1.8)
