@@ -161,7 +161,9 @@ class NarrowTable(Table):
         rows.check(S, A)
         best, ties = add_and_rank(self.weights, rows.start(S), rows.width, A, change)
         self.best[S] = best
-        self.ties[S] = ties & ((1 << rows.count(S)) - 1)  # padding can tie with a diverged value
+        ties &= (1 << rows.count(S)) - 1  # padding can tie with a diverged value
+        if ties != self.ties[S]:  # seldom, so the next choice in S need not wait for this update
+            self.ties[S] = ties
 
     def max(self, S: int) -> float:
         self.rows.check(S, 0)
