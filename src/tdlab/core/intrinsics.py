@@ -53,6 +53,11 @@ def _bit_length(builder: Any, bits: Any) -> Any:
     return builder.sub(_WORD(64), builder.ctlz(bits, ir.IntType(1)(0)))
 
 
+@_implements(primitives.lowest_bit, _int, _int)
+def _lowest_bit(builder: Any, bits: Any) -> Any:
+    return builder.cttz(bits, ir.IntType(1)(0))
+
+
 @_implements(primitives.select, _int, types.boolean, _int, _int)
 def _select(builder: Any, condition: Any, yes: Any, no: Any) -> Any:
     choice = builder.select(condition, yes, no)

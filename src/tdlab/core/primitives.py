@@ -33,6 +33,11 @@ def bit_length(bits: int) -> int:
     return int(bits).bit_length()
 
 
+def lowest_bit(bits: int) -> int:
+    """The position of the lowest bit that is set, where one is."""
+    return (int(bits) & -int(bits)).bit_length() - 1
+
+
 def select(condition: bool, yes: int, no: int) -> int:
     """A choice with no branch, for conditions that the processor cannot predict."""
     return yes if condition else no

@@ -6,7 +6,7 @@ import numpy as np
 
 from tdlab.core.arrays import Floats, Offsets
 from tdlab.core.parts import Constant, Part, address
-from tdlab.core.primitives import add_and_rank, bit_count, bit_length, select, wide_multiply
+from tdlab.core.primitives import add_and_rank, bit_count, lowest_bit, select, wide_multiply
 from tdlab.core.rows import Rows
 
 _PADDING = np.finfo(np.float64).min  # fills the cells that no action uses
@@ -152,9 +152,9 @@ class NarrowTable(Table):
         self.best = columns[0].copy()
         for column in columns[1:]:
             np.maximum(self.best, column, out=self.best)
-        self.ties = np.zeros(rows.states, np.int16)  # a bit for each greedy action
+        self.ties = np.zeros(rows.states, np.int32)  # a bit for each greedy action
         for A, column in enumerate(columns):
-            self.ties |= (column == self.best).astype(np.int16) << A
+            self.ties |= (column == self.best).astype(np.int32) << A
 
     def add(self, S: int, A: int, change: float) -> None:
         rows = self.rows
@@ -163,7 +163,7 @@ class NarrowTable(Table):
         self.best[S] = best
         ties &= (1 << rows.count(S)) - 1  # padding can tie with a diverged value
         if ties != self.ties[S]:  # seldom, so the next choice in S need not wait for this update
-            self.ties[S] = ties
+            self.ties[S] = max(ties, 1)  # nothing equals a NaN
 
     def max(self, S: int) -> float:
         self.rows.check(S, 0)
@@ -176,13 +176,12 @@ class NarrowTable(Table):
             skip = wide_multiply(bits, bit_count(ties))[0]
             for dropped in range(self.rows.actions - 1):
                 ties = select(dropped < skip, ties & (ties - 1), ties)
-            ties &= -ties
-        return bit_length(ties >> 1)
+        return lowest_bit(ties)
 
     def greedy_share(self, S: int, A: int) -> float:
         self.rows.check(S, A)
         ties = int(self.ties[S])
-        return (ties >> A & 1) / max(bit_count(ties), 1)
+        return (ties >> A & 1) / bit_count(ties)
 
 
 class WideTable(Table):

@@ -45,9 +45,8 @@ class _Dynamics(Part):
         self.draws = draws(model.first_outcome, model.probability, cells, self.rows._size)
         entries = self.draws._entries
         self.rewards = frozen(model.reward[entries])
-        # An ending is marked by complementing the next state, which saves a load.
-        arrivals = np.where(model.terminated, ~model.next_state, model.next_state)
-        self.arrivals = frozen(arrivals[entries])
+        self.next_states = frozen(model.next_state[entries])
+        self.endings = frozen(model.terminated[entries])
 
 
 _DYNAMICS: WeakKeyDictionary[Model, _Dynamics] = WeakKeyDictionary()
@@ -72,8 +71,8 @@ class ModelWorld(World):
     def step(self, S: int, A: int, t: int) -> Outcome:
         dynamics = self.dynamics
         outcome = dynamics.draws.draw(dynamics.rows.cell(S, A), self.random)
-        S2, R = int(dynamics.arrivals[outcome]), float(dynamics.rewards[outcome])
-        return (~S2, R, True, False) if S2 < 0 else (S2, R, False, t == self.limit)
+        S2, R = int(dynamics.next_states[outcome]), float(dynamics.rewards[outcome])
+        return S2, R, bool(dynamics.endings[outcome]), t == self.limit
 
 
 class _SimulatedWorld(World):
