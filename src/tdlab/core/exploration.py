@@ -45,6 +45,9 @@ class Chooser(Part):
             total += self.probability(Q, S, A) * Q[S, A]
         return total
 
+    def anticipate(self, Q: ActionValues, S: int, A: int) -> None:
+        """Q(S, A) has probably just changed: a chance to do work before any choice waits on it."""
+
     def tick(self, S: int, episode_over: bool) -> None:
         """Called after each step, with the state that it was taken in."""
 
@@ -88,39 +91,58 @@ class EpsilonGreedy(Chooser):
 
 
 class Softmax(Chooser):
-    """π(A | S) ∝ exp(Q(S, A) / temperature)"""
+    """π(A | S) ∝ exp(Q(S, A) / temperature)
 
-    scratch = ("weights",)
+    Each weight is kept with the exponent that it was made from, so a step costs one `exp`, not one
+    for each action. Exponents are measured from a `level` that follows the state's best value.
+    """
 
-    def __init__(self, random: Random, temperature: Rate, most_actions: int) -> None:
+    def __init__(self, random: Random, temperature: Rate, rows: Rows) -> None:
         self.random = random
         self.temperature = temperature
-        self.weights = np.zeros(most_actions)
+        self.rows = rows
+        self.levels = np.zeros(rows.states)
+        self.exponents, self.weights = np.zeros(rows._size), np.ones(rows._size)
+
+    def exponent(self, Q: ActionValues, S: int, A: int) -> float:
+        return float((Q[S, A] - self.levels[S]) * (1 / self.temperature.now(S, 0)))
+
+    def anticipate(self, Q: ActionValues, S: int, A: int) -> None:
+        cell, exponent = self.rows.cell(S, A), self.exponent(Q, S, A)
+        self.exponents[cell], self.weights[cell] = exponent, math.exp(min(exponent, 700.0))
 
     def weigh(self, Q: ActionValues, S: int) -> float:
-        """Fill `weights` for this state, and return their sum."""
-        best, sharpness, total = Q.max(S), 1 / self.temperature.now(S, 0), 0.0
-        for A in range(Q.actions(S)):
-            self.weights[A] = math.exp((Q[S, A] - best) * sharpness)
-            total += self.weights[A]
+        """Bring the state's weights up to date, and return their sum."""
+        total = self.sum_weights(Q, S)
+        if not 1e-50 < total < 1e50:
+            self.levels[S] = Q.max(S)
+            total = self.sum_weights(Q, S)
         return total
 
+    def sum_weights(self, Q: ActionValues, S: int) -> float:
+        total, row = 0.0, self.rows.start(S)
+        for A in range(Q.actions(S)):
+            if self.exponents[row + A] != self.exponent(Q, S, A):
+                self.anticipate(Q, S, A)
+            total += self.weights[row + A]
+        return float(total)
+
     def choose(self, Q: ActionValues, S: int) -> int:
-        left, chosen = self.random.uniform() * self.weigh(Q, S), 0
+        ticket, row = self.random.uniform() * self.weigh(Q, S), self.rows.start(S)
+        passed, chosen = 0.0, 0
         for A in range(Q.actions(S) - 1):
-            left -= self.weights[A]
-            chosen += left >= 0
+            passed += self.weights[row + A]
+            chosen += passed <= ticket
         return int(chosen)
 
     def probability(self, Q: ActionValues, S: int, A: int) -> float:
         total = self.weigh(Q, S)
-        Q.rows.check(S, A)
-        return float(self.weights[A] / total)
+        return float(self.weights[self.rows.cell(S, A)] / total)
 
     def expectation(self, Q: ActionValues, S: int) -> float:
         total, weighted = self.weigh(Q, S), 0.0
         for A in range(Q.actions(S)):
-            weighted += self.weights[A] * Q[S, A]
+            weighted += self.weights[self.rows.start(S) + A] * Q[S, A]
         return weighted / total
 
     def tick(self, S: int, episode_over: bool) -> None:
@@ -194,6 +216,9 @@ class Watched(Chooser):
 
     def expectation(self, Q: ActionValues, S: int) -> float:
         return self.inner.expectation(Q, S)
+
+    def anticipate(self, Q: ActionValues, S: int, A: int) -> None:
+        self.inner.anticipate(Q, S, A)
 
     def tick(self, S: int, episode_over: bool) -> None:
         self.inner.tick(S, episode_over)

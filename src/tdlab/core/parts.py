@@ -6,7 +6,6 @@ of 64-bit words. Its `Shape` says what each word is, and is all that the machine
 """
 
 import struct
-from collections.abc import Iterator
 from types import FunctionType
 from typing import Any, ClassVar, NamedTuple
 
@@ -51,8 +50,8 @@ def is_builtin(thing: Any) -> bool:
     return str(thing.__module__).startswith("tdlab.")
 
 
-def attributes(part: Part) -> Iterator[tuple[str, Any]]:
-    return ((name, value) for name, value in vars(part).items() if name[0] != "_")
+def attributes(part: Part) -> list[tuple[str, Any]]:
+    return [item for item in vars(part).items() if item[0][0] != "_"]
 
 
 def walk(root: Part) -> dict[str, Part]:
@@ -93,16 +92,20 @@ class Packed:
             setattr(part, name, value)
 
     def _place(self, part: Part) -> tuple[int, Shape]:
-        if id(part) not in self._placed:
-            start, fields = len(self._values), []
-            for name, value in attributes(part):
-                at = len(self._values)
-                if isinstance(value, Part):
-                    at, kind = self._place(value)
-                else:
-                    kind = self._append(part, name, value)
-                fields.append(Field(name, at - start, kind))
-            self._placed[id(part)] = start, Shape(type(part), (*fields,), len(self._values) - start)
+        start, fields = len(self._values), []
+        if (packed := vars(part).get("_packed")) is not None:  # as by a Rewinder; it needs no sync
+            self._values += packed._values
+            self._codes += packed._codes
+            self._placed[id(part)] = start, packed.shape
+            return self._placed[id(part)]
+        for name, value in attributes(part):
+            at = len(self._values)
+            if isinstance(value, Part):
+                at, kind = self._placed.get(id(value)) or self._place(value)
+            else:
+                kind = self._append(part, name, value)
+            fields.append(Field(name, at - start, kind))
+        self._placed[id(part)] = start, Shape(type(part), (*fields,), len(self._values) - start)
         return self._placed[id(part)]
 
     def _append(self, part: Part, name: str, value: Any) -> Any:
@@ -110,7 +113,8 @@ class Packed:
         kind: Any = _NUMBER_KINDS.get(type(value))
         if kind is not None:
             self._numbers.append((part, name, len(self._values), kind))
-            self._extend("d" if kind is float else "q", kind(value))
+            self._values.append(kind(value))
+            self._codes.append("d" if kind is float else "q")
             return kind
         if isinstance(value, Constant):
             return CONSTANT, int(value)

@@ -13,14 +13,14 @@ class Rewinder(Part):
 
     def __init__(self, root: Part) -> None:
         self.root = root
-        self._packed = Packed(root)
+        vars(root)["_packed"] = packed = Packed(root)  # so that its owner need not pack it again
         arrays: dict[int, Any] = {
             at: array
-            for part, name, array, at in self._packed.arrays
+            for part, name, array, at in packed.arrays
             if array.flags.writeable and name not in part.scratch
         }
         self._copies = [array.copy() for array in arrays.values()]
-        self.words, self.count = self._packed.words, len(arrays)
+        self.words, self.count = packed.words, len(arrays)
         self.homes = np.array(list(arrays))
         self.copies = np.array([address(array) for array in self._copies])
         self.sizes = np.array([array.nbytes for array in self._copies])

@@ -31,6 +31,7 @@ class Rule(Part):
         self.predicts = Constant(setup.predicts)
         self.gamma = setup.gamma
         self.Q = self.make_values(setup)
+        self.offered = self.Q.rows if setup.method.learns_q else setup.action_rows()
         self.alpha = setup.rate(setup.method.alpha, self.Q.rows)
         for cls in type(self).__mro__:
             for name in cls.__annotations__ if issubclass(cls, Rule) else ():

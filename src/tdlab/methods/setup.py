@@ -112,7 +112,7 @@ class Setup:
             chooser = self.chooser(self.policy, random)
         elif method.temperature is not None:
             temperature = self.rate(method.temperature, self.state_rows())
-            chooser = exploration.Softmax(random, temperature, self.most_actions)
+            chooser = exploration.Softmax(random, temperature, self.action_rows())
         else:
             epsilon = self.rate(method.epsilon, self.state_rows())
             chooser = exploration.EpsilonGreedy(random, epsilon)

@@ -1,6 +1,7 @@
 """A user's file, as bytes or as text."""
 
 import io
+import math
 import os
 from functools import cached_property, partial
 from itertools import islice
@@ -12,6 +13,7 @@ from charset_normalizer import from_bytes
 from tdlab.core.errors import Error, did_you_mean
 
 MOST_BYTES = 8 * 2**30
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 
 
 class File:
@@ -54,7 +56,9 @@ class File:
                 return "utf_8"  # without holding a large file in memory
             file.seek(0)
             data = file.read()
-        match = from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
+        # Labels are not prose, so the first encoding that decodes beats the most natural-looking.
+        matches = from_bytes(data, cp_isolation=_ENCODINGS, threshold=math.inf)
+        match = min(matches, key=lambda match: _ENCODINGS.index(match.encoding), default=None)
         if match is None or (match.encoding != "utf_16" and b"\0" in data):
             raise Error(
                 f"{self.name} is not text in UTF-8, UTF-16 or Windows-1252. Save it as CSV UTF-8."

@@ -56,7 +56,7 @@ class Learner(Part):
         self.length, self.total = 0, 0.0
         self.S = self.rule.Q.observe(observation)
         self.A = self.rule.begin(self.S)
-        self.rule.Q.rows.check(self.S, self.A)
+        self.rule.offered.check(self.S, self.A)
         self.tape.begin(observation)
         return self.A
 
@@ -64,6 +64,7 @@ class Learner(Part):
         rule, S, A = self.rule, self.S, self.A
         self.S = rule.Q.observe(observation)
         self.A = rule.step(S, A, R, self.S, terminated, truncated)
+        rule.policy.anticipate(rule.Q, S, A)
         rule.tick(S, terminated or truncated)
         self.tape.step(R, observation, terminated, truncated)
         self.length += 1
@@ -74,7 +75,7 @@ class Learner(Part):
             self.cut_episodes += 0 if terminated else 1
             self.log.end(self, not terminated)
         else:
-            rule.Q.rows.check(self.S, self.A)
+            rule.offered.check(self.S, self.A)
         return self.A
 
     def careful_step(self, R: float, observation: Any, terminated: bool, truncated: bool) -> int:

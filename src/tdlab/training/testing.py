@@ -31,7 +31,7 @@ class _Acting(Rule):
     """Follows what another rule has learned, and learns nothing."""
 
     def __init__(self, learned: Rule) -> None:
-        self.random, self.Q = learned.random, learned.Q
+        self.random, self.Q, self.offered = learned.random, learned.Q, learned.offered
         self.policy = learned.target if learned.predicts else Greedy(self.random)
 
     def step(self, S: int, A: int, R: float, S2: int, terminated: bool, truncated: bool) -> int:
