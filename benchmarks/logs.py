@@ -141,7 +141,7 @@ def main() -> None:
     for case in (case for case in cases() if given.only in case.name):
         results = {}
         for rows in case.sizes:
-            logs = max(min(given.logs, given.logs * 10_000 // rows), given.logs // 10, 1)
+            logs = max(min(given.logs, given.logs * 200_000 // rows), given.logs // 5, 1)
             each = study(case, rows, logs, greedy=given.greedy)
             results[rows] = {"logs": logs, **each.mean(), **each[["width", "gain"]].median()}
         table = pd.DataFrame(results).T.rename_axis("rows")

@@ -68,7 +68,8 @@ class Log:
     def unknown(self) -> Flags:
         """The states that an episode entered without ending, and that no row leaves."""
         entered = np.bincount(self.grouping.target, minlength=len(self.states) + 1)[:-1]
-        return np.logical_and(entered, self.pairs.counts == 0)
+        unknown: Flags = (entered > 0) & (self.pairs.counts == 0)
+        return unknown
 
     @cached_property
     def longest_episode(self) -> int:

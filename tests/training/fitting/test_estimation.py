@@ -8,6 +8,8 @@ from sample_logs import drawn, ladder, log
 
 import tdlab
 from tdlab.problems.log_files import read_log
+from tdlab.training.fitting.counts import Counts, Returns
+from tdlab.training.fitting.estimation import Start, estimate
 from tdlab.training.fitting.splitting import half_of_each_pair
 
 
@@ -68,6 +70,13 @@ def test_a_chain_too_slow_to_iterate_on():
     rows = pd.DataFrame({"s": range(2_000), "a": "on", "r": 1.0, "sp": range(1, 2_001)})
     fitted = tdlab.fit(pd.concat([rows, rows]), gamma=1, endings=True)
     assert fitted.low < fitted.start_value == approx(2_000) and fitted.coverage.supported_steps == 0
+
+
+def test_a_loop_that_only_the_held_out_rows_cannot_leave_is_no_ending():
+    rows = log("a,x,0,a,0", "a,x,1,END,1", "b,x,1,END,1")
+    counts = Counts.of(read := read_log(rows), 1.0, Returns.of(read, 1.0))
+    found = estimate(counts.part(np.array([True, False, True])), Start(np.eye(3)[0], np.inf))
+    assert (found.mean, found.blind) == approx((1, 1))
 
 
 def test_every_pair_is_split_evenly_and_has_a_row_held_out():

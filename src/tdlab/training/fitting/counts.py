@@ -69,6 +69,11 @@ class Counts:
         return _per_pair(self.log, self.outcome_rows)
 
     @cached_property
+    def incomplete(self) -> Flags:
+        """The pairs that have an outcome in the log, but not in these rows."""
+        return _per_pair(self.log, 1.0 * (self.outcome_rows == 0)) > 0
+
+    @cached_property
     def reward(self) -> Floats:
         """The mean of each pair."""
         return _per_pair(self.log, self._probability * self.outcome_reward)

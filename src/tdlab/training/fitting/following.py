@@ -36,9 +36,11 @@ class Following:
         blind = 1 - counts.log.pairs.total(weights)
         following = cls(counts, weights, blind * (blind > ROUNDING), stand_in)
         if counts.gamma == 1 and (stuck := trapped(following._chain)).any():
-            # A cycle that earns nothing is as good as an end. Any other has a way out, unseen.
-            earns = can_reach(following._chain, following._chain.rows.reward != 0)
-            following = following._stopped(stuck & ~earns, blind=0.0)
+            # A cycle that earns nothing is as good as an end, unless other rows show a way out.
+            # Any other cycle must have a way out too, to where these rows do not show.
+            leaks = counts.log.pairs.total(weights * counts.incomplete) > 0
+            matters = can_reach(following._chain, leaks | (following._reward != 0))
+            following = following._stopped(stuck & ~matters, blind=0.0)
             lost = trapped(following._chain)
             stand_in = np.where(fearful & lost, returns.feared, stand_in)
             following = replace(following._stopped(lost, blind=1.0), stand_in=stand_in)
