@@ -14,7 +14,7 @@ def draw(figure: Figure, runs: int = 1000) -> pd.DataFrame:
 
     figure.set_size_inches(12.5, 5.8)
     layout: list[Any] = [["curves", "sarsa"], ["curves", "q-learning"]]
-    panels = figure.subplot_mosaic(layout, width_ratios=[5, 6])
+    panels = figure.subplot_mosaic(layout, width_ratios=[5, 6], gridspec_kw={"hspace": 0.1})
     tdlab.plot_curves(study, panels["curves"]).set(ylim=(-100, 0), ylabel="return per episode")
     panels["curves"].legend(loc="lower right", frameon=False)
     for method in methods:

@@ -125,6 +125,8 @@ class Subject:
         model = self.model
         if model is None or np.count_nonzero(model.start) != 1:
             return [], False
+        if getattr(self.result, "horizon", None):
+            return [], False  # the policy shown holds only for the first step
         here = int(model.start.argmax())
         visited, sure = {here: None}, True
         while True:

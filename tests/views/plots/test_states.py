@@ -61,8 +61,9 @@ def test_the_path_follows_the_wind():
     assert [it.get_text() for it in ax.get_xticklabels()][2:7] == ["", "↑1", "↑1", "↑1", "↑2"]
 
 
-def test_a_slippery_lake_has_no_path_to_show():
+def test_there_is_no_path_on_ice_or_under_a_horizon():
     assert part(rendered(tdlab.plot, tdlab.solve("FrozenLake-v1")), "path") is None
+    assert part(rendered(tdlab.plot, tdlab.solve("cliff", horizon=20)), "path") is None
 
 
 def test_a_loop_and_its_infinite_values_are_named():

@@ -151,7 +151,7 @@ def board_of(subject: Subject) -> Board | None:
     if max(len(rows_), len(columns_)) > _LONGEST_SIDE or len(rows_) * len(columns_) > 5 * len(row):
         return None
     first, second = map(text, labels.columns) if len(labels.columns) == 2 else ("first", "second")
-    return Board(states, row, column, rows_, columns_, (first, second))
+    return Board(states, row, column, rows_, columns_, (first, second), downward=first == "row")
 
 
 def legend_below(ax: Axes, entries: Sequence[Any]) -> None:
@@ -162,7 +162,7 @@ def legend_below(ax: Axes, entries: Sequence[Any]) -> None:
             drop += 5 * max(len(it.get_text()) for it in ax.get_xticklabels())
         under = offset_copy(ax.transAxes, ax.get_figure(root=True), y=-drop, units="points")
         how: dict[str, Any] = {"loc": "upper center", "bbox_to_anchor": (0.5, 0), "frameon": False}
-        how |= {"bbox_transform": under, "ncols": 4, "fontsize": "small", "columnspacing": 1.2}
+        how |= {"bbox_transform": under, "ncols": 5, "fontsize": "small", "columnspacing": 1.2}
         ax.legend(entries, [it.get_label() for it in entries], **how)
 
 

@@ -73,8 +73,9 @@ def draw_path(ax: Axes, board: Board, subject: Subject, *, raised: bool) -> list
     width = float(np.clip(0.3 * board.cell_points(ax), 1, 11))
     style: dict[str, Any] = {"solid_capstyle": "round", "solid_joinstyle": "round", "zorder": 2}
     ax.plot(column, row - 0.1 * raised, color=_PATH, linewidth=width, gid="path", **style)
-    certain = (subject.model.probability == 1).all()
-    length = f"{len(states) - 1:,} steps" if ends else "it loops"
+    greedy = subject.learned or np.isin(subject.policy.weights, (0, 1)).all()
+    certain = greedy and (subject.model.probability == 1).all()
+    length = f"{len(states) - 1:,} step{'s' * (len(states) > 2)}" if ends else "it loops"
     label = f"{'path' if certain else 'likeliest path'}: {length}"
     return [key(label, color=_PATH, linestyle="-", linewidth=5)]
 

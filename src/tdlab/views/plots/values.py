@@ -91,7 +91,7 @@ def _by_name(subject: Subject, states: Offsets, canvas: Canvas) -> Axes:
     names = [text(pairs.states[state], 28) for state in states]
     several = pairs.total(subject.taken)[states] > 1
     chooses = len(pairs.actions) > 1 and not several.all()
-    for row in np.flatnonzero(chooses & (actions >= 0)):
+    for row in np.flatnonzero(chooses & (actions >= 0)).tolist():
         names[row] += f" → {'several' if several[row] else text(pairs.actions[actions[row]], 20)}"
     ax.set_yticks(rows, names)
     ax.set_ylim(len(rows) - 0.4, -0.6)
