@@ -1,6 +1,7 @@
 """The `tdlab` command. Each subcommand parses, calls the library, and prints."""
 
 import gc
+import io
 import sys
 
 import typer
@@ -34,6 +35,8 @@ for name, command in {
 def main() -> None:
     # Importing Numba makes many objects and no garbage, and each collection would visit them all.
     gc.set_threshold(500_000)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a pipe on Windows cannot hold every letter
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app()
     except Error as error:
