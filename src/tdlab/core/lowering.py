@@ -24,7 +24,7 @@ from numba.extending import intrinsic, models, register_model, type_callable
 from tdlab.core import intrinsics, parts, primitives  # noqa: F401  (importing registers the intrinsics)
 from tdlab.core.compilation import OPTIONS
 from tdlab.core.parts import Field, Shape, is_builtin
-from tdlab.core.user_code import compile_user_function
+from tdlab.core.user_code import check_types, compile_user_function
 
 _WORD = ir.IntType(64)
 _NUMBERS = {bool: types.boolean, int: types.int64, float: types.float64}
@@ -97,7 +97,10 @@ def _method_signature(context: Any, name: str, arguments: Any, keywords: Any) ->
     if not function:
         return None
     plain = tuple(map(types.unliteral, arguments))
-    return types.Dispatcher(_dispatcher(function)).get_call_type(context, plain, keywords)
+    signature = types.Dispatcher(_dispatcher(function)).get_call_type(context, plain, keywords)
+    if not is_builtin(function):
+        check_types(function, _dispatcher(function).overloads[signature.args])
+    return signature
 
 
 def _method_call(name: str) -> Callable[..., Any]:

@@ -33,6 +33,26 @@ def compile_user_function(function: FunctionType, options: dict[str, Any]) -> An
     return compiled(function, ())
 
 
+def check_types(method: FunctionType, compiled: Any) -> None:
+    """Refuse two mistakes that Numba would hide: by rounding a value, or in a baffling message."""
+    from numba.core import ir, types
+
+    acts = method.__name__ in ("step", "begin")
+    if acts and not isinstance(compiled.signature.return_type, types.Integer):
+        raise Error(
+            f"{method.__qualname__} must return the next action, an integer, on every path."
+        )
+    typed = compiled.type_annotation
+    for block in typed.blocks.values():
+        for store in block.find_insts(ir.SetAttr):
+            holds = typed.calltypes[store].args[1]
+            if isinstance(typed.typemap[store.value.name], types.Float) and holds != types.float64:
+                raise Error(
+                    f"self.{store.attr} began as an integer, but {method.__qualname__} puts a float "
+                    "in it. Start it as a float, such as 0.0."
+                )
+
+
 def snapshot(value: Any, callers: tuple[Any, ...] = ()) -> Any:
     """A value that changes whenever the code of a function, or any number that it reads, does."""
     if isinstance(value, np.ndarray):

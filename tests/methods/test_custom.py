@@ -1,0 +1,123 @@
+"""A user's own rule."""
+
+import random
+
+import numpy as np
+import pytest
+
+import tdlab
+
+SCALE = 1.0
+
+
+def scaled(reward):
+    return SCALE * reward
+
+
+@tdlab.method
+class CountingQ(tdlab.Rule):
+    power: float = 1
+
+    def __init__(self, setup):
+        super().__init__(setup)
+        self.visits = setup.zeros()
+
+    def step(self, S, A, R, S2, terminated, truncated):
+        self.visits[S, A] += 1
+        G = scaled(R) + (0.0 if terminated else self.gamma * self.Q.max(S2))
+        self.Q[S, A] += (G - self.Q[S, A]) / self.visits[S, A] ** self.power
+        return self.policy.choose(self.Q, S2)
+
+
+@tdlab.method
+class OwnTD(tdlab.StateRule):
+    def step(self, S, A, R, S2, terminated, truncated):
+        self.V.move(S, R if terminated else R + self.gamma * self.V[S2], self.alpha(S))
+        return self.policy.choose(self.Q, S2)
+
+
+def test_it_learns_what_the_built_in_rule_does_compiled_or_not():
+    built_in = tdlab.train("windy", tdlab.TD(alpha=0.1), steps=3000).values
+    for compiled in True, False:
+        own = tdlab.train("windy", OwnTD(alpha=0.1), steps=3000, compiled=compiled)
+        assert np.array_equal(own.values, built_in)
+
+
+def test_it_is_registered_swept_and_saved(tmp_path):
+    study = tdlab.compare("cliff", "counting-q", power=[0.6, 0.9], episodes=20, seeds=3)
+    tdlab.train(
+        "cliff", CountingQ(power=0.9), episodes=10, seed=2, save=tmp_path / "run", compiled=False
+    )
+    run = tdlab.train("cliff", resume=tmp_path / "run", episodes=20, compiled=False)
+    assert study.scores[1, 2] == pytest.approx(run.episodes["return"].mean())
+
+
+def test_a_changed_global_is_noticed(monkeypatch):
+    before = tdlab.train("cliff", CountingQ(), steps=500).q
+    monkeypatch.setitem(globals(), "SCALE", 2.0)
+    assert np.array_equal(tdlab.train("cliff", CountingQ(), steps=500).q, 2 * before)
+
+
+class PastTheRow(tdlab.Rule):
+    def step(self, S, A, R, S2, terminated, truncated):
+        self.Q.move(S, A + 4, R, 0.1)
+        return A
+
+
+class BadAction(tdlab.Rule):
+    def step(self, S, A, R, S2, terminated, truncated):
+        return -1
+
+
+class PastItsArray(tdlab.Rule):
+    def __init__(self, setup):
+        super().__init__(setup)
+        self.seen = np.zeros(3)
+
+    def step(self, S, A, R, S2, terminated, truncated):
+        self.seen[S] += 1
+        return A
+
+
+class Misspelt(tdlab.Rule):
+    def step(self, S, A, R, S2, terminated, truncated):
+        self.Q.move(S, A, R + self.gama, 0.1)
+        return A
+
+
+class Truncating(tdlab.Rule):
+    def __init__(self, setup):
+        super().__init__(setup)
+        self.average = 0
+
+    def step(self, S, A, R, S2, terminated, truncated):
+        self.average += 0.1 * (R - self.average)
+        return A
+
+
+class Unseeded(tdlab.Rule):
+    def step(self, S, A, R, S2, terminated, truncated):
+        return random.randrange(4)
+
+
+class Forgetful(tdlab.Rule):
+    def step(self, S, A, R, S2, terminated, truncated):
+        self.Q.move(S, A, R, 0.1)
+
+
+@pytest.mark.parametrize(
+    ("rule", "message"),
+    [
+        (PastTheRow, r"(?s)action is out of range.*line \d+: self.Q.move\(S, A \+ 4"),
+        (BadAction, "BadAction: an action is out of range"),
+        (PastItsArray, r"(?s)out of range.*line \d+: self.seen\[S\]"),
+        (Misspelt, r"(?s)'gama'.*line \d+: self.Q.move\(S, A, R \+ self.gama"),
+        (Truncating, r"self.average began as an integer"),
+        (Unseeded, "global random generator"),
+        (Forgetful, "must return the next action"),
+    ],
+)
+def test_a_mistake_gives_a_short_error(rule, message):
+    with pytest.raises(tdlab.Error, match=message) as caught:
+        tdlab.train("cliff", tdlab.method(rule)(), steps=100)
+    assert len(str(caught.value)) < 500
