@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 from scipy.sparse import csr_array, eye_array
-from scipy.sparse.linalg import bicgstab, spsolve
+from scipy.sparse.linalg import spsolve
 
 from tdlab.core.arrays import Flags, Floats, frozen
 from tdlab.core.starts import ROUNDING
@@ -113,8 +113,27 @@ def _iterated(system: Any, given: Floats, tolerance: float, most_steps: int) -> 
         return None
     scale = np.abs(given).max() or 1.0
     given = given / scale
-    guess = np.full(len(given), given.mean())  # from 0, a sparse `given` breaks it down
-    with np.errstate(all="ignore"):  # it can overflow, and even then report success
-        found, _ = bicgstab(system, given, guess, rtol=tolerance, maxiter=most_steps)
-        residual = np.linalg.norm(system @ found - given)
-    return scale * found if residual <= 10 * tolerance * np.linalg.norm(given) else None
+    goal = tolerance**2 * _dot(given, given)
+    found = np.full(len(given), given.mean())  # from 0, a sparse `given` breaks it down
+    with np.errstate(all="ignore"):  # it can overflow, and its running residual can drift
+        shadow = direction = residual = given - system @ found
+        rho = _dot(shadow, residual)
+        for _ in range(most_steps):
+            if not _dot(residual, residual) > goal:
+                break
+            pushed = system @ direction
+            alpha = rho / _dot(shadow, pushed)
+            halfway = residual - alpha * pushed
+            smoothed = system @ halfway
+            omega = _dot(smoothed, halfway) / (_dot(smoothed, smoothed) or 1.0)
+            found += alpha * direction + omega * halfway
+            residual = halfway - omega * smoothed
+            before, rho = rho, _dot(shadow, residual)
+            direction = residual + rho / before * alpha / omega * (direction - omega * pushed)
+        residual = given - system @ found
+        return scale * found if _dot(residual, residual) <= 100 * goal else None
+
+
+def _dot(first: Floats, second: Floats) -> Any:
+    """Not by BLAS, as in SciPy's solver: its threads make a busy machine several times slower."""
+    return np.einsum("i,i", first, second)
