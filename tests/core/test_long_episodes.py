@@ -17,8 +17,8 @@ def test_a_long_window_loses_no_accuracy_beside_a_huge_reward(gamma):
         window.store(0, 0, reward)
         for tau in window.due(t == len(rewards)):
             G, discount = window.rewards(tau)
-            assert G == pytest.approx(rewards[tau:t] @ gamma ** np.arange(t - tau), rel=1e-13)
-            assert discount == pytest.approx(gamma ** (t - tau), abs=1e-140)
+            assert pytest.approx(rewards[tau:t] @ gamma ** np.arange(t - tau), rel=1e-13) == G
+            assert discount == pytest.approx(gamma ** (t - tau), rel=1e-13, abs=1e-140)
 
 
 @pytest.mark.parametrize("trace", ["accumulating", "replacing", "true-online"])

@@ -48,8 +48,11 @@ class Chooser(Part):
     def anticipate(self, Q: ActionValues, S: int, A: int) -> None:
         """Q(S, A) has probably just changed: a chance to do work before any choice waits on it."""
 
-    def tick(self, S: int, episode_over: bool) -> None:
-        """Called after each step, with the state that it was taken in."""
+    def leave(self, S: int) -> None:
+        """The action chosen in S has been taken."""
+
+    def tick(self, episode_over: bool) -> None:
+        """The step has been learned from."""
 
 
 class Greedy(Chooser):
@@ -85,8 +88,10 @@ class EpsilonGreedy(Chooser):
         epsilon = self.epsilon.now(S, 0)
         return epsilon * Q.mean(S) + (1 - epsilon) * Q.max(S)
 
-    def tick(self, S: int, episode_over: bool) -> None:
+    def leave(self, S: int) -> None:
         self.epsilon.visit(S, 0)
+
+    def tick(self, episode_over: bool) -> None:
         self.epsilon.tick(episode_over)
 
 
@@ -145,8 +150,10 @@ class Softmax(Chooser):
             weighted += self.weights[self.rows.start(S) + A] * Q[S, A]
         return weighted / total
 
-    def tick(self, S: int, episode_over: bool) -> None:
+    def leave(self, S: int) -> None:
         self.temperature.visit(S, 0)
+
+    def tick(self, episode_over: bool) -> None:
         self.temperature.tick(episode_over)
 
 
@@ -189,7 +196,7 @@ class Given(Chooser):
     def probability(self, Q: ActionValues, S: int, A: int) -> float:
         return float(self.weights[self.rows.cell(S, A)])
 
-    def tick(self, S: int, episode_over: bool) -> None:
+    def leave(self, S: int) -> None:
         if not self.covered[S]:
             raise UncoveredStateError(S)
 
@@ -220,8 +227,11 @@ class Watched(Chooser):
     def anticipate(self, Q: ActionValues, S: int, A: int) -> None:
         self.inner.anticipate(Q, S, A)
 
-    def tick(self, S: int, episode_over: bool) -> None:
-        self.inner.tick(S, episode_over)
+    def leave(self, S: int) -> None:
+        self.inner.leave(S)
+
+    def tick(self, episode_over: bool) -> None:
+        self.inner.tick(episode_over)
 
 
 class Scripted(Watched):

@@ -220,7 +220,9 @@ class WideTable(Table):
         return int(self.leader[S]) if self.leads(S) else self.scan_for_greedy(S, bits)
 
     def greedy_share(self, S: int, A: int) -> float:
-        return float(self.leader[S] == A) if self.leads(S) else self.scan_for_share(S, A)
+        if self.leads(S):
+            return 1.0 if self.leader[S] == A else 0.0
+        return self.scan_for_share(S, A)
 
 
 class StateValues(Part):

@@ -53,12 +53,15 @@ class Rule(Part):
         """The current estimate of the state's value."""
         return self.target.expectation(self.Q, S) if self.predicts else self.Q.max(S)
 
-    def tick(self, S: int, episode_over: bool) -> None:
-        """Advance the schedules, after a step taken in S."""
-        self.alpha.tick(episode_over)
-        self.policy.tick(S, episode_over)
+    def leave(self, S: int) -> None:
+        self.policy.leave(S)
         if self.has_own_target:
-            self.target.tick(S, episode_over)
+            self.target.leave(S)
+
+    def tick(self, episode_over: bool) -> None:
+        """Advance the schedules by a step."""
+        self.alpha.tick(episode_over)
+        self.policy.tick(episode_over)
 
 
 class StateRule(Rule):

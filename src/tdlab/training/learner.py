@@ -62,10 +62,11 @@ class Learner(Part):
 
     def step(self, R: float, observation: Any, terminated: bool, truncated: bool) -> int:
         rule, S, A = self.rule, self.S, self.A
+        rule.leave(S)
         self.S = rule.Q.observe(observation)
         self.A = rule.step(S, A, R, self.S, terminated, truncated)
         rule.policy.anticipate(rule.Q, S, A)
-        rule.tick(S, terminated or truncated)
+        rule.tick(terminated or truncated)
         self.tape.step(R, observation, terminated, truncated)
         self.length += 1
         self.total += R

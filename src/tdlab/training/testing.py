@@ -37,7 +37,10 @@ class _Acting(Rule):
     def step(self, S: int, A: int, R: float, S2: int, terminated: bool, truncated: bool) -> int:
         return self.policy.choose(self.Q, S2)
 
-    def tick(self, S: int, episode_over: bool) -> None:
+    def leave(self, S: int) -> None:
+        pass
+
+    def tick(self, episode_over: bool) -> None:
         pass
 
 
