@@ -4,9 +4,11 @@ pip install jax rlax mdplib      # on Python 3.12 or later
 python benchmarks/learning.py [train] [compare] [stepped]
 """
 
+import io
 import sys
 import tempfile
 from collections import defaultdict
+from contextlib import redirect_stdout
 from functools import partial
 from itertools import product
 from pathlib import Path
@@ -57,7 +59,7 @@ def mdplib_job(env, sarsa, steps):
             ):
                 chance[s, a, there] += p * share
                 pay[s, a, there] = reward
-    with tempfile.TemporaryDirectory() as folder:
+    with tempfile.TemporaryDirectory() as folder, redirect_stdout(io.StringIO()):
         problem = MDP(
             *(list(table), list(table[0])),
             *(lambda *key: chance.get(key, 0), lambda *key: pay.get(key, 0)),

@@ -15,8 +15,12 @@ import tdlab
 NS, ALPHAS, SEEDS, EPISODES = [2**k for k in range(10)], np.linspace(0.02, 1, 50), 100, 10
 
 
-def plain_run(n, alpha, seed):
-    """n-step TD on the 19-state walk, from the book's box. Returns its steps and its error."""
+def as_in_the_box(rewards, gamma=1.0):
+    return sum(gamma**i * reward for i, reward in enumerate(rewards))
+
+
+def plain_run(n, alpha, seed, add_up):
+    """n-step TD on the 19-state walk. Returns its steps and its error."""
     rng, V, steps, error = random.Random(seed), [0.0] * 21, 0, 0.0
     for _ in range(EPISODES):
         S, R, T, t = [10], [0], math.inf, 0
@@ -26,7 +30,7 @@ def plain_run(n, alpha, seed):
                 R.append((S[-1] == 20) - (S[-1] == 0))
                 T = t + 1 if R[-1] else T
             if (tau := t - n + 1) >= 0:
-                G = sum(R[tau + 1 : min(tau + n, T) + 1]) + (V[S[tau + n]] if tau + n < T else 0)
+                G = add_up(R[tau + 1 : min(tau + n, T) + 1]) + (V[S[tau + n]] if tau + n < T else 0)
                 V[S[tau]] += alpha * (G - V[S[tau]])
             t += 1
         steps += T
@@ -34,8 +38,8 @@ def plain_run(n, alpha, seed):
     return steps, error / EPISODES
 
 
-def plain_sample():
-    return sum(plain_run(n, 0.4, seed)[0] for n in NS for seed in range(10))
+def plain_sample(add_up):
+    return sum(plain_run(n, 0.4, seed, add_up)[0] for n in NS for seed in range(10))
 
 
 def long_runs(walk, steps):
@@ -54,8 +58,10 @@ if __name__ == "__main__":
         both=(lambda: study(workers=2).summary, steps),
         one=(lambda: study(workers=1).summary, steps),
         long=(partial(long_runs, walk, 5_000_000), 5_000_000 * len(NS)),
-        plain=(plain_sample, plain_sample()),
+        box=(partial(plain_sample, as_in_the_box), plain_sample(sum)),
+        tuned=(partial(plain_sample, sum), plain_sample(sum)),
     )
     at_least("the study on one core / one long run", speed["one"] / speed["long"], 0.5)
-    at_least("the study / a plain Python loop", speed["both"] / speed["plain"], 200)
+    at_least("the study / Python, as in the book's box", speed["both"] / speed["box"], 200)
+    at_least("the study / Python, tuned to γ = 1", speed["both"] / speed["tuned"], 200)
     at_least("two cores / one", speed["both"] / speed["one"], 1.8)

@@ -14,7 +14,7 @@ LEARN = """
 import logging, sys, tdlab
 logging.basicConfig(level=logging.INFO, stream=sys.stdout, format="%(message)s")
 model = tdlab.Model.from_function(lambda s: {0: [(1, 0, 1, False)]}, 0)
-print(tdlab.train(model, getattr(tdlab, sys.argv[1])(alpha=0.5), gamma=0, steps=1, time_limit=9).values[0])
+print(tdlab.train(model, tdlab.TD(alpha=0.5), gamma=0, steps=1, time_limit=9).values[0])
 """
 
 
@@ -24,9 +24,9 @@ def package(tmp_path):
     return shutil.copytree(Path(tdlab.__file__).parent, tmp_path / "tdlab", ignore=ignored)
 
 
-def start(package, method="TD", **variables):
+def start(package, **variables):
     environment = {k: v for k, v in os.environ.items() if k != "NUMBA_CACHE_DIR"} | variables
-    command = [sys.executable, "-c", LEARN, method]
+    command = [sys.executable, "-c", LEARN]
     return subprocess.Popen(
         command, cwd=package.parent, env=environment, stdout=subprocess.PIPE, text=True
     )

@@ -7,7 +7,6 @@ import pytest
 from planning.models import END, from_rows, scrambled
 
 import tdlab
-from tdlab.planning.scoring import return_within
 
 FORK = (0, 0, END, 1, 1), (0, 1, 1, 1, 0), (1, 0, 2, 1, 1), (2, 0, 1, 1, -1)
 
@@ -38,7 +37,7 @@ def test_a_gap_in_the_policy_matters_only_where_it_is_reached(horizon):
 
 
 def test_a_gap_beyond_the_horizon_is_not_reached():
-    assert return_within(from_rows(*FORK), {0: 1, 1: 0}, 2) == 1
+    assert tdlab.evaluate(from_rows(*FORK), {0: 1, 1: 0}, gamma=1, horizon=2).start_value == 1
 
 
 def test_the_best_policy_changes_as_time_runs_out():
@@ -81,7 +80,11 @@ def test_a_schedule_too_large_is_refused_only_when_asked_for(monkeypatch):
 
 @pytest.mark.parametrize(
     "job",
-    [tdlab.solve, tdlab.evaluate, lambda model, **limit: return_within(model, None, 50, **limit)],
+    [
+        tdlab.solve,
+        tdlab.evaluate,
+        lambda model, **limit: tdlab.solve(model, gamma=1, horizon=50, **limit),
+    ],
 )
 def test_a_limit_on_work(job):
     model = scrambled(1_000, seed=0)

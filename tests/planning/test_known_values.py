@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 
 import tdlab
-from tdlab.planning.scoring import return_within
 
 GYMNASIUM = [  # the optimum at γ 0.99, at γ 1, and within the time limit
     ("FrozenLake-v1", {}, 0.5420259320, 14 / 17, 0.7441902878),
@@ -29,7 +28,9 @@ def test_gymnasium(name, options, discounted, total, in_time):
             assert abs(best.start_value - expected) <= best.error_bound + 1e-10
             assert abs(earned.start_value - expected) <= 2 * best.error_bound + 1e-9
     if in_time is not None:
-        assert return_within(model, None, model.time_limit) == pytest.approx(in_time, abs=1e-9)
+        assert tdlab.solve(model, gamma=1, horizon=model.time_limit).start_value == pytest.approx(
+            in_time, abs=1e-9
+        )
 
 
 @pytest.mark.parametrize(
@@ -56,7 +57,9 @@ def test_start_values(name, gamma, value):
 def test_the_discounted_optimum_within_the_time_limit(name, wins):
     model = tdlab.load(name)
     policy = tdlab.solve(model).policy
-    assert return_within(model, policy, model.time_limit) == pytest.approx(wins, abs=1e-6)
+    assert tdlab.evaluate(
+        model, policy, gamma=1, horizon=model.time_limit
+    ).start_value == pytest.approx(wins, abs=1e-6)
 
 
 def test_figure_4_1():
