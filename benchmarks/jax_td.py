@@ -2,7 +2,7 @@
 
 It cuts corners that a library may not: float32, ties to the first action, equally likely
 successors, integer rewards, no episode log. XLA runs it on one core. Needs jax and rlax.
-Small edits can cost it a factor of 20 (jax.random, the order of writes): measure before changing it.
+Small edits can cost it a factor of 20 (jax.random, the order of writes), so measure after any.
 """
 
 import jax

@@ -6,7 +6,10 @@ import sys
 import pandas as pd
 import pytest
 
-HOSTILE = "state,action,next_state,probability,cost,terminated\n[bold]a,=go,end,1,2,true\nb\x1b[2J,stay,b\x1b[2J,1,1,false\n"
+HOSTILE = """state,action,next_state,probability,cost,terminated
+[bold]a,=go,end,1,2,true
+b\x1b[2J,stay,b\x1b[2J,1,1,false
+"""
 
 
 @pytest.fixture

@@ -48,8 +48,8 @@ def check_types(method: FunctionType, compiled: Any) -> None:
             holds = typed.calltypes[store].args[1]
             if isinstance(typed.typemap[store.value.name], types.Float) and holds != types.float64:
                 raise Error(
-                    f"self.{store.attr} began as an integer, but {method.__qualname__} puts a float "
-                    "in it. Start it as a float, such as 0.0."
+                    f"self.{store.attr} began as an integer, but {method.__qualname__} puts a "
+                    "float in it. Start it as a float, such as 0.0."
                 )
 
 
