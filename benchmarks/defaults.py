@@ -27,15 +27,16 @@ def shortfall(problem, method, seed):
 
 def tables(names):
     problems = list(map(tdlab.load, PROBLEMS))
-    print(f"| method | {' | '.join(PROBLEMS)} | seconds |\n| --- |{' ---: |' * 6}")
+    print(f"| method | {' | '.join(PROBLEMS)} |\n| --- |{' ---: |' * len(PROBLEMS)}")
     for name in names:
         with ThreadPoolExecutor(2) as pool:
             runs = np.array(
                 [list(pool.map(partial(shortfall, it, name), SEEDS)) for it in problems]
             )
         cells = [f"{np.median(gaps):.2f} ({(gaps < 1).sum()})" for gaps in runs[..., 0]]
-        print(f"| {name} | {' | '.join(cells)} | {runs[..., 1].mean():.1f} |", flush=True)
+        print(f"| {name} | {' | '.join(cells)} |", flush=True)
         if name == "q-learning":
+            print(f"The longest run took {runs[..., 1].max():.1f} s.")
             at_least("seeds within 1 on the worst problem", (runs[..., 0] < 1).sum(axis=1).min(), 9)
 
 

@@ -41,7 +41,7 @@ def test_one_tiling_is_a_table_of_bins(method):
 
 def after_one_update(tiles, dimensions):
     method = tdlab.TD(alpha=0.5, tiles=tiles)
-    agent = tdlab.Agent(method, Box(0, 1, (dimensions,)), Discrete(1), compiled=False)
+    agent = tdlab.Agent(method, Box(0, 1, (dimensions,)), Discrete(1), compiled=dimensions > 1)
     agent.begin([0.51] * dimensions)
     agent.step(2, [0] * dimensions, True, False)
     return agent

@@ -68,7 +68,14 @@ class PartType(types.Type):
         return _NUMBERS[kind]
 
 
-part_type = cache(PartType)
+_part_types: dict[Shape, PartType] = {}
+_dispatchers: dict[FunctionType, Any] = {}
+
+
+def part_type(shape: Shape) -> PartType:
+    if shape not in _part_types:
+        _part_types[shape] = PartType(shape)
+    return _part_types[shape]
 
 
 @register_model(PartType)
@@ -77,18 +84,22 @@ class _PartModel(models.PrimitiveModel):
         super().__init__(manager, part, _WORD.as_pointer())  # type: ignore[no-untyped-call]
 
 
-@cache
 def _dispatcher(function: FunctionType) -> Any:
-    options = {"forceinline": True, "no_cpython_wrapper": True, "boundscheck": True, **OPTIONS}
-    if is_builtin(function):
-        return njit(**options)(function)
-    return compile_user_function(function, options)
+    if function not in _dispatchers:
+        options = {"forceinline": True, "no_cpython_wrapper": True, "boundscheck": True, **OPTIONS}
+        own = is_builtin(function)
+        _dispatchers[function] = (
+            njit(**options)(function) if own else compile_user_function(function, options)
+        )
+    return _dispatchers[function]
 
 
 def forget_user_code() -> None:
     """Numba freezes the globals that a function reads, and a user's may have changed."""
-    _dispatcher.cache_clear()
-    part_type.cache_clear()
+    for function in [function for function in _dispatchers if not is_builtin(function)]:
+        del _dispatchers[function]
+    for shape in list(filter(parts.user_functions, _part_types)):
+        del _part_types[shape]
 
 
 def _method_signature(context: Any, name: str, arguments: Any, keywords: Any) -> Any:

@@ -1,12 +1,12 @@
 """Running the methods of a tree of parts, as machine code or as plain Python."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import lru_cache, partial
 from types import FunctionType
 from typing import Any
 
 from tdlab.core import compilation
-from tdlab.core.parts import FUNCTION, Packed, Part, Shape, address, is_builtin
+from tdlab.core.parts import Packed, Part, Shape, address, user_functions
 from tdlab.core.user_code import compilation_error, snapshot
 
 # Supplied for each specialisation by `lowering.entry_globals`.
@@ -98,14 +98,4 @@ def _described(kind: Any) -> Any:
 @lru_cache(maxsize=1024)
 def _survey(shape: Shape) -> tuple[str, tuple[FunctionType, ...]]:
     """A shape as text, and the functions in it that users wrote."""
-    return repr(_described(shape)), tuple(f for f in _functions(shape) if not is_builtin(f))
-
-
-def _functions(shape: Shape) -> Iterator[FunctionType]:
-    for cls in shape.cls.__mro__:
-        yield from (value for value in vars(cls).values() if isinstance(value, FunctionType))
-    for field in shape.fields:
-        if isinstance(field.kind, Shape):
-            yield from _functions(field.kind)
-        elif isinstance(field.kind, tuple) and field.kind[0] == FUNCTION:
-            yield field.kind[1]
+    return repr(_described(shape)), tuple(user_functions(shape))

@@ -50,6 +50,17 @@ def is_builtin(thing: Any) -> bool:
     return str(thing.__module__).startswith("tdlab.")
 
 
+def user_functions(shape: Shape) -> list[FunctionType]:
+    """The methods and functions in a shape that are not tdlab's own."""
+    found = [value for cls in shape.cls.__mro__ for value in vars(cls).values()]
+    for field in shape.fields:
+        if isinstance(field.kind, Shape):
+            found += user_functions(field.kind)
+        elif isinstance(field.kind, tuple) and field.kind[0] == FUNCTION:
+            found.append(field.kind[1])
+    return [it for it in found if isinstance(it, FunctionType) and not is_builtin(it)]
+
+
 def attributes(part: Part) -> list[tuple[str, Any]]:
     return [item for item in vars(part).items() if item[0][0] != "_"]
 
