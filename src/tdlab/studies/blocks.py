@@ -73,7 +73,8 @@ class Block:
         machine = Machine(repeats)
         run = machine.method("run", int, long=True)
         try:
-            for steps, _ in chunks(first=1024):
+            # Few chunks: after each, a thread must wait its turn for the GIL.
+            for steps, _ in chunks(first=4096, fastest_growth=64):
                 if run((steps,)):
                     return
                 if cancelled():

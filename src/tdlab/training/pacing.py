@@ -10,7 +10,7 @@ _CHUNK_SECONDS = 0.05
 _CHECK_SECONDS = 0.25
 
 
-def chunks(most: int = 2**40, first: int = 16) -> Iterator[tuple[int, bool]]:
+def chunks(most: int = 2**40, first: int = 16, fastest_growth: int = 8) -> Iterator[tuple[int, bool]]:
     """Step counts that each take about 50 ms, and whether a periodic check is due."""
     size, checked = first, time.perf_counter()
     while True:
@@ -21,7 +21,7 @@ def chunks(most: int = 2**40, first: int = 16) -> Iterator[tuple[int, bool]]:
         if check:
             checked = now
         else:
-            growth = min(_CHUNK_SECONDS / max(now - began, 1e-9), 8)
+            growth = min(_CHUNK_SECONDS / max(now - began, 1e-9), fastest_growth)
             size = min(max(int(size * growth), 1), most)
 
 
