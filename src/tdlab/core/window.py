@@ -8,20 +8,27 @@ from tdlab.core.compilation import inline
 from tdlab.core.parts import Part
 
 
+class RingSize(Part):
+    """A power of two. Rings share one, so that a time is wrapped once for all of them."""
+
+    def __init__(self, keeps: int) -> None:
+        self.mask = (1 << (keeps - 1).bit_length()) - 1
+
+
 class Ring(Part):
     """Values indexed by time, of which only the latest are kept: the book's "mod n + 1"."""
 
     scratch = ("slots",)
 
-    def __init__(self, keeps: int, dtype: type) -> None:
-        self.slots: Any = np.zeros(1 << (keeps - 1).bit_length(), dtype)
-        self.mask = len(self.slots) - 1
+    def __init__(self, size: RingSize, dtype: type) -> None:
+        self.size = size
+        self.slots: Any = np.zeros(size.mask + 1, dtype)
 
     def __getitem__(self, time: int) -> Any:
-        return self.slots[time & self.mask]
+        return self.slots[time & self.size.mask]
 
     def __setitem__(self, time: int, value: Any) -> None:
-        self.slots[time & self.mask] = value
+        self.slots[time & self.size.mask] = value
 
 
 class Window(Part):
@@ -34,8 +41,9 @@ class Window(Part):
 
     def __init__(self, n: int, gamma: float) -> None:
         self.n, self.gamma = n, gamma
-        self.S, self.A, self.R = Ring(n + 1, np.int64), Ring(n + 1, np.int64), Ring(n + 1, float)
-        self.return_to_split, self.discount_to_split = Ring(n, float), Ring(n, float)
+        self.size = size = RingSize(n + 1)
+        self.S, self.A, self.R = Ring(size, np.int64), Ring(size, np.int64), Ring(size, float)
+        self.return_to_split, self.discount_to_split = Ring(size, float), Ring(size, float)
         self.t = self.split = 0
         self.return_since, self.discount_since = 0.0, 1.0
 

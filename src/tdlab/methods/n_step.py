@@ -39,7 +39,7 @@ class RatioRule(NStepRule):
 
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
-        self.b = Ring(self.w.n + 1, float)
+        self.b = Ring(self.w.size, float)
 
     def choose(self, S: int) -> int:
         A, w = self.policy.choose(self.Q, S), self.w

@@ -10,7 +10,9 @@ _CHUNK_SECONDS = 0.05
 _CHECK_SECONDS = 0.25
 
 
-def chunks(most: int = 2**40, first: int = 16, fastest_growth: int = 8) -> Iterator[tuple[int, bool]]:
+def chunks(
+    most: int = 2**40, first: int = 16, fastest_growth: int = 8
+) -> Iterator[tuple[int, bool]]:
     """Step counts that each take about 50 ms, and whether a periodic check is due."""
     size, checked = first, time.perf_counter()
     while True:
