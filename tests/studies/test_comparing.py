@@ -10,6 +10,7 @@ from registered import METHODS, model
 
 import tdlab
 from tdlab.studies import comparing
+from tdlab.studies.settings import expand
 
 SARSA = tdlab.Sarsa(alpha=0.5, epsilon=0.1)
 PAIR = [SARSA, tdlab.QLearning(alpha=0.5, epsilon=0.1)]
@@ -161,3 +162,18 @@ def test_a_strangers_file_is_never_overwritten(tmp_path):
     (tmp_path / "summary.csv").write_text("mine")
     with pytest.raises(tdlab.Error, match=r"summary\.csv"):
         tdlab.compare("cliff", episodes=2, out=tmp_path)
+
+
+def test_other_keywords_go_to_the_problem():
+    study = tdlab.compare("cliff", iter(PAIR), episodes=2, seeds=2, time_limit=3)
+    assert study.runs["length"].tolist() == [3] * 4
+    for mistake, cause in ("alhpa", "Did you mean 'alpha'"), ("seed", "seeds="):
+        with pytest.raises(tdlab.Error, match=cause):
+            tdlab.compare("cliff", PAIR, **{mistake: 1})
+
+
+def test_an_array_is_one_policy_and_namesakes_are_numbered():
+    left, right = np.zeros(3, int), np.ones(3, int)
+    assert len(expand([tdlab.TD()], {"policy": left, "target": [1, 1, 1]})) == 1
+    labels = [setting.label for setting in expand([tdlab.TD()], {"policy": [left, right]})]
+    assert labels == ["td policy=given #1", "td policy=given #2"]

@@ -42,15 +42,17 @@ def compare(
     Each method option takes a list, such as --alpha 0.1,0.5, or a range FROM:TO:COUNT, such as
     --alpha 0.1:1:10 or --n 1:512:10:log.
     """
-    from tdlab.studies import comparing, executors
+    from tdlab.studies import comparing, executors, settings
 
     cluster = executors.connect(scheduler) if scheduler else nullcontext()
     with cluster as executor, working("Comparing") as progress:
         problem = source.load()
         how: dict[str, Any] = {"gamma": gamma, "steps": steps, "episodes": episodes, "seeds": seeds}
         how |= {"measure": measure, "points": points, "workers": workers, "out": out}
-        how |= {"executor": executor, "progress": progress, **chosen.grid(problem, gamma)}
-        study = comparing.compare(problem, chosen.bases(problem), **how)
+        how |= {"executor": executor, "progress": progress}
+        methods, grid = chosen.bases(problem), chosen.grid(problem, gamma)
+        settings.expand(methods, grid)  # here, a name that is no setting is a mistake
+        study = comparing.compare(problem, methods, **how | grid)
     if out is not None:
         from tdlab.views.report import write_report
 

@@ -17,6 +17,7 @@ _LISTS = (
     *("n", "alpha", "epsilon", "temperature", "lam", "trace", "sigma", "planning"),
     *("visits", "sampling", "initial", "tilings", "bins"),
 )
+_COUNTS = "n", "planning", "tilings", "bins"
 _MOST_VALUES = 100_000
 
 
@@ -56,6 +57,10 @@ class MethodOptions:
     def grid(self, problem: "Problem | None", gamma: float | None) -> dict[str, list[Any]]:
         """The values of each parameter that was given."""
         grid = {name: _values(text) for name in _LISTS if (text := getattr(self, name)) is not None}
+        for name in grid.keys() & _COUNTS:
+            if ":" in getattr(self, name):  # a range of counts takes the nearest whole numbers
+                whole = (round(it) if isinstance(it, float) else it for it in grid[name])
+                grid[name] = list(dict.fromkeys(whole))
         for name in "policy", "target":
             if (text := getattr(self, name)) is not None:
                 grid[name] = [named_policy(text, problem, gamma)]
@@ -116,7 +121,7 @@ def _range(text: str) -> list[float]:
     there, back = (math.log, math.exp) if text.endswith(":log") else (float, float)
     try:
         first, last, count = there(float(fields[0])), there(float(fields[1])), int(fields[2])
-        if len(fields) != 3 or not 2 <= count <= _MOST_VALUES:
+        if len(fields) != 3 or not math.isfinite(last - first) or not 2 <= count <= _MOST_VALUES:
             raise ValueError
     except (ValueError, IndexError):
         raise Error(

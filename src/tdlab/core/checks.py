@@ -1,8 +1,10 @@
 """Checks of users' parameters, made once at the boundary."""
 
 import math
+import os
 from collections.abc import Collection
 from numbers import Integral, Real
+from pathlib import Path
 
 from tdlab.core.errors import Error, did_you_mean
 
@@ -43,6 +45,17 @@ def flag(name: str, value: object) -> bool:
     if isinstance(value, bool):
         return value
     raise Error(f"{name} must be True or False, not {value!r}.")
+
+
+def path(name: str, value: object) -> Path:
+    if isinstance(value, str | os.PathLike):
+        return Path(value).expanduser()
+    raise Error(f"{name} must be given as a path, not {value!r:.80}.")
+
+
+def progress(value: object) -> None:
+    if value and not callable(value):
+        raise Error(f"progress must be a function of the fraction done, not {value!r:.80}.")
 
 
 def seed(value: object) -> int:

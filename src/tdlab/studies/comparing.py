@@ -2,7 +2,7 @@
 
 import hashlib
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence, ValuesView
 from dataclasses import asdict
 from numbers import Real
 from typing import Any
@@ -21,7 +21,7 @@ from tdlab.studies.blocks import Block, Result
 from tdlab.studies.executors import run_blocks
 from tdlab.studies.folder import TABLES, Folder
 from tdlab.studies.measures import FACTS, MEASURES, Measure
-from tdlab.studies.settings import expand
+from tdlab.studies.settings import expand, names_a_setting
 from tdlab.studies.study import Study
 from tdlab.training import saving
 from tdlab.training.scores import Scores
@@ -56,9 +56,18 @@ def compare(
     workers:  the cores to use, all by default. Or give an `executor`: a standard one or Dask's.
     out:      a folder for the tables, from which an unfinished study resumes.
     progress: called now and then with the fraction that is done.
+
+    A keyword that is no method's setting goes to `load`, as it does in `train`.
     """
-    problem, budget = load(problem), Budget(steps, episodes) or Budget(DEFAULT_STEPS)
-    given, space = methods if isinstance(methods, list | tuple) else [methods], space_of(problem)
+    checks.progress(progress)
+    if "seed" in grid:
+        raise Error("A study has many seeds: give seeds=100, or a list of them.")
+    options = {name: grid.pop(name) for name in list(grid) if not names_a_setting(name)}
+    problem, budget = load(problem, **options), Budget(steps, episodes) or Budget(DEFAULT_STEPS)
+    given = (
+        list(methods) if isinstance(methods, list | tuple | Iterator | ValuesView) else [methods]
+    )
+    space = space_of(problem)
     settings = expand([as_method(method, space) for method in given or [None]], grid)
     chosen_seeds = _seeds(seeds, len(settings))
     tasks = [Task.of(problem, setting.method, gamma, budget) for setting in settings]
@@ -143,11 +152,11 @@ def _cores() -> int:
 
 
 def _seeds(seeds: int | Sequence[int], settings: int) -> Offsets:
-    listed = range(checks.whole_number("seeds", seeds)) if np.isscalar(seeds) else seeds
-    assert not isinstance(listed, int)
+    counted = isinstance(seeds, str) or not isinstance(seeds, Collection)
+    listed: Any = range(checks.whole_number("seeds", seeds)) if counted else seeds
     if not 0 < len(listed) * settings <= MOST_RUNS:
         raise Error(f"A study holds from 1 to {MOST_RUNS:,} runs, not {len(listed) * settings:,}.")
-    if np.isscalar(seeds):
+    if counted:
         return np.arange(len(listed))
     if len(set(listed)) < len(listed):
         raise Error("A seed is listed twice, which would count one run as two.")

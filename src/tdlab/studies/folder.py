@@ -3,11 +3,11 @@
 import json
 import os
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from tdlab.core import checks
 from tdlab.core.errors import Error
 from tdlab.core.files import atomic
 from tdlab.studies.blocks import Result
@@ -21,7 +21,7 @@ class Folder:
     """Each finished block is one appended line, so a kill can tear only the last."""
 
     def __init__(self, path: str | os.PathLike[str], identity: dict[str, Any]) -> None:
-        self.path = Path(path).expanduser()
+        self.path = checks.path("out", path)
         self._journal = self.path / "progress.jsonl"
         identity = json.loads(json.dumps({"version": VERSION, **identity}))
         if (self.path / "study.json").exists():

@@ -1,16 +1,19 @@
 """Methods crossed with grids of parameters."""
 
 import math
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from difflib import get_close_matches
 from itertools import product
+from numbers import Real
 from typing import Any
 
 import numpy as np
 
 from tdlab.core.errors import Error, did_you_mean
 from tdlab.core.tiles import Tiles
-from tdlab.methods.method import Method, setting_text
+from tdlab.methods.method import REGISTRY, Method, setting_text
 
 MOST_SETTINGS = 100_000
 _OF_TILES = "tilings", "bins"
@@ -22,11 +25,12 @@ class Setting:
 
     method: Method
     parameters: dict[str, Any]  # those that were swept, or that tell it from its namesakes
+    suffix: str = ""
 
     @property
     def label(self) -> str:
         shown = (f"{name}={setting_text(value)}" for name, value in self.parameters.items())
-        return " ".join([self.method.name, *shown])
+        return " ".join([self.method.name, *shown]) + self.suffix
 
 
 def expand(methods: Sequence[Method], grid: Mapping[str, Any]) -> list[Setting]:
@@ -45,18 +49,41 @@ def expand(methods: Sequence[Method], grid: Mapping[str, Any]) -> list[Setting]:
         for combination in product(*own.values()):
             chosen = _with(method, dict(zip(own, combination, strict=True)))
             settings.append(Setting(chosen, {k: _value(chosen, k) for k in [*fixed, *own]}))
+    return _told_apart(settings)
+
+
+def names_a_setting(name: str) -> bool:
+    """Whether some method has this setting, or one of which it is a likely misspelling."""
+    known = {each for method in REGISTRY.values() for each in _parameters(method)}
+    return bool(get_close_matches(name, known, cutoff=0.8))
+
+
+def _told_apart(settings: list[Setting]) -> list[Setting]:
+    """Number the settings that would share a label, as two with different policy tables do."""
+    counts, seen = Counter(setting.label for setting in settings), Counter[str]()
+    for at, setting in enumerate(settings):
+        if counts[setting.label] > 1:
+            seen[setting.label] += 1
+            settings[at] = replace(setting, suffix=f" #{seen[setting.label]}")
     return settings
 
 
 def _listed(name: str, given: Any) -> list[Any]:
+    """A policy may itself be an array or a list, so only a list of whole policies is swept."""
     if not isinstance(given, list | tuple | range | np.ndarray):
+        return [given]
+    if name in ("policy", "target") and (
+        isinstance(given, np.ndarray) or any(isinstance(item, Real) for item in given)
+    ):
+        return [given]
+    if name == "initial" and isinstance(given, np.ndarray) and given.ndim != 1:
         return [given]
     if not 0 < len(given) <= MOST_SETTINGS:
         raise Error(f"{name} needs from 1 to {MOST_SETTINGS:,} values, not {len(given):,}.")
     return list(given)
 
 
-def _parameters(method: Method) -> list[str]:
+def _parameters(method: Method | type[Method]) -> list[str]:
     return [*method.setting_names(), *_OF_TILES]
 
 
