@@ -18,6 +18,7 @@ PAIR = Tuple([Discrete(3), Discrete(2)])
         (MultiDiscrete([[2, 3], [1, 2]], start=[[1, -1], [5, 0]]), 12),
         (MultiBinary(3), 8),
         (PAIR, 6),
+        (Dict(agent=Box(-1, 1, (2,), int), key=Box(0, 1, (), np.uint8)), 18),
         (Dict(a=Discrete(2), b=Discrete(3)), 6),
         (Dict(a=PAIR, b=Tuple([MultiBinary(2), Dict(c=Discrete(2, start=7))])), 48),
     ],
@@ -54,5 +55,7 @@ def test_values_outside_the_space(space, value):
 def test_spaces_that_fit_no_table():
     with pytest.raises(tdlab.Error, match="at most 50,000,000"):
         labels_of(MultiBinary(100), "state")
+    with pytest.raises(tdlab.Error, match="at most 50,000,000"):
+        labels_of(Tuple([Box(-np.inf, np.inf, (1,), int)]), "state")
     with pytest.raises(tdlab.Error, match="not discrete"):
         labels_of(Tuple([Box(0, 1)]), "state")

@@ -52,6 +52,8 @@ def load(
         from tdlab.problems.from_gymnasium import from_environment, make
 
         loaded = from_environment(make(problem, time_limit, options))
+    elif isinstance(problem, type):
+        loaded = _from_object(_made(problem, options))
     else:
         loaded = _from_object(problem)
         if options:
@@ -96,6 +98,16 @@ def _from_file(source: Any, start: Any, terminal: Any, options: dict[str, Any]) 
     from tdlab.problems.model_files import read_model
 
     return read_model(source, start, terminal, options)
+
+
+def _made(cls: type, options: dict[str, Any]) -> Any:
+    """An environment from its class."""
+    import gymnasium
+
+    try:
+        return cls(**options) if issubclass(cls, gymnasium.Env) else cls
+    except TypeError as error:
+        raise Error(f"Cannot make {cls.__name__}: {error}") from error
 
 
 def _from_object(problem: Any) -> Problem:

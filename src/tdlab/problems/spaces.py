@@ -34,7 +34,7 @@ class SpaceLabels(Labels):
         columns, self._ranges = zip(*_axes(space, noun, noun), strict=True)
         if (size := math.prod(map(len, self._ranges))) > MOST_STATES:
             raise Error(
-                f"The {noun} space has about 10^{math.log10(size):.0f} values; "
+                f"The {noun} space has 10^{math.floor(math.log10(size))} values or more; "
                 f"a table holds at most {MOST_STATES:,}."
             )
         names = self._ranges[0] if len(columns) == 1 else _Product(self._ranges)
@@ -119,15 +119,23 @@ def _axes(space: Space[Any], name: str, noun: str) -> list[tuple[str, range]]:
         parts = [(f"{name}_{i}", Discrete(n, start=low)) for i, (n, low) in enumerate(sizes)]
     elif isinstance(space, MultiBinary):
         parts = [(f"{name}_{i}", Discrete(2)) for i in range(math.prod(space.shape))]
+    elif isinstance(space, Box) and space.dtype.kind in "biu":
+        bounds = zip(space.low.ravel().tolist(), space.high.ravel().tolist(), strict=True)
+        return [
+            (f"{name}_{i}", range(low, min(high, low + MOST_STATES) + 1))  # `len` must not overflow
+            for i, (low, high) in enumerate(bounds)
+        ]
     elif isinstance(space, Tuple):
         parts = [(f"{name}_{i}", part) for i, part in enumerate(space.spaces)]
     elif isinstance(space, Dict):
         prefix = "" if name == "state" else f"{name}_"
         parts = [(f"{prefix}{key}", part) for key, part in space.spaces.items()]
     if not parts:
+        flatten = " For tiles, wrap it in gymnasium.wrappers.FlattenObservation."
         raise Error(
             f"The {noun} space holds {space}, which is not discrete. Use Discrete, MultiDiscrete, "
-            "MultiBinary, or a Tuple or Dict of these."
+            "MultiBinary, a Box of integers, or a Tuple or Dict of these."
+            + (flatten if noun == "state" else "")
         )
     return [axis for part_name, part in parts for axis in _axes(part, part_name, noun)]
 
