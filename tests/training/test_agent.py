@@ -1,3 +1,6 @@
+import copy
+import pickle
+
 import numpy as np
 import pytest
 from gymnasium.spaces import Box, Discrete
@@ -63,3 +66,28 @@ def test_an_infinite_bound_asks_for_a_range():
     action = agent.begin([0.5, 7.0])
     agent.step(8, [0.1, 0.0], True, False)
     assert agent.policy.action_values([0.5, 1.0])[action] == pytest.approx(2)
+
+
+@pytest.mark.parametrize(
+    "duplicate", [copy.copy, copy.deepcopy, lambda it: pickle.loads(pickle.dumps(it))]
+)
+def test_a_copy_goes_on_alone_from_the_same_moment(agent, duplicate):
+    assert "0 steps" in repr(duplicate(agent))
+    agent.begin(0)
+    agent.step(1, 1, False, False)
+    twin, before = duplicate(agent), agent.q
+    actions = [twin.step(-k, k % 3, False, False) for k in range(20)]
+    assert np.array_equal(agent.q, before)
+    assert actions == [agent.step(-k, k % 3, False, False) for k in range(20)]
+    assert np.array_equal(agent.q, twin.q)
+    agent.step(0, 0, True, False)
+    with pytest.raises(tdlab.Error, match="begin"):
+        duplicate(agent).step(0, 0, False, False)
+
+
+def test_a_given_policy_may_not_take_a_masked_action():
+    method = tdlab.TD(policy=[{0: 0.5, 2: 0.5}, 1], target=[2, 1], alpha=0.5)
+    agent = tdlab.Agent(method, Discrete(2), Discrete(3), compiled=False)
+    assert {agent.begin(0, mask=[1, 0, 1]) for _ in range(20)} == {0, 2}
+    with pytest.raises(tdlab.Error, match="state 1 forbids action 1"):
+        agent.begin(1, mask=[1, 0, 1])

@@ -155,3 +155,41 @@ def test_masks_keep_an_environment_to_its_legal_actions(method, most):
     env = gymnasium.Wrapper(tdlab.to_gymnasium(model))
     run = tdlab.train(env, method(alpha=1, epsilon=1), gamma=1, steps=20_000, compiled=False)
     np.testing.assert_allclose(run.q[1:], tdlab.solve(model).q[1:])
+
+
+class Coin(gymnasium.Env):
+    observation_space = action_space = gymnasium.spaces.Discrete(2)
+
+    def __init__(self, outcome=None):
+        self.outcome = outcome
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        return 0, {}
+
+    def step(self, action):
+        return self.outcome or (1, self.np_random.random(), True, False, {})
+
+
+class Unseeded(Coin):
+    def reset(self):
+        return 0, {}
+
+
+def test_test_episodes_depend_on_the_seed_alone(tmp_path):
+    run = tdlab.train(Coin, steps=5, compiled=False, save=tmp_path / "run")
+    assert run.test(5) == run.test(5) != tdlab.train(Coin, steps=5, seed=1, compiled=False).test(5)
+    assert run.test(5).mean != run.episodes["return"].mean()
+
+
+@pytest.mark.parametrize(
+    ("env", "cause"),
+    [
+        (Coin((1, 0.0, True, {})), "step must return"),
+        (Coin((1, None, True, False, {})), "reward must be a finite number, not None"),
+        (Unseeded(), "seed=None"),
+    ],
+)
+def test_an_environment_that_breaks_the_protocol(env, cause):
+    with pytest.raises(tdlab.Error, match=cause):
+        tdlab.train(env, steps=5, compiled=False)

@@ -1,5 +1,6 @@
 """`Agent`: any method, inside a loop of the user's own."""
 
+from copy import deepcopy
 from typing import Any
 
 from tdlab.core import checks
@@ -7,13 +8,12 @@ from tdlab.core.arrays import Floats
 from tdlab.core.budget import UNLIMITED, Budget
 from tdlab.core.errors import Error
 from tdlab.core.model import DEFAULT_GAMMA
-from tdlab.core.pairs import Pairs
 from tdlab.core.randomness import AGENT
 from tdlab.methods.setup import Setup
 from tdlab.problems.spaces import learning_space
 from tdlab.training.failures import FAILURES, divergence, explained
 from tdlab.training.learned import Learned
-from tdlab.training.learner import Observer
+from tdlab.training.learner import Learner, Observer
 from tdlab.training.stepper import Masks, Stepper, with_masks
 from tdlab.training.task import as_method, check_coverage, make_learner, make_setup
 
@@ -97,6 +97,33 @@ class Agent:
         """The greedy policy as it is now."""
         return self._learned().policy
 
+    def __repr__(self) -> str:
+        learner = self._synced()
+        counts = f"{learner.steps():,} steps, {learner.episodes:,} episodes"
+        return f"<Agent of {self._setup.method!r} at gamma {self._setup.gamma:g}: {counts}>"
+
+    def __getstate__(self) -> dict[str, Any]:
+        """All but the compiled entry points, which hold this process's addresses."""
+        self._synced()
+        started, under_way = self._stepper is not None, self._step is not self._refuse_step
+        unbound = {"_stepper": None, "_step": self._refuse_step, "_encode": self._refuse_step}
+        return vars(self) | unbound | {"stage": (started, under_way)}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        started, under_way = state.pop("stage")
+        vars(self).update(state)
+        if started:
+            stepper = self._engage()
+            self._step = stepper.step if under_way else self._refuse_step
+
+    def __copy__(self) -> "Agent":
+        return deepcopy(self)  # two agents cannot share one learner
+
+    def _synced(self) -> Learner:
+        if self._stepper is not None:
+            self._stepper.machine.sync()
+        return self._learner
+
     def _build(self, setup: Setup) -> None:
         self._setup, self._learner = setup, make_learner(setup, Observer())
         self._learner.allow(Budget(), UNLIMITED)
@@ -106,25 +133,23 @@ class Agent:
     def _start(self, *, masked: bool) -> Stepper:
         if masked:
             self._build(with_masks(self._setup))
-        setup = self._setup
-        if setup.masked and isinstance(setup.space, Pairs):
-            self._masks = Masks(setup.space, self._learner.rule, setup.action_counts)
-        self._takes_masks = masked
-        self._stepper = Stepper(self._learner, setup.space, compiled=self._compiled)
+            self._masks = Masks(self._setup, self._learner.rule)
+        return self._engage()
+
+    def _engage(self) -> Stepper:
+        self._stepper = Stepper(self._learner, self._setup.space, compiled=self._compiled)
         self._encode, self._actions = self._stepper.encode, self._stepper.actions
         return self._stepper
 
     def _see(self, state: int, mask: Any, ending: bool) -> list[int] | None:
-        if mask is not None and not self._takes_masks:
+        if mask is not None and self._masks is None:
             raise Error("To use action masks, give one from the very first call of begin.")
         return self._masks.see(state, mask, ending=ending) if self._masks else None
 
     def _learned(self) -> Learned:
-        rule = self._learner.rule
-        if self._stepper is not None:
-            if self._stepper.machine.method("diverged")(()):
-                raise divergence(self._setup, rule)
-            self._stepper.machine.sync()
+        rule = self._synced().rule
+        if self._stepper is not None and self._stepper.machine.method("diverged")(()):
+            raise divergence(self._setup, rule)
         space = self._masks.seen_pairs() if self._masks else self._setup.space
         return Learned(rule, self._setup, space)
 

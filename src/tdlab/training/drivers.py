@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
+from tdlab.core import checks
 from tdlab.core.errors import Error
 from tdlab.core.exploration import Watched
 from tdlab.core.machine import Machine
@@ -29,6 +30,7 @@ class Driver:
     root: Part
     learner: Learner
     masks: Masks | None = None
+    first_chunk = 16  # steps
 
     def __init__(self, task: Task, setup: Setup, seed: int, log: Observer) -> None:
         self.task, self.setup, self.seed = task, setup, seed
@@ -83,7 +85,8 @@ class CompiledDriver(Driver):
 
 class SteppedDriver(Driver):
     path = "step"
-    _seeded = False
+    first_chunk = 1  # a step may take any time
+    seeded = False
 
     def __init__(self, task: Task, setup: Setup, seed: int, log: Observer) -> None:
         assert isinstance(task.problem, Environment)
@@ -96,14 +99,13 @@ class SteppedDriver(Driver):
         super().__init__(task, with_masks(setup) if masked else setup, seed, log)
         self.root = self.learner
         self.learner.rule.random.seed(seed, AGENT)
-        if self.setup.masked and isinstance(setup.space, Pairs):
-            self.masks = Masks(setup.space, self.learner.rule, self.setup.action_counts)
+        self.masks = Masks(self.setup, self.learner.rule) if masked else None
 
     def engage(self, **how: bool) -> Callable[[int, bool], bool]:
         stepper, learner = Stepper(self.learner, self.setup.space, **how), self.learner
         diverged = stepper.machine.method("diverged")
-        walk = self._walk(stepper, None if self._seeded else _env_seed(self.seed, learner.steps()))
-        self._seeded = True  # engaged again, it goes on with the same stream
+        walk = self._walk(stepper, None if self.seeded else _env_seed(self.seed, learner.steps()))
+        self.seeded = True  # engaged again, it goes on with the same stream
         next(walk)
 
         def advance(steps: int, check: bool) -> bool:
@@ -134,19 +136,36 @@ class SteppedDriver(Driver):
                     if masks:
                         offered = masks.see(state, info.get("action_mask"))
                     choice = stepper.begin((state,))
-                observation, reward, terminated, truncated, info = env_step(
-                    actions[offered[choice]]
-                )
+                outcome = env_step(actions[offered[choice]])
+                try:
+                    observation, reward, terminated, truncated, info = outcome
+                except (TypeError, ValueError):
+                    raise Error(
+                        "An environment's step must return (observation, reward, terminated, "
+                        f"truncated, info), not {outcome!r:.80}."
+                    ) from None
                 state = encode(observation)
                 if masks:
                     offered = masks.see(state, info.get("action_mask"), ending=terminated)
-                choice = learn((reward, state, terminated, truncated))
+                try:
+                    choice = learn((reward, state, terminated, truncated))
+                except TypeError:
+                    checks.number("The environment's reward", reward)
+                    raise
                 over = terminated or truncated
                 if over and (episodes := episodes - 1) == 0:
                     break
 
     def _reset(self, seed: int | None) -> tuple[Any, dict[str, Any]]:
-        result = self.env.reset(seed=seed)
+        try:
+            result = self.env.reset(seed=seed)
+        except TypeError as failure:
+            if "unexpected keyword argument" not in str(failure):
+                raise
+            raise Error(
+                f"{failure}. Define it as reset(self, *, seed=None, options=None), and begin it "
+                "with super().reset(seed=seed)."
+            ) from None
         if not (isinstance(result, tuple) and len(result) == 2 and isinstance(result[1], dict)):
             raise Error(
                 f"An environment's reset must return (observation, info), not {result!r:.80}."

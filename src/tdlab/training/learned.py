@@ -1,5 +1,6 @@
 """Reads what a rule has learned, in the user's labels and units."""
 
+import threading
 from copy import deepcopy
 from functools import cached_property
 from typing import Any
@@ -17,6 +18,8 @@ from tdlab.core.tables import ActionValues
 from tdlab.core.tiles import Box
 from tdlab.methods.rule import Rule
 from tdlab.methods.setup import Setup
+
+_READING = threading.Lock()  # a tiled policy answers through one buffer
 
 
 class Learned(Estimates):
@@ -111,8 +114,10 @@ class TiledPolicy:
 
     def action_values(self, observation: Any) -> Floats:
         """The estimate for each action; for a method that learns state values, the one value."""
-        self._read((self._box.point(observation),))
-        return self._reader.row.copy()
+        point = self._box.point(observation)
+        with _READING:
+            self._read((point,))
+            return self._reader.row.copy()
 
     @cached_property
     def _read(self) -> Any:

@@ -40,18 +40,25 @@ class Stepper:
 
 def with_masks(setup: Setup) -> Setup:
     """The setup for a run whose action masks are learned as states are met."""
-    if isinstance(setup.policy, Policy) and setup.target is None:
-        return setup  # the policy itself says which actions to take
-    if isinstance(setup.space, Box) or Policy in (type(setup.policy), type(setup.target)):
-        raise Error("Action masks cannot be combined with tiles, or with a table as a policy.")
+    if isinstance(setup.space, Box):
+        raise Error("Action masks cannot be combined with tiles.")
+    if isinstance(setup.policy, Policy) and isinstance(setup.target, Policy | None):
+        return setup  # the policies themselves say which actions to take
+    if Policy in (type(setup.policy), type(setup.target)):
+        raise Error(
+            "With action masks, a given policy can be paired only with another: give both policy "
+            "and target, or learn on-policy."
+        )
     return replace(setup, masked=True)
 
 
 class Masks:
-    """The actions that each state has been seen to offer."""
+    """The actions that each state has been seen to offer. A given policy is only checked."""
 
-    def __init__(self, pairs: Pairs, rule: Rule, counts: Any) -> None:
-        self.pairs, self.counts = pairs, counts
+    def __init__(self, setup: Setup, rule: Rule) -> None:
+        assert isinstance(setup.space, Pairs)
+        self.pairs, self.counts = setup.space, setup.action_counts
+        self.followed = setup.policy if isinstance(setup.policy, Policy) else None
         self.tables = [part for part in walk(rule).values() if isinstance(part, Table)]
         self.offered: dict[int, list[int]] = {}
         self._as_given: dict[int, bytes] = {}
@@ -67,6 +74,8 @@ class Masks:
 
     def restrict(self, state: int, actions: list[int]) -> None:
         self.offered[state] = actions
+        if self.followed:
+            return
         self.counts[state] = len(actions)
         for table in self.tables:
             if table.rows.width > 1:
@@ -74,6 +83,8 @@ class Masks:
 
     def seen_pairs(self) -> Pairs:
         """The pairs, with every action in a state that was never seen."""
+        if self.followed:
+            return self.pairs
         first = offsets_of(self.counts)
         action = (np.arange(first[-1]) - np.repeat(first[:-1], self.counts)).astype(np.int32)
         for state, actions in self.offered.items():
@@ -89,6 +100,12 @@ class Masks:
         actions = np.flatnonzero(mask).tolist()
         if not actions:
             raise Error(f"{where} allows no action, yet the episode has not terminated.")
+        if self.followed:
+            weights = self.followed.weights[self.pairs.of(state)]
+            for action in np.flatnonzero((weights > 0) & (mask == 0)).tolist():
+                label = self.pairs.actions[action]
+                raise Error(f"{where} forbids action {label!r}, which the given policy takes.")
+            actions = list(range(len(mask)))
         if state not in self.offered:
             self.restrict(state, actions)
         elif actions != self.offered[state]:

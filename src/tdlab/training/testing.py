@@ -59,11 +59,11 @@ def test(trained: Driver, episodes: int, **how: bool) -> TestScore:
         world = make_world(trained.task)
         world.limit = limit or LONGEST_TEST_EPISODE
         driver.root = Loop(learner, world, driver.seed)
-    elif isinstance(driver, SteppedDriver) and limit is None:
+    elif isinstance(driver, SteppedDriver):
         from gymnasium.wrappers import TimeLimit
 
-        driver.env = TimeLimit(driver.env, LONGEST_TEST_EPISODE)
-    advance, sizes = driver.engage(**how), chunks()
+        driver.env, driver.seeded = TimeLimit(driver.env, limit or LONGEST_TEST_EPISODE), False
+    advance, sizes = driver.engage(**how), chunks(first=driver.first_chunk)
     while learner.steps_left():
         advance(next(sizes)[0], False)
     returns = trained.setup.sign * log.returns[: log.rows]
