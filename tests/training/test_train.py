@@ -9,7 +9,9 @@ import pytest
 from registered import METHODS, VARIANTS, model, table
 
 import tdlab
+from tdlab.core.budget import Budget
 from tdlab.training.episode_log import CAPACITY
+from tdlab.training.task import Task
 
 LOOP = model([(0, 0, 0, 1, 1, False)], time_limit=5)
 TWO_LOOPS = model([(0, 0, 0, 1, 1, False), (0, 1, 0, 1, 0, False)], time_limit=10**6)
@@ -198,6 +200,10 @@ def test_ctrl_c_keeps_the_run_and_resuming_gives_the_same_bits(tmp_path):
         (lambda: tdlab.train("cliff", tdlab.Sarsa(initial=[1, 2])), "shape"),
         (lambda: tdlab.train("cliff", tdlab.Sarsa(tiles=tdlab.Tiles())), "are discrete"),
         (lambda: tdlab.train("MountainCar-v0", tdlab.DynaQ()), "cannot work with tiles"),
+        (lambda: tdlab.train("cliff", tdlab.Sarsa(initial=[[1, 2], [3]])), "shape"),
+        (lambda: tdlab.train("cliff", progress=True), "must be a function"),
+        (lambda: tdlab.train("cliff", save=True), "as a path"),
+        (lambda: tdlab.train("CartPole-v1", steps=1, compiled=False).table(), "no table"),
         (lambda: tdlab.Sarsa(n=0), "n must be"),
         (lambda: tdlab.Sarsa(alpha=float("nan")), "alpha must be"),
         (lambda: tdlab.Sarsa(alpha=-0.1), "alpha must be"),
@@ -210,3 +216,19 @@ def test_ctrl_c_keeps_the_run_and_resuming_gives_the_same_bits(tmp_path):
 def test_bad_parameters_name_their_cause(call, cause):
     with pytest.raises(tdlab.Error, match=cause):
         call()
+
+
+def test_a_run_that_could_not_be_saved_never_starts(tmp_path):
+    (tmp_path / "file").touch()
+    for path in tmp_path, tmp_path / "file" / "run":
+        with pytest.raises(tdlab.Error, match="Cannot write"):
+            tdlab.train("cliff", save=path, progress=lambda _: pytest.fail("it started"))
+
+
+def test_the_default_budget_shrinks_where_planning_is_dear():
+    def steps(problem, method):
+        return Task.of(tdlab.load(problem), method, None, Budget()).setup.budget.steps
+
+    sweeping = tdlab.PrioritizedSweeping()
+    assert steps("cliff", sweeping) == sweeping.defaults.steps > 20 * steps("car-rental", sweeping)
+    assert steps("cliff", tdlab.DynaQ()) == 50 * steps("cliff", tdlab.DynaQ(planning=1000))

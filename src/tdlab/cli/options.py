@@ -2,6 +2,7 @@
 
 import ast
 import runpy
+import traceback
 from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -9,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 from tdlab.core.errors import Error, did_you_mean
+from tdlab.core.files import check_writable
 
 if TYPE_CHECKING:
     from tdlab.core.model import Model
@@ -111,16 +113,25 @@ def from_python_file(text: str) -> Any:
         return None
     if not Path(path).is_file():
         raise Error(f"There is no file {path}.")
-    defined = runpy.run_path(path)
+    try:
+        defined = runpy.run_path(path)
+    except Error:
+        raise
+    except Exception as failure:
+        frames = traceback.extract_tb(failure.__traceback__)
+        lines = [f", line {frame.lineno}," for frame in frames if frame.filename == path]
+        place = "".join(lines[-1:])
+        raise Error(f"{path}{place} raised {type(failure).__name__}: {failure}") from failure
     if name not in defined:
         raise Error(f"{path} defines no {name!r}.{did_you_mean(name, defined)}")
     return defined[name]
 
 
 def refuse_overwriting(source: str | Path, *outputs: Path | None) -> None:
-    """A result must never replace an input file, or another result."""
-    taken = [Path(source).resolve()] if Path(source).suffix else []
+    """A result must never replace an input file or another result, nor be lost to a bad path."""
+    taken = [Path(source).resolve()] if Path(source).suffix or isinstance(source, Path) else []
     for path in filter(None, outputs):
         if path.resolve() in taken:
             raise Error(f"{path} is named twice, and would be overwritten. Choose another name.")
+        check_writable(path)
         taken.append(path.resolve())

@@ -13,6 +13,7 @@ from tdlab.cli.method_options import MethodOptions
 from tdlab.cli.options import ProblemOptions, option
 from tdlab.cli.output import complain, say, say_json, say_notes, working, write_tables
 from tdlab.cli.pictures import check_plot, say_grid, write_plot
+from tdlab.core.checks import whole_number
 from tdlab.core.errors import Error
 from tdlab.views.terminal import number, table
 
@@ -45,11 +46,14 @@ def train(
     from tdlab.training import train as training
 
     for given in source.problem, chosen.policy or "", chosen.target or "":
-        options.refuse_overwriting(given, save or resume, log, out, out_q, plot)
+        options.refuse_overwriting(given, save, log, out, out_q, plot)
+    options.refuse_overwriting(resume or "", log, out, out_q, plot)
+    whole_number("--test-episodes", test_episodes)
     check_plot(plot)
     with working("Learning") as progress:
         problem = source.load()
         method = None if resume and not chosen.given() else chosen.one(problem, gamma)
+        _check_tables(problem, method, out, out_q)
         how: dict[str, Any] = {"gamma": gamma, "steps": steps, "episodes": episodes, "seed": seed}
         how |= {"resume": resume, "save": save, "log": log or False}
         try:
@@ -64,6 +68,17 @@ def train(
     else:
         _describe(run, result)
     write_plot(run, plot)
+
+
+def _check_tables(problem: Any, method: Any, out: Path | None, out_q: Path | None) -> None:
+    """Refuse now the tables that the run will not have."""
+    from tdlab.core.tiles import Box
+    from tdlab.training.task import space_of
+
+    if (out or out_q) and isinstance(space_of(problem), Box):
+        raise Error("Tiles make no table for --out or --out-q. Keep the run with --save.")
+    if out_q and method and not method.learns_q:
+        raise Error(f"{method.name} learns state values only. Use --out in place of --out-q.")
 
 
 def _keep(run: "Run", saved_as: Path | None) -> None:

@@ -37,19 +37,20 @@ class Estimates:
 
     def table(self) -> "pd.DataFrame":
         """A row for each state: its label, the policy's action, and its value."""
-        likeliest = self.policy.likeliest
+        pairs, likeliest = self.pairs, self.policy.likeliest
         actions = {
             column: np.where(likeliest < 0, np.array(None), labels)
-            for column, labels in self.pairs.actions.to_columns(likeliest).items()
+            for column, labels in pairs.actions.to_columns(likeliest).items()
         }
-        return _frame(self.pairs.states.to_columns(), actions, {"value": self.values})
+        return _frame(pairs.states.to_columns(), actions, {"value": self.values})
 
     def q_table(self) -> "pd.DataFrame":
         """A row for each state and action: its value, and its probability under the policy."""
+        pairs = self.pairs
         if self.pair_q is None:
             raise Error("This method learns state values only. Use table(), or a Sarsa method.")
         numbers = {"q": self.pair_q, "probability": self.policy.weights}
-        return _frame(self.pairs.to_columns(), numbers)
+        return _frame(pairs.to_columns(), numbers)
 
 
 def _frame(*groups: dict[str, Any]) -> "pd.DataFrame":

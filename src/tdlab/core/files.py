@@ -5,19 +5,30 @@ import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
+from tdlab.core import checks
 from tdlab.core.errors import Error
+
+
+def check_writable(path: Any) -> None:
+    """Refuse now a file that could not be written once the work is done."""
+    full = checks.path("The file to write", path).absolute()
+    folder = next(filter(os.path.lexists, full.parents), full)
+    if os.path.exists(full) and not os.path.isfile(full):  # noqa: PTH110, PTH113  (never raise)
+        raise Error(f"Cannot write {path}: it is a folder or a device. Give a file's name.")
+    if not (folder.is_dir() and os.access(folder, os.W_OK | os.X_OK)):
+        raise Error(f"Cannot write {path}: {folder} is not a folder that you can write to.")
 
 
 @contextmanager
 def atomic(path: str | os.PathLike[str]) -> Iterator[Path]:
     """A temporary path with the same suffix, which replaces `path` if the block succeeds."""
+    check_writable(path)
     given = Path(path).expanduser()
     target = Path(os.path.realpath(given))  # a link keeps pointing at the new file
     temporary = target.parent / f".tdlab-{os.urandom(6).hex()}{given.suffix}"
     try:
-        if given.exists() and not given.is_file():
-            raise Error(f"Cannot write {path}: it is a folder or a device. Give a file's name.")
         target.parent.mkdir(parents=True, exist_ok=True)
         yield temporary
         with temporary.open("rb+") as written:

@@ -75,5 +75,8 @@ class DynaQ(Control, name="dyna-q"):
     default_target = "greedy"
     equation = "R₁ + γ maxₐ Q(S₁, a)"
 
+    def step_cost(self, predecessors: float) -> float:
+        return self.planning / 20
+
     def rule(self, setup: Setup) -> Rule:
         return TabularDynaQ(setup)

@@ -117,6 +117,10 @@ class Method(_Settings):
             )
         return self.tile_defaults
 
+    def step_cost(self, predecessors: float) -> float:
+        """A step's work beside what the default budget allows, given a state's mean ways in."""
+        return 1.0
+
     def completed(self, defaults: Defaults, budget: Budget) -> Self:
         """These settings with the gaps filled in."""
         gaps = {name: getattr(defaults, name) for name in self.gaps()}

@@ -129,5 +129,8 @@ class PrioritizedSweeping(Control, name="prioritized-sweeping"):
     default_target = "greedy"
     equation = "Σ p(S₁, R₁ | S, A) [R₁ + γ maxₐ Q(S₁, a)]"
 
+    def step_cost(self, predecessors: float) -> float:
+        return self.planning * predecessors / 500
+
     def rule(self, setup: Setup) -> Rule:
         return ExpectedSweeping(setup)

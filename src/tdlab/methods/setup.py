@@ -135,10 +135,14 @@ class Setup:
 
     def _initial(self, pairs: Pairs, *, per_pair: bool) -> Floats | float:
         given = self.method.initial
-        if np.ndim(given) == 0:
+        try:
+            shape: Any = np.shape(given)
+        except ValueError:  # rows of unequal lengths
+            shape = None
+        if shape == ():
             return self.sign * number("initial", given)
         shapes = [(self.states,), (self.states, len(pairs.actions))][: 1 + per_pair]
-        if np.shape(given) not in shapes or np.asarray(given).dtype.kind not in "iuf":
+        if shape not in shapes or np.asarray(given).dtype.kind not in "iuf":
             wanted = " or ".join(map(str, shapes))
             raise Error(f"initial must be a number, or an array of numbers of shape {wanted}.")
         array = np.asarray(given, float)

@@ -37,10 +37,7 @@ class Task:
     def of(cls, problem: Problem, method: Any, gamma: float | None, budget: Budget) -> "Task":
         space, facts = space_of(problem), dict[str, Any]()
         method = as_method(method, space)
-        if not budget:
-            steps = method.suitable_defaults(tiled=isinstance(space, Box)).steps
-            stepped = isinstance(problem, Environment)
-            budget = Budget(min(steps, DEFAULT_STEPPED_STEPS) if stepped else steps)
+        budget = budget or _default_budget(problem, method, tiled=isinstance(space, Box))
         gamma = checks.discount(gamma, problem.gamma)
         if isinstance(problem, Model):
             facts = {"sign": problem.sign, "outcomes": len(problem.reward)}
@@ -70,6 +67,14 @@ class Task:
             return model.live
         unused = policy.weights[model.outcome_pair] == 0
         return replace(model, terminated=model.terminated | unused).live
+
+
+def _default_budget(problem: Problem, method: Method, *, tiled: bool) -> Budget:
+    """The method's own, cut down where steps are so dear that it would take minutes."""
+    predecessors = len(problem.reward) / len(problem.states) if isinstance(problem, Model) else 1
+    cost = max(method.step_cost(predecessors), 1)
+    steps = math.ceil(method.suitable_defaults(tiled=tiled).steps / cost)
+    return Budget(min(steps, DEFAULT_STEPPED_STEPS) if isinstance(problem, Environment) else steps)
 
 
 def as_method(method: Any, space: Pairs | Box) -> Method:
@@ -131,8 +136,8 @@ def _alpha_for_ratios(setup: Setup) -> Visits:
 
 
 def make_learner(setup: Setup, log: Observer, endless: int = ENDLESS) -> Learner:
-    initial = np.asarray(setup.method.initial)
     rule = setup.method.rule(setup)
+    initial = np.asarray(setup.method.initial)
     learner = Learner(rule, log, float(np.abs(initial[np.isfinite(initial)]).max()))
     learner.allow(setup.budget, endless)
     return learner

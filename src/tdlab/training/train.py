@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 
 from tdlab.core import checks
-from tdlab.core.budget import Budget
+from tdlab.core.budget import UNLIMITED, Budget
 from tdlab.core.errors import DivergenceError, Error
+from tdlab.core.files import check_writable
 from tdlab.problems.loading import Problem, load
 from tdlab.training import saving
 from tdlab.training.drivers import Driver, make_driver
@@ -59,6 +60,9 @@ def train(
     progress: called now and then with the fraction that is done.
     """
     problem, budget = load_for_training(problem, options), Budget(steps, episodes)
+    checks.progress(progress)
+    if save is not None:
+        check_writable(save)
     if resume is None:
         budget = budget or Budget(DEFAULT_LOGGED_STEPS if log else None)
         task = Task.of(problem, method, gamma, budget)
@@ -69,7 +73,7 @@ def train(
         driver = _resumed(resume, problem, budget, method=method, gamma=gamma, seed=seed)
     # A file is input like any other: compiled code may not trust the indices in it.
     how = {"compiled": compiled, "checked": resume is not None}
-    with RunLog(driver, log) as recorder:
+    with RunLog(driver, log or False) as recorder:
         seconds = drive(driver, how, progress, recorder.drain if log else None)
     run = Run(driver, how, seconds)
     run.log = recorder.frame()
@@ -94,7 +98,8 @@ def drive(
     """Run until the budget is spent or Ctrl-C is pressed, and return the seconds that it took."""
     learner = driver.learner
     advance = driver.engage(**how)
-    sizes, began = chunks(TAPE_STEPS) if after_chunk else chunks(), time.perf_counter()
+    sizes = chunks(TAPE_STEPS if after_chunk else UNLIMITED, driver.first_chunk)
+    began = time.perf_counter()
     try:
         with deferred_interrupt() as interrupted, np.errstate(all="ignore"):
             while learner.steps_left() and not interrupted():
