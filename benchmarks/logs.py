@@ -88,9 +88,9 @@ def drawn_log(case: Case, rows: int, seed: int) -> pd.DataFrame:
     return run.log.drop(columns="behaviour_probability")
 
 
-def true_value(case: Case, fitted: tdlab.Fit, states: np.ndarray) -> float:
-    """Of following the fitted policy in these of its states, and the behaviour everywhere else."""
-    pairs, own = case.model.pairs, fitted.pairs
+def true_value(case: Case, policy: tdlab.Policy, states: np.ndarray) -> float:
+    """Of following a fitted policy in these of its states, and the behaviour everywhere else."""
+    pairs, own = case.model.pairs, policy.pairs
     used = states[own.state]
     state, action = (
         np.array([-1 if (at := true.get(label)) is None else at for label in labels])[index[used]]
@@ -100,31 +100,39 @@ def true_value(case: Case, fitted: tdlab.Fit, states: np.ndarray) -> float:
         ]
     )
     weights = np.where(np.isin(pairs.state, state), 0.0, case.behaviour.weights)
-    weights[pairs.find(state, action)] = fitted.policy.weights[used]
+    weights[pairs.find(state, action)] = policy.weights[used]
     return tdlab.evaluate(case.model, tdlab.Policy(pairs, weights), gamma=case.gamma).start_value
 
 
 def study(case: Case, rows: int, logs: int, **options) -> pd.DataFrame:
     """A row for each log. Gains are shares of the gap between the behaviour and the optimum.
 
-    Where the policy does not depart from the behaviour, one can go on as before ("worse"), or draw
-    actions from the policy's estimate of the behaviour ("worse, imitating", and all the rest).
+    Where the policy does not depart from the behaviour, one can go on as before ("worse"), always
+    take the likeliest action ("one action"), or draw actions from the policy's estimate of the
+    behaviour ("worse, imitating", and all the rest).
     """
     usual = tdlab.evaluate(case.model, case.behaviour, gamma=case.gamma).start_value
     gap = tdlab.solve(case.model, gamma=case.gamma).start_value - usual
     records = []
     for seed in range(FIRST_SEED, FIRST_SEED + logs):
         fitted = tdlab.fit(drawn_log(case, rows, seed), gamma=case.gamma, **options)
-        truth = true_value(case, fitted, fitted.policy.seen)
-        deferring = true_value(case, fitted, fitted.changed)
+        policy = fitted.policy
+        truth = true_value(case, policy, policy.seen)
+        deferring = true_value(case, policy, fitted.changed)
+        named = policy.pairs.action == policy.likeliest[policy.pairs.state]
+        single = true_value(case, tdlab.Policy(policy.pairs, 1.0 * named), policy.seen)
+        bounds = fitted.one_action or fitted.estimate
         records.append(
             {
                 "covered": fitted.low <= truth <= fitted.high,
+                "covered as before": fitted.low <= deferring <= fitted.high,
                 "behaviour covered": fitted.behaviour.low <= usual <= fitted.behaviour.high,
                 "width": (fitted.high - fitted.low) / abs(gap),
                 "gain": (truth - usual) / gap,
                 "worse": (deferring - usual) / gap < -0.01,
                 "worse, imitating": (truth - usual) / gap < -0.01,
+                "worse, one action": (single - usual) / gap < -0.01,
+                "one action covered": bounds.low <= single <= bounds.high,
                 "claims": fitted.improves,
                 "false claims": fitted.improves and (truth - usual) / gap <= 0,
             }
@@ -148,8 +156,10 @@ def main() -> None:
         print(f"\n{case.name}\n{table.round(3).to_string()}")
         at_least("the least coverage", table["covered"].min(), 0.9)
         if not given.greedy:
+            at_least("the same, going on as before", table["covered as before"].min(), 0.9)
             at_most("the most that are worse", table["worse"].max(), 0.05)
             at_most("the same if the behaviour is imitated", table["worse, imitating"].max(), 0.05)
+            at_most("the same with one action a state", table["worse, one action"].max(), 0.05)
             at_least("the gap closed with the most rows", table["gain"].iloc[-1], 0.8)
 
 

@@ -56,8 +56,18 @@ def test_a_written_policy_can_be_judged_on_another_log(fit):
     assert result["method"] == "given" and result["high"] < result["behaviour_value"]
 
 
+def test_a_picture(fit, tmp_path):
+    assert fit(example_6_4(), "--plot", "values.svg")[0] == 0
+    assert "in-sample" in (tmp_path / "values.svg").read_text()
+
+
 @pytest.mark.parametrize(
-    ("options", "message"), [(["--out", "log.csv"], "overwritten"), (["--n", "3"], "Add --method")]
+    ("options", "message"),
+    [
+        (["--out", "log.csv"], "overwritten"),
+        (["--n", "3"], "Add --method"),
+        (["--plot", "values.txt"], "Cannot draw"),
+    ],
 )
 def test_refusals(fit, options, message):
     status, _, error = fit(example_6_4(), *options)

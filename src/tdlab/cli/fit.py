@@ -9,6 +9,7 @@ from tdlab.cli import options
 from tdlab.cli.method_options import MethodOptions
 from tdlab.cli.options import ColumnOptions, from_python_file, option
 from tdlab.cli.output import by_state, say, say_json, say_notes, working, write_tables
+from tdlab.cli.pictures import check_plot, write_plot
 from tdlab.core.errors import Error
 from tdlab.views.terminal import frame_table
 
@@ -55,6 +56,7 @@ def fit(
     seed: options.Seed = None,
     out: options.Out = None,
     out_q: options.OutQ = None,
+    plot: options.Plot = None,
     as_json: options.Json = False,
 ) -> None:
     """Learn from a log of experience, and say how far it supports the answer.
@@ -65,7 +67,8 @@ def fit(
     from tdlab.training.fitting import fitting
 
     for given in source.log, chosen.policy or "", chosen.target or "":
-        options.refuse_overwriting(given, out, out_q)
+        options.refuse_overwriting(given, out, out_q, plot)
+    check_plot(plot)
     learner = replace(chosen, policy=None)
     if learner.given() and not learner.method:
         raise Error("The settings of a learner need one to replay the log. Add --method.")
@@ -76,6 +79,7 @@ def fit(
         how["method"] = learner.one(None, gamma) if learner.method else None
         fitted = fitting.fit(progress=progress, **source.given(), **how)
         write_tables(fitted, out, out_q)
+    write_plot(fitted, plot)
     if as_json:
         say_json(_as_json(fitted))
     else:
@@ -89,6 +93,7 @@ def _as_json(fitted: "Fit") -> dict[str, Any]:
     seen = zip(result["values"].items(), fitted.policy.seen, strict=True)
     return result | {
         "values": dict(item for item, is_seen in seen if is_seen),
+        "one_action": fitted.one_action and vars(fitted.one_action),
         "changed": list(map(fitted.pairs.states.text, fitted.changed.nonzero()[0].tolist())),
         "probabilities": _by_pair(fitted, fitted.policy.weights),
         "counts": _by_pair(fitted, fitted.pair_counts),

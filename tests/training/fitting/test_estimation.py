@@ -10,7 +10,7 @@ import tdlab
 from tdlab.problems.log_files import read_log
 from tdlab.training.fitting.counts import Counts, Returns
 from tdlab.training.fitting.estimation import Start, estimate
-from tdlab.training.fitting.splitting import half_of_each_pair
+from tdlab.training.fitting.splitting import part_of_each_pair
 
 
 def noise(rows, actions, seed):
@@ -79,10 +79,17 @@ def test_a_loop_that_only_the_held_out_rows_cannot_leave_is_no_ending():
     assert (found.mean, found.blind) == approx((1, 1))
 
 
-def test_every_pair_is_split_evenly_and_has_a_row_held_out():
-    read = read_log(noise(301, 100, 0))
-    pair, held = read.grouping.pair, half_of_each_pair(read, 0)
-    assert np.bincount(pair[held]).tolist() == ((np.bincount(pair) + 1) // 2).tolist()
+@pytest.mark.parametrize(
+    ("most", "wanted"), [(1_000, [1, 1, 4, 500]), (400_000, [1, 1, 2, 100_000])]
+)
+def test_half_of_each_pair_is_held_out_or_a_quarter_in_a_long_log(most, wanted):
+    rows = np.array([1, 2, 7, most])
+    action = np.repeat(range(4), rows)
+    held = part_of_each_pair(
+        read_log(noise(len(action), 1, 0).assign(action=action)), 1.0 * rows, 0
+    )
+    assert np.bincount(action[held]).tolist() == wanted
+    assert held[: most // 2].mean() == approx(held[most // 2 :].mean(), abs=0.1)
 
 
 @pytest.mark.parametrize(

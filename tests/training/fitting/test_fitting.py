@@ -17,7 +17,7 @@ def test_example_6_4_by_batch_td():
 
 
 @pytest.mark.parametrize("how", [{}, {"greedy": True}, {"method": "q-learning"}])
-def test_an_action_that_was_never_logged_is_unknown(how):
+def test_an_action_that_was_never_logged_is_unknown(how, interpreted):
     fitted = tdlab.fit(log("a,x,-1,END,1", "b,y,-2,END,1"), gamma=0.9, **how)
     assert (fitted.policy("a"), fitted.policy.probabilities("b")) == ("x", {"y": 1})
     np.testing.assert_allclose(fitted.q[:2], [[-1, np.nan], [np.nan, -2]])
@@ -45,7 +45,7 @@ def test_integer_labels_index_the_arrays_though_some_are_missing():
 
 @pytest.mark.parametrize("gamma", [0.9, 1])
 @pytest.mark.parametrize("how", [{}, {"greedy": True}, {"method": "q-learning"}])
-def test_an_unknown_state_is_not_free(how, gamma):
+def test_an_unknown_state_is_not_free(how, gamma, interpreted):
     rows = ["a,pay,10,END,1", "a,wander,1,mist,0"] * 20
     fitted = tdlab.fit(log(*rows, header="state,action,cost,next_state,done"), gamma=gamma, **how)
     assert fitted.policy.probabilities("a") == {"pay": 1, "wander": 0}
@@ -66,6 +66,27 @@ def test_a_lucky_action_tempts_only_the_greedy_answer():
     assert not safe.improves and "cannot show an improvement" in repr(safe)
     assert tdlab.fit(rows, greedy=True).policy("a") == "lucky"
     assert tdlab.fit(rows, min_count=2).policy("a") == "lucky"
+
+
+def test_a_state_takes_one_action_or_keeps_the_behaviour():
+    rows = log(*["a,good,5,b,0", "a,bad,0,b,0", "b,x,1,END,1", "b,y,1,END,1"] * 30, "a,rare,6,b,0")
+    fitted = tdlab.fit(rows)
+    assert fitted.policy.probabilities("a") == {"good": 1, "bad": 0, "rare": 0}
+    assert fitted.policy.probabilities("b") == {"x": 0.5, "y": 0.5}
+    assert fitted.changed.tolist() == [True, False, False]
+
+
+def test_always_taking_the_named_action_is_valued_apart_from_a_mix():
+    fitted = tdlab.fit(log(*["a,common,0,END,1"] * 6, *["a,rare,10,END,1"] * 4))
+    assert (fitted.policy("a"), fitted.start_value, fitted.one_action.mean) == ("common", 4, 0)
+    assert "another policy" in repr(fitted)
+    decided = tdlab.fit(log(*["a,common,0,END,1"] * 60, *["a,rare,10,END,1"] * 40))
+    assert (decided.policy("a"), decided.start_value, decided.one_action) == ("rare", 10, None)
+
+
+def test_a_short_lucky_streak_does_not_beat_a_long_record():
+    record = [*["a,proven,1,END,1"] * 900, *["a,proven,0,END,1"] * 100, *["a,poor,0,END,1"] * 200]
+    assert tdlab.fit(log(*record, *["a,streak,1,END,1"] * 20)).policy("a") == "proven"
 
 
 def test_stated_probabilities_are_the_behaviour_to_keep():

@@ -13,7 +13,7 @@ from tdlab.training.fitting.counts import Counts
 from tdlab.training.fitting.estimation import Estimate, Start, estimate
 from tdlab.training.fitting.following import Following
 from tdlab.training.fitting.improvement import logged_behaviour, safely_improved
-from tdlab.training.fitting.splitting import half_of_each_pair, half_of_the_episodes
+from tdlab.training.fitting.splitting import half_of_the_episodes, part_of_each_pair
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,6 +21,7 @@ class Choice:
     weights: Floats  # of each logged pair
     estimate: Estimate
     held_out: int = 0  # rows
+    judged_by: Counts | None = None  # if a part of the rows judged this very policy
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,7 +44,7 @@ class Judge:
         )
 
     def safe(self, min_count: int) -> Choice:
-        """Half of each pair's rows choose the policy, and the others judge that very policy.
+        """Some of each pair's rows choose the policy, and the others judge that very policy.
 
         If they rate it below the behaviour, it is dropped.
         """
@@ -51,12 +52,12 @@ class Judge:
         trusted = counts.rows >= min_count
         if not (trusted & (usual < 1)).any():
             return self.fixed(usual)
-        held = half_of_each_pair(counts.log, self.seed)
+        held = part_of_each_pair(counts.log, counts.rows, self.seed)
         weights = safely_improved(counts.part(~held), usual, trusted)
         test = counts.part(held)
         if (weights == usual).all() or self._worth(test, weights) < self._worth(test, usual):
             return self.fixed(usual)
-        return Choice(weights, estimate(test, self.start, weights), int(held.sum()))
+        return Choice(weights, estimate(test, self.start, weights), int(held.sum()), test)
 
     def fitted_on_all(self, weights: Floats, refit: Callable[[Counts], Policy]) -> Choice:
         """No rows are left to judge such a policy, so a twin is fitted on half the episodes.

@@ -69,6 +69,11 @@ class Counts:
         return _per_pair(self.log, self.outcome_rows)
 
     @cached_property
+    def freedom(self) -> float:
+        """The rows, less one for each state's mean."""
+        return float(self.rows.sum() - np.count_nonzero(self.log.pairs.total(self.rows)))
+
+    @cached_property
     def incomplete(self) -> Flags:
         """The pairs that have an outcome in the log, but not in these rows."""
         return _per_pair(self.log, 1.0 * (self.outcome_rows == 0)) > 0

@@ -45,16 +45,15 @@ def estimate(counts: Counts, start: Start, weights: Floats | None = None) -> Est
     centre = values[pairs.state] if weights is None else chain.q
     # One imagined row of the usual variance stands for the outcomes that were not drawn.
     imagined = chain.usual_variance / (pairs.counts[pairs.state] if weights is None else 1)
-    variance = weight**2 @ (counts.scatter(values, centre) + imagined)
+    variance = weight**2 @ (chain.scatter + rows * (chain.q - centre) ** 2 + imagined)
     variance += _start_variance(chain, start, value)
 
     worst, best = counts.extreme_targets(values)
-    freedom = rows.sum() - np.count_nonzero(pairs.total(rows))
     if math.isclose(worst, best, rel_tol=1e-10):  # an ending that pays nothing is always thinkable
         worst, best = min(worst, 0.0), max(best, 0.0)
-    if freedom < 1 or worst == best:  # nothing to tell the size of an error by
+    if counts.freedom < 1 or worst == best:  # nothing to tell the size of an error by
         return Estimate(value, -math.inf, math.inf, blind, use)
-    spread = float(stdtrit(freedom, 0.975)) * math.sqrt(variance)
+    spread = float(stdtrit(counts.freedom, 0.975)) * math.sqrt(variance)
     low = (
         value - _reach(spread, weight * (centre - worst)) - blind * (returns.typical - returns.low)
     )

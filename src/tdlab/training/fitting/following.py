@@ -1,5 +1,6 @@
 """One policy in a counted model: its values, and where it spends its time."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -49,7 +50,7 @@ class Following:
     @cached_property
     def values(self) -> Floats:
         """Of each state, and then a 0 for the end."""
-        if (values := _iterated(self._system, self._reward, 1e-10, most_steps=60)) is None:
+        if (values := _iterated(self._left_side, self._reward, 1e-10, most_steps=60)) is None:
             return optimum(self._chain, DEFAULT_TOLERANCE).values
         return np.append(values, 0.0)
 
@@ -58,17 +59,28 @@ class Following:
         return self.counts.action_values(self.values)
 
     @cached_property
-    def usual_variance(self) -> float:
-        """Of a TD error, over all the rows. It speaks for the pairs that have too few to tell."""
+    def scatter(self) -> Floats:
+        """For each pair, the sum of the squared distances of its TD targets from their mean."""
+        return self.counts.scatter(self.values, self.q)
+
+    @cached_property
+    def state_scatter(self) -> Floats:
+        """The same for each state, over all of its actions."""
         counts, pairs = self.counts, self.counts.log.pairs
         means = pairs.total(counts.shares(counts.rows) * self.q)
-        freedom = counts.rows.sum() - np.count_nonzero(pairs.total(counts.rows))
-        return float(counts.scatter(self.values, means[pairs.state]).sum() / max(freedom, 1))
+        return pairs.total(self.scatter + counts.rows * (self.q - means[pairs.state]) ** 2)
+
+    @cached_property
+    def usual_variance(self) -> float:
+        """Of a TD error, over all the rows. It speaks for the pairs that have too few to tell."""
+        return float(self.state_scatter.sum() / max(self.counts.freedom, 1))
 
     def visits(self, start: Floats) -> Floats:
         """The discounted number of visits to each state: d = start + γPᵀd."""
-        if (visits := _iterated(self._system.T, start, 1e-7, most_steps=500)) is None:
-            visits = spsolve(self._system.T, start)
+        back, gamma = self._moves.T, self.counts.gamma
+        visits = _iterated(lambda d: d - gamma * (back @ d)[:-1], start, 1e-7, most_steps=500)
+        if visits is None:
+            visits = spsolve(eye_array(len(start), format="csc") - gamma * back[:-1], start)
         return np.maximum(visits, 0.0)
 
     def _stopped(self, states: Flags, blind: float) -> "Following":
@@ -87,11 +99,9 @@ class Following:
             moves += csr_array((stop[at], (at, np.full(len(at), size))), moves.shape)
         return moves
 
-    @cached_property
-    def _system(self) -> Any:
-        """I − γP"""
-        size = len(self.blind)
-        return eye_array(size, format="csr") - self.counts.gamma * self._moves[:, :size]
+    def _left_side(self, values: Floats) -> Any:
+        """(I − γP)v"""
+        return values - self.counts.gamma * (self._moves @ np.append(values, 0.0))
 
     @cached_property
     def _reward(self) -> Floats:
@@ -107,7 +117,9 @@ class Following:
         return Equations(rows, np.zeros(size), Budget())
 
 
-def _iterated(system: Any, given: Floats, tolerance: float, most_steps: int) -> Floats | None:
+def _iterated(
+    times: Callable[[Floats], Any], given: Floats, tolerance: float, most_steps: int
+) -> Floats | None:
     """The solution by BiCGSTAB. None if the chain is small or slow to mix, to be eliminated."""
     if len(given) <= SMALL_SYSTEM:
         return None
@@ -116,21 +128,21 @@ def _iterated(system: Any, given: Floats, tolerance: float, most_steps: int) -> 
     goal = tolerance**2 * _dot(given, given)
     found = np.full(len(given), given.mean())  # from 0, a sparse `given` breaks it down
     with np.errstate(all="ignore"):  # it can overflow, and its running residual can drift
-        shadow = direction = residual = given - system @ found
+        shadow = direction = residual = given - times(found)
         rho = _dot(shadow, residual)
         for _ in range(most_steps):
             if not _dot(residual, residual) > goal:
                 break
-            pushed = system @ direction
+            pushed = times(direction)
             alpha = rho / _dot(shadow, pushed)
             halfway = residual - alpha * pushed
-            smoothed = system @ halfway
+            smoothed = times(halfway)
             omega = _dot(smoothed, halfway) / (_dot(smoothed, smoothed) or 1.0)
             found += alpha * direction + omega * halfway
             residual = halfway - omega * smoothed
             before, rho = rho, _dot(shadow, residual)
             direction = residual + rho / before * alpha / omega * (direction - omega * pushed)
-        residual = given - system @ found
+        residual = given - times(found)
         return scale * found if _dot(residual, residual) <= 100 * goal else None
 
 

@@ -8,8 +8,10 @@ from tdlab.planning.solving import solve
 from tdlab.training.fitting.counts import Counts
 from tdlab.training.fitting.following import Following
 
-_STANDARD_ERRORS = 1.0
+_PESSIMISM = 3.0  # standard errors; the best of many actions is often just the luckiest
+_IMAGINED_ROWS = 10  # with the state's variance, since a lucky action also looks steady
 _MOST_ROUNDS = 50
+_FEW_STATES = 0.002  # a round that changes no more than this share of them is the last
 
 
 def logged_behaviour(counts: Counts) -> Floats:
@@ -31,22 +33,30 @@ def safely_improved(counts: Counts, behaviour: Floats, trusted: Flags) -> Floats
     """Policy iteration under the constraint of Π≤b-SPIBB (Laroche et al., 2019).
 
     A pair that is not `trusted` never gets more probability than the behaviour gave it.
-    Departure: an action also keeps its probability unless the best is better by a standard error.
+    Departure: a state either keeps the behaviour or takes one action, so a table can say which.
+    That is the action with the highest lower bound, if it gains more than a standard error.
     """
     pairs, weights = counts.log.pairs, behaviour
     for _ in range(_MOST_ROUNDS):
         chain = Following.of(counts, counts.shares(weights * (counts.rows > 0)), fearful=True)
-        q = chain.q
-        scatter = counts.scatter(chain.values, q) + chain.usual_variance
-        error = np.sqrt(scatter) / np.maximum(counts.rows, 1)
-        best = _first_best(counts, np.where(trusted, q - _STANDARD_ERRORS * error, -np.inf))
-        margin = _STANDARD_ERRORS * np.hypot(error, error[best]) + 1e-10 * np.abs(q).max()
-        beaten = trusted[best] & (counts.rows > 0) & (q[best] - q > margin) & (weights > 0)
-        if not beaten.any():
+        q, variance = chain.q, _variance_of_q(chain)
+        best = _first_best(counts, np.where(trusted, q - _PESSIMISM * np.sqrt(variance), -np.inf))
+        chosen = (best == np.arange(len(pairs))) & trusted
+        shift = (chosen - chain.weights) * trusted[best]
+        margin = np.sqrt(pairs.total(shift**2 * variance)) + 1e-10 * np.abs(q).max()
+        gains = pairs.total(shift * q) > margin
+        weights = np.where(gains[pairs.state], chosen, weights)
+        if gains.mean() <= _FEW_STATES:
             break
-        gained = np.bincount(best[beaten], weights[beaten], len(pairs))
-        weights = counts.shares(weights * ~beaten + gained)
     return weights
+
+
+def _variance_of_q(chain: Following) -> Floats:
+    """From the scatter of each pair's TD targets, shrunk towards that of its state's."""
+    pairs, rows = chain.counts.log.pairs, chain.counts.rows
+    of_state = (chain.state_scatter + chain.usual_variance) / np.maximum(pairs.total(rows), 1)
+    scatter = chain.scatter + _IMAGINED_ROWS * of_state[pairs.state]
+    return scatter / (rows - 1 + _IMAGINED_ROWS) / np.maximum(rows, 1)
 
 
 def _first_best(counts: Counts, scores: Floats) -> Offsets:

@@ -13,7 +13,7 @@ from tdlab.core.pairs import Pairs
 from tdlab.core.starts import ROUNDING
 from tdlab.problems.log import Log
 from tdlab.training.fitting.choices import Choice, Judge
-from tdlab.training.fitting.estimation import difference
+from tdlab.training.fitting.estimation import difference, estimate
 from tdlab.training.fitting.following import Following
 from tdlab.training.fitting.replaying import Replayed
 from tdlab.training.fitting.result import Coverage, Fit, LoggedPolicy
@@ -37,14 +37,13 @@ def report(
         result[position] = per_state
         return frozen(result)
 
+    policy = LoggedPolicy(pairs, weights, placed(True, False), 0.0 if q is None else log.sign * q)
     return Fit(
         name=log.name,
         method=method,
         gamma=judge.counts.gamma,
         costs=log.costs,
-        policy=LoggedPolicy(
-            pairs, weights, placed(True, False), 0.0 if q is None else log.sign * q
-        ),
+        policy=policy,
         values=placed(values, np.nan),
         pair_q=q,
         pair_counts=judge.counts.rows.astype(np.int64),
@@ -52,6 +51,7 @@ def report(
         estimate=_in_user_units(choice.estimate, log),
         behaviour=_in_user_units(judge.behaviour, log),
         gain=Interval(0.0, 0.0, 0.0) if same else difference(choice.estimate, judge.behaviour),
+        one_action=_one_action(judge, choice, policy) if method == "safe" else None,
         held_out=choice.held_out,
         passes=replay.passes if replay else None,
         coverage=_coverage(judge, choice, min_count),
@@ -64,6 +64,15 @@ def _values(judge: Judge, weights: Floats, replay: Replayed | None) -> tuple[Any
         return replay.learned.values, replay.learned.pair_q
     chain, sign = Following.of(judge.counts, weights, fearful=True), judge.counts.log.sign
     return np.where(chain.blind == 1, np.nan, sign * chain.values[:-1] + 0.0), sign * chain.q + 0.0
+
+
+def _one_action(judge: Judge, choice: Choice, policy: LoggedPolicy) -> Interval | None:
+    """The value of always taking the likeliest action, if that is another policy."""
+    taken = policy.pairs.action == policy.likeliest[policy.pairs.state]
+    if (taken == policy.weights).all():
+        return None
+    found = estimate(choice.judged_by or judge.counts, judge.start, 1.0 * taken)
+    return _in_user_units(found, judge.counts.log)
 
 
 def _endings(log: Log) -> Any:

@@ -89,6 +89,7 @@ class Fit(Estimates):
     estimate: Interval  # of the policy's value from the start
     behaviour: Interval
     gain: Interval  # over the behaviour: more reward, or less cost
+    one_action: Interval | None  # of always taking `policy(state)`, if the default policy is random
     held_out: int  # rows; 0 if the policy was not chosen by any
     passes: int | None
     coverage: Coverage
@@ -169,7 +170,18 @@ class Fit(Estimates):
             f"The logged behaviour's {worth} from the start is {self.behaviour}.",
             f"The policy's {worth}, judged on {on} rows, is {self.estimate}.",
             self.verdict,
+            *self._about_one_action(worth),
             str(self.coverage),
+        ]
+
+    def _about_one_action(self, worth: str) -> list[str]:
+        if self.one_action is None:
+            return []
+        mixed = int(np.count_nonzero(self.pairs.total(self.policy.weights > 0) > 1))
+        return [
+            f"In {mixed:,} state{'s' * (mixed > 1)} the policy keeps the behaviour's mix of "
+            "actions. Always taking the commonest there is another policy, with no safeguard: its "
+            f"{worth} is {self.one_action}."
         ]
 
     def __repr__(self) -> str:

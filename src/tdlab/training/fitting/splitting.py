@@ -1,19 +1,24 @@
-"""Ways to hold out half of a log."""
+"""Ways to hold out part of a log."""
 
 import math
 
 import numpy as np
 
-from tdlab.core.arrays import Flags, Offsets
+from tdlab.core.arrays import Flags, Floats, Offsets
 from tdlab.core.compilation import kernel
 from tdlab.problems.log import Log
 
+_ENOUGH_TO_JUDGE = 100_000  # rows; more are better spent on choosing
 
-def half_of_each_pair(log: Log, seed: int) -> Flags:
-    """One of every two successive rows of a pair, and an odd last one. So no pair goes without."""
-    held = np.ones(len(log), bool)
-    coins = np.random.default_rng(seed).integers(2, size=len(log), dtype=bool)
-    _deal(log.grouping.pair, coins, np.full(len(log.pairs), -1), held)
+
+def part_of_each_pair(log: Log, rows: Floats, seed: int) -> Flags:
+    """A random half of each pair's `rows`, falling to a quarter in a long log.
+
+    The number is rounded up, so no pair goes without.
+    """
+    wanted = np.ceil(rows * np.clip(_ENOUGH_TO_JUDGE / len(log), 1 / 4, 1 / 2))
+    held, draws = np.empty(len(log), bool), np.random.default_rng(seed).random(len(log))
+    _select(log.grouping.pair, draws, np.column_stack([wanted, rows]), held)
     return held
 
 
@@ -28,9 +33,10 @@ def half_of_the_episodes(log: Log, seed: int) -> Flags:
 
 
 @kernel
-def _deal(pair: Offsets, coins: Flags, waiting: Offsets, held: Flags) -> None:
+def _select(pair: Offsets, draws: Floats, left: Floats, held: Flags) -> None:
+    """Selection sampling. `left` has the rows that each pair still wants, and still has."""
     for row in range(len(pair)):
-        other = waiting[pair[row]]
-        waiting[pair[row]] = row if other < 0 else -1
-        if other >= 0:
-            held[row if coins[row] else other] = False
+        at = pair[row]
+        held[row] = draws[row] * left[at, 1] < left[at, 0]
+        left[at, 0] -= held[row]
+        left[at, 1] -= 1
