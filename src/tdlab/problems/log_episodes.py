@@ -24,6 +24,7 @@ class Episodes:
     over: Flags
     begins: Flags
     idle: Flags  # rows that go on in a terminal state
+    breaks: int  # in the chain of states, that no flag, id, step or dead end accounts for
 
     @classmethod
     def of(cls, table: Table, terminal: Any, endings: bool | None) -> "Episodes":
@@ -47,11 +48,14 @@ class Episodes:
             _refuse_ambiguous(table, states, state, next_state, truncated)
         if endings:
             terminated = terminated | (_never_left(states, state, next_state) & ~truncated & ~gap)
-        over = last | gap | terminated | (next_state != following)
+        explained = last | gap | terminated
+        over = explained | (next_state != following)
         # Where episodes are marked, a break is some missing rows. Elsewhere it is a new episode.
         marked = "episode" in table or not shown
         begins = np.append(True, (last | terminated if marked else over)[:-1])
-        return cls(order, states, state, next_state, terminated, over, begins, is_terminal[state])
+        dead_ends = _never_left(states, state, next_state[over & ~explained])
+        idle, breaks = is_terminal[state], int(np.count_nonzero(~dead_ends))
+        return cls(order, states, state, next_state, terminated, over, begins, idle, breaks)
 
 
 def _untangled(table: Table) -> tuple[Offsets | slice, Flags, Flags]:

@@ -52,12 +52,18 @@ def read_log(source: Any, terminal: Any = None, endings: bool | None = None, **o
         probability=_probabilities(table)[rows.order] if "behaviour_probability" in table else None,
         starts=rows.state[rows.begins & ~rows.idle],
         costs=costs,
-        notes=tuple(_notes(table, blind)),
+        notes=tuple(_notes(table, blind, rows.breaks)),
     )
     return log if usable.all() else log.only(usable)
 
 
-def _notes(table: Table, blind: Flags) -> Iterator[str]:
+def _notes(table: Table, blind: Flags, breaks: int) -> Iterator[str]:
+    if breaks > max(len(table) / 4, 10):
+        yield (
+            f"{breaks / len(table):.0%} of the rows do not lead to the state of the next row. If "
+            "they are out of order, the start and any multi-step return are wrong: sort them by "
+            "time, or add columns for the episode and the step."
+        )
     if blind.any():
         yield (
             f"Left out: {np.count_nonzero(blind):,} of the rows, after which the log stops with no "

@@ -75,7 +75,7 @@ def test_a_chain_too_slow_to_iterate_on():
 def test_a_loop_that_only_the_held_out_rows_cannot_leave_is_no_ending():
     rows = log("a,x,0,a,0", "a,x,1,END,1", "b,x,1,END,1")
     counts = Counts.of(read := read_log(rows), 1.0, Returns.of(read, 1.0))
-    found = estimate(counts.part(np.array([True, False, True])), Start(np.eye(3)[0], np.inf))
+    found = estimate(counts.split(np.array([True, False, True]))[1], Start(np.eye(3)[0], np.inf))
     assert (found.mean, found.blind) == approx((1, 1))
 
 

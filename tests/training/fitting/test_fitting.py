@@ -92,6 +92,16 @@ def test_a_short_lucky_streak_does_not_beat_a_long_record():
 def test_stated_probabilities_are_the_behaviour_to_keep():
     rows = log("a,x,1,END,1,0.8", "a,y,2,END,1,0.2", header="s,a,r,sp,done,behaviour_probability")
     assert tdlab.fit(rows).policy.probabilities("a") == approx({"x": 0.8, "y": 0.2})
+    impossible = rows.assign(behaviour_probability=[0.9, 0.6])
+    assert tdlab.fit(impossible).policy.probabilities("a") == {"x": 0.5, "y": 0.5}
+
+
+def test_rows_out_of_order_are_pointed_out():
+    rows = drawn(ladder(), 400, policy=lambda _: "climb")[
+        ["episode", "state", "reward", "next_state", "terminated"]
+    ]
+    assert not tdlab.fit(rows).notes
+    assert "out of order" in tdlab.fit(rows[::-1]).notes[0]
 
 
 @pytest.mark.parametrize("gamma", [0.9, 1])

@@ -53,8 +53,8 @@ class Judge:
         if not (trusted & (usual < 1)).any():
             return self.fixed(usual)
         held = part_of_each_pair(counts.log, counts.rows, self.seed)
-        weights = safely_improved(counts.part(~held), usual, trusted)
-        test = counts.part(held)
+        choosing, test = counts.split(held)
+        weights = safely_improved(choosing, usual, trusted)
         if (weights == usual).all() or self._worth(test, weights) < self._worth(test, usual):
             return self.fixed(usual)
         return Choice(weights, estimate(test, self.start, weights), int(held.sum()), test)
@@ -69,7 +69,7 @@ class Judge:
         if log.pairs.counts.max() == 1:
             return self.fixed(weights)
         held = half_of_the_episodes(log, self.seed)
-        twin, test = np.zeros(len(weights)), counts.part(held)
+        twin, test = np.zeros(len(weights)), counts.split(held)[1]
         try:
             policy = refit(Counts.of(log.only(~held), counts.gamma, counts.returns))
             twin[log.pairs.find(policy.pairs.state, policy.pairs.action)] = policy.weights

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy.sparse import csr_array
 
-from tdlab.core.arrays import Flags, Floats, Offsets, frozen, offsets_of
+from tdlab.core.arrays import Flags, Floats, Indices, Offsets, frozen, offsets_of
 from tdlab.core.building import build_model
 from tdlab.core.compilation import kernel
 from tdlab.core.model import Model
@@ -48,20 +48,15 @@ class Counts:
     outcome_rows: Floats
     outcome_reward: Floats  # the mean
     noise: Floats  # for each pair, the squared distances of rewards from their outcome's mean
-    least_reward: Floats  # of each outcome, in the whole log
-    most_reward: Floats
 
     @classmethod
-    def of(cls, log: Log, gamma: float, returns: Returns, rows: Flags | None = None) -> "Counts":
-        groups, counted = log.grouping, np.ones(len(log), bool) if rows is None else rows
-        sums = np.zeros((len(groups.target), 5))
-        sums[:, 3:] = np.inf, -np.inf
-        _add_up(groups.outcome, frozen(np.ascontiguousarray(log.reward).view()), counted, sums)
-        number, mean, squares, least, most = sums.T.copy()
-        return cls(log, gamma, returns, number, mean, _per_pair(log, squares), least, most)
+    def of(cls, log: Log, gamma: float, returns: Returns) -> "Counts":
+        return cls(log, gamma, returns, *_sums(log, log.grouping.outcome, parts=1)[0])
 
-    def part(self, rows: Flags) -> "Counts":
-        return Counts.of(self.log, self.gamma, self.returns, rows)
+    def split(self, held: Flags) -> list["Counts"]:
+        """Those of the rows that are not `held`, and then of those that are."""
+        parts = _sums(self.log, 2 * self.log.grouping.outcome + held, parts=2)
+        return [Counts(self.log, self.gamma, self.returns, *sums) for sums in parts]
 
     @cached_property
     def rows(self) -> Floats:
@@ -111,8 +106,9 @@ class Counts:
 
     def extreme_targets(self, values: Floats) -> tuple[float, float]:
         """The lowest and the highest TD target in the whole log."""
-        later = self.gamma * values[self.log.grouping.target]
-        return float((self.least_reward + later).min()), float((self.most_reward + later).max())
+        log = self.log
+        columns = map(_uniform, (log.reward, log.next_state, log.terminated))
+        return _extremes(self.gamma * values, *columns)
 
     def model(self) -> Model:
         """For the solver. Entering an unknown state ends the episode, and pays what is feared."""
@@ -145,13 +141,38 @@ def _per_pair(log: Log, per_outcome: Floats) -> Floats:
     return np.bincount(log.grouping.outcome_pair, per_outcome).astype(float, copy=False)
 
 
+def _sums(log: Log, slot: Offsets, parts: int) -> list[tuple[Floats, Floats, Floats]]:
+    """The arrays of each part's `Counts`. A row's `slot` is its outcome × `parts` + its part."""
+    sums = np.zeros((len(log.grouping.target) * parts, 3))
+    _add_up(slot, _uniform(log.reward), sums)
+    return [
+        (number.copy(), mean.copy(), _per_pair(log, squares))
+        for number, mean, squares in (sums[part::parts].T for part in range(parts))
+    ]
+
+
+def _uniform(column: Any) -> Any:
+    """Of one compiled type, wherever it came from."""
+    return frozen(np.ascontiguousarray(column).view())
+
+
 @kernel
-def _add_up(outcome: Offsets, reward: Floats, counted: Flags, sums: Floats) -> None:
-    """Welford's running mean and squares, and the extremes of every row, counted or not."""
+def _extremes(
+    later: Floats, reward: Floats, next_state: Indices, terminated: Flags
+) -> tuple[float, float]:
+    lowest, highest = np.inf, -np.inf
     for row in range(len(reward)):
-        at, paid, weight = outcome[row], reward[row], 1.0 * counted[row]
-        change = weight * (paid - sums[at, 1])
-        sums[at, 0] += weight
-        sums[at, 1] += change / max(sums[at, 0], 1.0)
+        target = reward[row] + later[-1 if terminated[row] else next_state[row]]
+        lowest, highest = min(lowest, target), max(highest, target)
+    return lowest, highest
+
+
+@kernel
+def _add_up(slot: Offsets, reward: Floats, sums: Floats) -> None:
+    """Welford's running count, mean and squares."""
+    for row in range(len(reward)):
+        at, paid = slot[row], reward[row]
+        change = paid - sums[at, 1]
+        sums[at, 0] += 1
+        sums[at, 1] += change / sums[at, 0]
         sums[at, 2] += change * (paid - sums[at, 1])
-        sums[at, 3], sums[at, 4] = min(sums[at, 3], paid), max(sums[at, 4], paid)

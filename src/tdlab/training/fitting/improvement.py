@@ -10,17 +10,18 @@ from tdlab.training.fitting.following import Following
 
 _PESSIMISM = 3.0  # standard errors; the best of many actions is often just the luckiest
 _IMAGINED_ROWS = 10  # with the state's variance, since a lucky action also looks steady
+_MOST_TOTAL = 1.05  # of a state's stated probabilities, which may have been rounded
 _MOST_ROUNDS = 50
 _FEW_STATES = 0.002  # a round that changes no more than this share of them is the last
 
 
 def logged_behaviour(counts: Counts) -> Floats:
-    """Among the logged actions: as the log states it if it never varies, or else counted."""
+    """Among the logged actions: as the log states it if that is one policy, or else counted."""
     log, pair = counts.log, counts.log.grouping.pair
     if log.probability is not None:
         stated = np.empty(len(log.pairs))
         stated[pair] = log.probability
-        if (stated[pair] == log.probability).all():
+        if (stated[pair] == log.probability).all() and log.pairs.total(stated).max() <= _MOST_TOTAL:
             return counts.shares(stated)
     return counts.shares(counts.rows)
 
