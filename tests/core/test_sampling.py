@@ -8,24 +8,28 @@ from tdlab.core.randomness import AGENT, WORLD, Random
 from tdlab.core.sampling import AliasDraws, draws
 
 
-def test_alias_tables_hold_each_probability_exactly():
-    rng, sizes = np.random.default_rng(0), np.array([1, 2, 7, 500])
+@pytest.mark.parametrize("sizes", [[1, 2, 7, 500], [9, 8, 9, 7]], ids=["ragged", "padded"])
+def test_alias_tables_hold_each_probability_exactly(sizes):
+    rng, rows = np.random.default_rng(0), np.array([0, 1, 3, 4])
     probability = np.concatenate([rng.dirichlet([0.2] * size) for size in sizes])
-    table = draws(offsets_of(sizes), probability, np.array([0, 1, 3, 4]), 5)
-    assert isinstance(table, AliasDraws)
-    implied = table.keep + np.bincount(table.alias, 1 - table.keep, len(probability))
-    np.testing.assert_allclose(implied / sizes.repeat(sizes), probability, atol=1e-14)
+    table = draws(offsets_of(sizes), probability, np.arange(sum(sizes)), rows, 5)
+    assert isinstance(table, AliasDraws) and table.even == (sizes[0] == 9)
+    keep, labels = np.minimum(table.records[::2] / 2**53, 1), table.records[1::2]
+    slots = np.diff(table.first)
+    share = (np.isin(range(5), rows) / slots).repeat(slots)
+    implied = np.bincount(labels & 0xFFFFFFFF, keep * share, sum(sizes))
+    implied += np.bincount(labels >> 32, (1 - keep) * share, sum(sizes))
+    np.testing.assert_allclose(implied, probability, rtol=0, atol=1e-14)
 
 
 @pytest.mark.parametrize("probability", [[1 / 3] * 3, [0.5, 0.5], [0.7, 0.2, 0.1], [0.1] * 10])
 def test_draws_follow_their_row(probability):
-    table = draws(
-        np.array([0, 1, 1 + len(probability)]), np.array([1, *probability]), np.arange(2), 2
-    )
-    random = Random()
-    assert {table._entries[table.draw(0, random)] for _ in range(20)} == {0}
-    counts = np.bincount([table._entries[table.draw(1, random)] for _ in range(10_000)])
-    assert chisquare(counts[1:], 10_000 * np.array(probability)).pvalue > 1e-3
+    size, random = 1 + len(probability), Random()
+    table = draws(np.array([0, 1, size]), np.array([1, *probability]), range(size), np.arange(2), 2)
+    assert {table.draw(0, random)[1] for _ in range(20)} == {0}
+    slots, labels = np.array([table.draw(1, random) for _ in range(10_000)]).T
+    assert np.array_equal(table._entries[slots], labels)
+    assert chisquare(np.bincount(labels)[1:], 10_000 * np.array(probability)).pvalue > 1e-3
 
 
 def test_neighbouring_seeds_and_streams_are_unrelated():

@@ -186,12 +186,14 @@ class Given(Chooser):
         self.rows = rows
         self.weights = frozen(table)
         self.covered = frozen(counts > 0)
-        self.draws = draws(offsets_of(counts[covered]), weights[taken], covered, rows.states)
-        self.actions = frozen((taken - pairs.first[pairs.state[taken]])[self.draws._entries])
+        actions = taken - pairs.first[pairs.state[taken]]
+        self.draws = draws(
+            offsets_of(counts[covered]), weights[taken], actions, covered, rows.states
+        )
 
     def choose(self, Q: ActionValues, S: int) -> int:
         self.rows.check(S, 0)
-        return select(self.covered[S], self.actions[self.draws.draw(S, self.random)], 0)
+        return select(self.covered[S], self.draws.draw(S, self.random)[1], 0)
 
     def probability(self, Q: ActionValues, S: int, A: int) -> float:
         return float(self.weights[self.rows.cell(S, A)])

@@ -8,7 +8,16 @@ from typing import Any, TypedDict, Unpack
 
 import numpy as np
 
-from tdlab.core.arrays import Flags, Floats, Indices, Offsets, frozen, offsets_of, owners_of
+from tdlab.core.arrays import (
+    Flags,
+    Floats,
+    Indices,
+    Offsets,
+    frozen,
+    offsets_of,
+    owners_of,
+    stable_order,
+)
 from tdlab.core.compilation import kernel
 from tdlab.core.geometry import Grid
 from tdlab.core.labels import Labels
@@ -144,8 +153,10 @@ class Model:
     @cached_property
     def can_strand(self) -> bool:
         """Whether an episode can reach a state from which no policy can ever end it."""
+        if not self.terminated.any():
+            return True
         state = self.pairs.state[self.outcome_pair]
-        backwards = np.argsort(self.next_state, kind="stable")
+        backwards = stable_order(self.next_state)
         first = offsets_of(np.bincount(self.next_state, minlength=len(self.states)))
         steps = np.full(len(self.states), -1, np.int32)
         steps[state[self.terminated]] = 0

@@ -1,77 +1,94 @@
 """Drawing from many discrete distributions, each in constant time."""
 
+from typing import Any
+
 import numpy as np
 
-from tdlab.core.arrays import Floats, Offsets, frozen, owners_of
+from tdlab.core.arrays import Floats, Indices, Offsets, frozen, offsets_of
 from tdlab.core.compilation import kernel
 from tdlab.core.parts import Constant, Part
 from tdlab.core.primitives import select, wide_multiply
 from tdlab.core.randomness import Random
 
 _MOST_EVEN_WIDTH = 4
+_MOST_PADDING = 1.5  # slots for each entry
 _MANTISSA = 2**53 - 1
 
 
 class Draws(Part):
-    """Distributions over equally many, equally likely entries.
+    """Rows of `width` equally likely slots. `_entries` says which entry each slot holds.
 
-    A draw is a position in `_entries`, which lists the original entries, some of them repeated.
+    A draw gives a slot, and its entry's label: the next state or the action, which is what the
+    following step waits for.
     """
 
-    def __init__(self, width: int, entries: Offsets) -> None:
+    def __init__(self, width: int, entries: Offsets, labels: Indices) -> None:
         self.width = Constant(width) if width <= _MOST_EVEN_WIDTH else width
+        self.labels = frozen(labels[entries])
         self._entries = entries
 
-    def draw(self, row: int, random: Random) -> int:
-        return row if self.width == 1 else row * self.width + random.below(self.width)
+    def draw(self, row: int, random: Random) -> tuple[int, int]:
+        slot = row if self.width == 1 else row * self.width + random.below(self.width)
+        return slot, int(self.labels[slot])
 
 
 class AliasDraws(Draws):
-    """Any distributions, by Walker's alias method: pick an entry, then it or its alias."""
+    """Any probabilities, by Walker's alias method: pick a slot, then keep it or take its alias.
 
-    def __init__(self, first: Offsets, sizes: Offsets, probability: Floats) -> None:
-        self.first, self.sizes = frozen(first), frozen(sizes)
-        keep, alias = np.ones(len(probability)), np.arange(len(probability))
-        _pair_up(first, sizes, probability, keep, alias, np.empty(sizes.max(), np.int64))
-        self.keep, self.alias = frozen(keep), frozen(alias)
-        self._entries = np.arange(len(probability))
+    A slot's threshold and both labels lie side by side, so a draw waits for memory only once.
+    """
 
-    def draw(self, row: int, random: Random) -> int:
-        place, rest = wide_multiply(random.bits(), self.sizes[row])
-        entry = self.first[row] + place
-        kept = (rest >> 11 & _MANTISSA) * 2.0**-53 < self.keep[entry]
-        return select(kept, entry, self.alias[entry])
+    def __init__(self, first: Offsets, entries: Offsets, chances: Floats, labels: Indices) -> None:
+        sizes, alias = np.diff(first), np.arange(len(entries))
+        _pair_up(first, chances, alias, np.empty(sizes.max(), np.int64))
+        own, records = labels[entries].astype(np.int64), np.empty((len(entries), 2), np.int64)
+        records[:, 0], records[:, 1] = chances * 2.0**53, own[alias] << 32 | own
+        self.records, self.alias = frozen(records.ravel()), frozen(alias)
+        self.first, self.width = frozen(first), int(sizes[0])
+        self.even = Constant(sizes.min() == sizes.max())
+        self._entries = entries
+
+    def draw(self, row: int, random: Random) -> tuple[int, int]:
+        first = row * self.width if self.even else self.first[row]
+        size = self.width if self.even else self.first[row + 1] - first
+        place, rest = wide_multiply(random.bits(), size)
+        slot = first + place
+        kept, both = rest >> 11 & _MANTISSA < self.records[2 * slot], self.records[2 * slot + 1]
+        return select(kept, slot, self.alias[slot]), select(kept, both & 0xFFFFFFFF, both >> 32)
 
 
-def draws(offsets: Offsets, probability: Floats, rows: Offsets, size: int) -> Draws:
+def draws(offsets: Offsets, probability: Floats, labels: Any, rows: Offsets, size: int) -> Draws:
     """`size` rows, where `rows[i]` draws from the entries offsets[i]:offsets[i + 1].
 
     The other rows are never meant to be used, and give entry 0.
     """
-    first, sizes = np.zeros(size, np.int64), np.ones(size, np.int64)
-    counts = np.diff(offsets)
-    first[rows], sizes[rows] = offsets[:-1], counts
+    labels, counts = np.asarray(labels, np.int32), np.diff(offsets)
+    starts, sizes = np.zeros(size, np.int64), np.ones(size, np.int64)
+    starts[rows], sizes[rows] = offsets[:-1], counts
     width = int(counts.max())
-    if (width <= _MOST_EVEN_WIDTH or size == 1) and not (width % counts).any():
-        scaled = probability * counts[owners_of(offsets)]
-        if np.abs(scaled - 1).max() < 1e-14:
-            entries = first[:, None] + np.arange(width) % sizes[:, None]
-            return Draws(width, entries.ravel())
-    return AliasDraws(first, sizes, probability)
+    divides = (width <= _MOST_EVEN_WIDTH or size == 1) and not (width % counts).any()
+    if divides and np.abs(probability * counts.repeat(counts) - 1).max() < 1e-14:
+        return Draws(width, (starts[:, None] + np.arange(width) % sizes[:, None]).ravel(), labels)
+    # Where it is cheap, rows are padded to one length, which saves looking up where they begin.
+    slots = np.full(size, width) if size * width <= _MOST_PADDING * sizes.sum() else sizes
+    first = offsets_of(slots)
+    place = np.arange(first[-1]) - first[:-1].repeat(slots)
+    real = place < sizes.repeat(slots)
+    entries = starts.repeat(slots) + place * real
+    return AliasDraws(first, entries, probability[entries] * real, labels)
 
 
 @kernel
-def _pair_up(
-    first: Offsets, sizes: Offsets, probability: Floats, keep: Floats, alias: Offsets, work: Offsets
-) -> None:
-    """Vose's construction. `work` stacks the light entries from below and the heavy from above."""
-    for row in range(len(first)):
-        size = sizes[row]
-        if size == 1:
-            continue
+def _pair_up(first: Offsets, keep: Floats, alias: Offsets, work: Offsets) -> None:
+    """Vose's construction, which turns each slot's probability into its chance of being kept.
+
+    `work` stacks the light slots from below and the heavy ones from above.
+    """
+    for row in range(len(first) - 1):
+        size = first[row + 1] - first[row]
         light, heavy = 0, size
-        for entry in range(first[row], first[row] + size):
-            keep[entry] = probability[entry] * size
+        for entry in range(first[row], first[row + 1]):
+            keep[entry] *= size
             if keep[entry] < 1:
                 work[light] = entry
                 light += 1

@@ -42,10 +42,10 @@ class _Dynamics(Part):
     def __init__(self, model: Model) -> None:
         self.rows = rows_of(model.pairs)
         cells = self.rows.cells_of(model.pairs)
-        self.draws = draws(model.first_outcome, model.probability, cells, self.rows._size)
+        outcomes = model.first_outcome, model.probability, model.next_state
+        self.draws = draws(*outcomes, cells, self.rows._size)
         entries = self.draws._entries
         self.rewards = frozen(model.reward[entries])
-        self.next_states = frozen(model.next_state[entries])
         self.endings = frozen(model.terminated[entries])
 
 
@@ -62,16 +62,15 @@ class ModelWorld(World):
         if len(states) == 0:
             raise Error("Every episode is over before it begins: no start state has an action.")
         weights = start[states] / start[states].sum()
-        self.start_draws = draws(np.array([0, len(states)]), weights, np.array([0]), 1)
-        self.starts = frozen(states[self.start_draws._entries])
+        self.starts = draws(np.array([0, len(states)]), weights, states, np.array([0]), 1)
 
     def reset(self) -> int:
-        return int(self.starts[self.start_draws.draw(0, self.random)])
+        return self.starts.draw(0, self.random)[1]
 
     def step(self, S: int, A: int, t: int) -> Outcome:
         dynamics = self.dynamics
-        outcome = dynamics.draws.draw(dynamics.rows.cell(S, A), self.random)
-        S2, R = int(dynamics.next_states[outcome]), float(dynamics.rewards[outcome])
+        outcome, S2 = dynamics.draws.draw(dynamics.rows.cell(S, A), self.random)
+        R = float(dynamics.rewards[outcome])
         return S2, R, bool(dynamics.endings[outcome]), t == self.limit
 
 
