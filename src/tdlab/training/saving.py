@@ -18,8 +18,11 @@ from tdlab.core.files import atomic
 from tdlab.core.pairs import Pairs
 from tdlab.core.parts import Constant, Part, attributes, walk
 from tdlab.core.policy import Policy
+from tdlab.core.rows import Rows
+from tdlab.core.sampling import Draws
 from tdlab.core.schedules import Exponential, Linear, Visits
 from tdlab.core.tiles import Tiles
+from tdlab.core.window import RingSize
 from tdlab.methods.method import REGISTRY
 from tdlab.problems.environment import Environment
 from tdlab.problems.loading import Problem
@@ -30,6 +33,8 @@ from tdlab.training.task import Task, space_of
 
 FORMAT, VERSION = "tdlab run", 1
 MOST_BYTES = 2**35  # unpacked
+# These follow from the problem and the settings, or matter only while experience is recorded.
+_STATELESS = Rows, Draws, RingSize, Watched, Tape
 _RECORDS = {cls.__name__: cls for cls in (Linear, Exponential, Visits, Tiles)}
 
 
@@ -134,7 +139,7 @@ def restore(saved: Snapshot, problem: Problem) -> Driver:
 def _state(root: Part) -> Any:
     """Each number and writable array, keyed as if no experience were being recorded."""
     for path, part in walk(root).items():
-        if not isinstance(part, Watched | Tape):
+        if not isinstance(part, _STATELESS):
             for name, value in attributes(part):
                 writable = isinstance(value, np.ndarray) and value.flags.writeable
                 number = isinstance(value, int | float | tuple | np.generic)
