@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 from tdlab.cli.method_options import MethodOptions
@@ -24,3 +26,11 @@ def test_mistakes_are_refused_before_any_learning(command, tmp_path, monkeypatch
 
 def test_a_range_of_counts_takes_whole_numbers():
     assert MethodOptions(n="1:10:7:log").grid(None, None) == {"n": [1, 2, 3, 5, 7, 10]}
+
+
+def test_a_poor_policy_with_an_impossible_estimate_gets_a_note(command):
+    def notes(*options):
+        return " ".join(json.loads(command("train", "cliff", *options, "--json")[1])["notes"])
+
+    assert "better than the optimum" in notes("--steps", 100)
+    assert notes("--steps", 100_000) == ""

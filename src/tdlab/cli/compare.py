@@ -52,7 +52,8 @@ def compare(
         how |= {"executor": executor, "progress": progress}
         methods, grid = chosen.bases(problem), chosen.grid(problem, gamma)
         settings.expand(methods, grid)  # here, a name that is no setting is a mistake
-        study = comparing.compare(problem, methods, **how | grid)
+        how |= grid
+        study = comparing.compare(problem, methods, **how)
     if out is not None:
         from tdlab.views.report import write_report
 

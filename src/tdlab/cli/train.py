@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 _SCORES = "policy_value", "optimal_value", "policy_return", "optimal_return"
 # Each exact score may visit this many outcomes unasked: a fraction of a second, or of a long run.
 _LEAST_WORK, _WORK_PER_STEP = 100_000_000, 2
+_CLEARLY = 0.05
 
 
 def train(
@@ -126,7 +127,21 @@ def _scores(run: "Run", whatever_it_takes: bool, test_episodes: int) -> dict[str
         except Error as refusal:
             # That an endless task has no undiscounted return is no news.
             result["notes"] += [] if name.endswith("return") else [f"No {name}: {refusal}"]
+    if _is_overconfident(run, result["policy_value"], result["optimal_value"]):
+        result["notes"].append(
+            f"The run's own estimate, {number(run.start_value)}, is better than the optimum, so it "
+            "has not settled. Train for longer. A maximum over noisy estimates can stay too "
+            "hopeful for very long, which double-q-learning avoids."
+        )
     return result
+
+
+def _is_overconfident(run: "Run", earned: float | None, best: float | None) -> bool:
+    """Whether a clearly poor policy comes with an estimate that no policy could earn."""
+    if run.predicts or earned is None or best is None or run.start_value is None:
+        return False
+    gaps = run.sign * (run.start_value - best), run.sign * (best - earned)
+    return min(gaps) > _CLEARLY * abs(best) + 1e-6
 
 
 def _describe(run: "Run", result: dict[str, Any]) -> None:
