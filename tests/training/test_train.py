@@ -230,5 +230,5 @@ def test_the_default_budget_shrinks_where_planning_is_dear():
         return Task.of(tdlab.load(problem), method, None, Budget()).setup.budget.steps
 
     sweeping = tdlab.PrioritizedSweeping()
-    assert steps("cliff", sweeping) == sweeping.defaults.steps > 20 * steps("car-rental", sweeping)
+    assert steps("cliff", sweeping) == sweeping.defaults.steps > 5 * steps("car-rental", sweeping)
     assert steps("cliff", tdlab.DynaQ()) == 50 * steps("cliff", tdlab.DynaQ(planning=1000))

@@ -1,6 +1,7 @@
 """The policies that rules follow and learn about, as compiled parts."""
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -44,6 +45,9 @@ class Chooser(Part):
         for A in range(Q.actions(S)):
             total += self.probability(Q, S, A) * Q[S, A]
         return total
+
+    def see(self, S: int, observation: Any) -> None:
+        """From now on, S stands for this observation."""
 
     def anticipate(self, Q: ActionValues, S: int, A: int) -> None:
         """Q(S, A) has probably just changed: a chance to do work before any choice waits on it."""
@@ -225,6 +229,9 @@ class Watched(Chooser):
 
     def expectation(self, Q: ActionValues, S: int) -> float:
         return self.inner.expectation(Q, S)
+
+    def see(self, S: int, observation: Any) -> None:
+        self.inner.see(S, observation)
 
     def anticipate(self, Q: ActionValues, S: int, A: int) -> None:
         self.inner.anticipate(Q, S, A)

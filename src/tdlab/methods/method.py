@@ -117,6 +117,10 @@ class Method(_Settings):
             )
         return self.tile_defaults
 
+    def steps_remembered(self, longest_episode: int | None) -> int:
+        """How many past observations the tiles must keep."""
+        return int(getattr(self, "n", 1))
+
     def step_cost(self, predecessors: float) -> float:
         """A step's work beside what the default budget allows, given a state's mean ways in."""
         return 1.0

@@ -12,13 +12,15 @@ import numpy as np
 from tdlab.core.checks import flag, one_of
 from tdlab.core.errors import Error
 from tdlab.core.parts import Part
-from tdlab.core.schedules import Exponential, Visits
+from tdlab.core.schedules import Exponential, Linear, Visits
+from tdlab.core.tiles import Box
 from tdlab.methods.method import Control, Defaults, setting
 from tdlab.methods.n_step import NStepRule, RatioRule
 from tdlab.methods.rule import Rule, StateRule
 from tdlab.methods.setup import Setup
 
 LONGEST_RETURN = 2**22 - 1  # steps; a longer episode is learned from in a window of this length
+LONGEST_TILED_RETURN = 10_000
 
 
 class EveryVisit(Part):
@@ -51,11 +53,12 @@ class EpisodeRule(NStepRule):
 
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
-        first = vars(setup.method)["visits"] == "first"
+        first = vars(setup.method)["visits"] == "first" and not isinstance(setup.space, Box)
         self.visits = FirstVisit(self.Q.rows._size) if first else EveryVisit()
 
     def window_length(self, setup: Setup) -> int:
-        return LONGEST_RETURN
+        tiled = isinstance(setup.space, Box)
+        return setup.method.steps_remembered(setup.longest_episode) if tiled else LONGEST_RETURN
 
 
 class MonteCarloV(EpisodeRule, StateRule):
@@ -175,7 +178,7 @@ class OffPolicyMonteCarloQ(OffPolicyRule):
 class MonteCarlo(Control, name="monte-carlo"):
     """Monte Carlo control; prediction if given a policy or a target.
 
-    visits:           "first" or "every".
+    visits:           "first" or "every". With tiles, as in Section 9.3, every visit counts.
     learns:           "v" or "q", in prediction.
     sampling:         "weighted" or "ordinary", with a target. The target "greedy" gives control.
     exploring_starts: begin each episode with any state and action, and act greedily after it.
@@ -188,7 +191,7 @@ class MonteCarlo(Control, name="monte-carlo"):
     exploring_starts: bool = setting(False, flag)
 
     defaults = Defaults(Visits(0.8, delay=10), Exponential(0.5, 0.005))
-    tile_defaults = None
+    tile_defaults = Defaults(Linear(0.02, 0), Linear(0.1, 0), 5_000_000)
     equation = "R₁ + γR₂ + γ²R₃ + … to the end of the episode"
 
     def __post_init__(self) -> None:
@@ -206,9 +209,16 @@ class MonteCarlo(Control, name="monte-carlo"):
 
     def suitable_defaults(self, *, tiled: bool) -> Defaults:
         control = super().suitable_defaults(tiled=tiled)
+        if tiled:
+            if self.target is not None:
+                raise Error("Off-policy Monte Carlo needs a table. With tiles, use tree-backup.")
+            return control
         if self.target is not None or self.policy is not None:
             return Defaults(alpha=Visits(1))
         return Defaults(control.alpha, 0.0) if self.exploring_starts else control
+
+    def steps_remembered(self, longest_episode: int | None) -> int:
+        return min(longest_episode or LONGEST_TILED_RETURN, LONGEST_TILED_RETURN)
 
     def gaps(self) -> list[str]:
         weighted = self.target is not None and self.sampling == "weighted"

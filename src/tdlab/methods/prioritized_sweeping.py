@@ -130,7 +130,7 @@ class PrioritizedSweeping(Control, name="prioritized-sweeping"):
     equation = "Σ p(S₁, R₁ | S, A) [R₁ + γ maxₐ Q(S₁, a)]"
 
     def step_cost(self, predecessors: float) -> float:
-        return self.planning * predecessors / 500
+        return self.planning * predecessors / 2000
 
     def rule(self, setup: Setup) -> Rule:
         return ExpectedSweeping(setup)

@@ -1,6 +1,6 @@
 """What every update rule starts from."""
 
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from tdlab.core.parts import Constant, Part
 from tdlab.core.randomness import Random
@@ -52,6 +52,14 @@ class Rule(Part):
     def value(self, S: int) -> float:
         """The current estimate of the state's value."""
         return self.target.expectation(self.Q, S) if self.predicts else self.Q.max(S)
+
+    def observe(self, observation: Any) -> int:
+        """The state that an observation stands for."""
+        S = self.Q.observe(observation)
+        self.policy.see(S, observation)
+        if self.has_own_target:
+            self.target.see(S, observation)
+        return S
 
     def leave(self, S: int) -> None:
         self.policy.leave(S)

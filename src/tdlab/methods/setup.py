@@ -18,6 +18,7 @@ from tdlab.core.policy import Policy
 from tdlab.core.randomness import Random
 from tdlab.core.rows import NARROW, CheckedRows, Rows, UnevenRows, rows_of, vector_width
 from tdlab.core.schedules import Rate, Schedule, Visits
+from tdlab.core.steering import Steered, Steering
 from tdlab.core.tables import Linear, NarrowTable, Table, WideTable
 from tdlab.core.tiles import Box, Tiles, TileValues
 from tdlab.methods.method import Method
@@ -32,8 +33,8 @@ class Setup:
     gamma: float
     budget: Budget
     # The method's policies in the problem's terms: a table, "uniform", "greedy", or None.
-    policy: Policy | str | None = None
-    target: Policy | str | None = None
+    policy: Policy | Steering | str | None = None
+    target: Policy | Steering | str | None = None
     sign: float = 1.0
     longest_episode: int | None = None
     outcomes: int | None = None  # how many distinct transitions there are, if that is known
@@ -59,7 +60,7 @@ class Setup:
     def states(self) -> int:
         """How many values S can take. With tiles, S is a slot for a recent observation."""
         if isinstance(self.space, Box):
-            return int(getattr(self.method, "n", 1)) + 2
+            return self.method.steps_remembered(self.longest_episode) + 2
         return len(self.space.states)
 
     def zeros(self) -> Floats:
@@ -118,7 +119,9 @@ class Setup:
             chooser = exploration.EpsilonGreedy(random, epsilon)
         return self.wrap(chooser) if self.wrap else chooser
 
-    def chooser(self, policy: Policy | str, random: Random) -> Chooser:
+    def chooser(self, policy: Policy | Steering | str, random: Random) -> Chooser:
+        if isinstance(policy, Steering):
+            return Steered(random, self.action_rows(), policy)
         if isinstance(policy, Policy):
             return exploration.Given(random, self.action_rows(), policy)
         if policy == "uniform":

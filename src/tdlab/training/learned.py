@@ -12,14 +12,16 @@ from tdlab.core.errors import Error
 from tdlab.core.estimates import Estimates
 from tdlab.core.machine import Machine
 from tdlab.core.pairs import Pairs
-from tdlab.core.parts import Part
+from tdlab.core.parts import Part, walk
 from tdlab.core.policy import Policy
+from tdlab.core.steering import Steering
 from tdlab.core.tables import ActionValues
-from tdlab.core.tiles import Box
+from tdlab.core.tiles import Box, TileValues
+from tdlab.core.user_code import snapshot
 from tdlab.methods.rule import Rule
 from tdlab.methods.setup import Setup
 
-_READING = threading.Lock()  # a tiled policy answers through one buffer
+_READING = threading.RLock()  # a tiled policy answers through one buffer
 
 
 class Learned(Estimates):
@@ -65,7 +67,7 @@ class Learned(Estimates):
         """The greedy policy, or in prediction the policy whose values were learned."""
         setup, space = self._setup, self._space
         if isinstance(space, Box):
-            return TiledPolicy(self._rule.Q, space, uniform=setup.predicts)
+            return TiledPolicy(self._rule.Q, space, setup.target or setup.policy)
         if setup.predicts or self.pair_q is None:
             return setup.judged_policy(space)
         policy = Policy.greedy(space, self.sign * self.pair_q)
@@ -92,24 +94,25 @@ class _Reader(Part):
         for A in range(self.Q.actions(S)):
             self.row[A] = self.Q[S, A]
 
+    def __call__(self, observation: Any) -> int:
+        """The first of the best actions."""
+        return self.Q.scan(self.Q.observe(observation))[1]
+
 
 class TiledPolicy:
     """A policy over continuous observations. Call it for the greedy action."""
 
-    def __init__(self, Q: ActionValues, box: Box, *, uniform: bool) -> None:
-        self._box, self._uniform = box, uniform
+    def __init__(self, Q: ActionValues, box: Box, judged: Any) -> None:
+        self._box, self._uniform = box, judged == "uniform" or len(box.actions) == 1
+        self._given = deepcopy(judged) if isinstance(judged, Steering) else None
         self._reader = _Reader(deepcopy(Q), Q.actions(0))
 
     def __call__(self, observation: Any) -> Any:
-        best = 0 if self._uniform else int(self.action_values(observation).argmax())
-        return self._box.actions.observation(best)
+        return self._box.actions.observation(int(self._chosen(observation).argmax()))
 
     def probabilities(self, observation: Any) -> dict[Any, float]:
         """Each action with its probability; ties are split evenly."""
-        chosen = np.ones(len(self._box.actions), bool)
-        if not self._uniform:
-            values = self.action_values(observation)
-            chosen = values == values.max()
+        chosen = self._chosen(observation)
         return dict(zip(self._box.actions, (chosen / chosen.sum()).tolist(), strict=True))
 
     def action_values(self, observation: Any) -> Floats:
@@ -119,13 +122,32 @@ class TiledPolicy:
             self._read((point,))
             return self._reader.row.copy()
 
+    def steering(self, box: Box) -> Steering:
+        """This policy, for another run to follow."""
+        if (len(box.low), list(box.actions)) != (len(self._box.low), list(self._box.actions)):
+            raise Error("The policy belongs to another problem: its dimensions or actions differ.")
+        if self._uniform:
+            raise Error('This policy takes every action alike. Give it as "uniform".')
+        tiles = (it for it in walk(self._reader).values() if isinstance(it, TileValues))
+        content = tuple((it.low, it.density, it.weights) for it in tiles)
+        return self._given or Steering(self._reader, 0, repr(snapshot(content)))
+
+    def _chosen(self, observation: Any) -> Flags:
+        actions = np.arange(len(self._box.actions))
+        if self._given is not None:
+            with _READING:
+                action = self._given.decide(self._box.point(observation))
+            return np.asarray(actions == action - self._given.first)
+        values = np.zeros(len(actions)) if self._uniform else self.action_values(observation)
+        return np.asarray(values == values.max())
+
     @cached_property
     def _read(self) -> Any:
         self._machine = Machine(self._reader)
         return self._machine.method("read", (float,) * len(self._box.low))
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: vars(self)[name] for name in ("_box", "_uniform", "_reader")}
+        return {name: vars(self)[name] for name in ("_box", "_uniform", "_given", "_reader")}
 
     def __repr__(self) -> str:
         return f"<Policy over {len(self._box.low)} continuous dimensions>"

@@ -54,7 +54,7 @@ class Learner(Part):
     def begin(self, observation: Any) -> int:
         self.steps_before += self.length
         self.length, self.total = 0, 0.0
-        self.S = self.rule.Q.observe(observation)
+        self.S = self.rule.observe(observation)
         self.A = self.rule.begin(self.S)
         self.rule.offered.check(self.S, self.A)
         self.tape.begin(observation)
@@ -63,7 +63,7 @@ class Learner(Part):
     def step(self, R: float, observation: Any, terminated: bool, truncated: bool) -> int:
         rule, S, A = self.rule, self.S, self.A
         rule.leave(S)
-        self.S = rule.Q.observe(observation)
+        self.S = rule.observe(observation)
         self.A = rule.step(S, A, R, self.S, terminated, truncated)
         rule.policy.anticipate(rule.Q, S, A)
         rule.tick(terminated or truncated)

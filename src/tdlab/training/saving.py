@@ -21,9 +21,11 @@ from tdlab.core.policy import Policy
 from tdlab.core.rows import Rows
 from tdlab.core.sampling import Draws
 from tdlab.core.schedules import Exponential, Linear, Visits
+from tdlab.core.steering import Steering
 from tdlab.core.tiles import Tiles
 from tdlab.core.window import RingSize
 from tdlab.methods.method import REGISTRY
+from tdlab.methods.setup import Setup
 from tdlab.problems.environment import Environment
 from tdlab.problems.loading import Problem
 from tdlab.training.drivers import Driver, make_driver
@@ -44,9 +46,18 @@ class Snapshot:
     arrays: dict[str, Any]
 
 
+def check_savable(setup: Setup) -> None:
+    if Steering in (type(setup.policy), type(setup.target)):
+        raise Error(
+            "A saved run holds no code, so one with a given policy over continuous observations "
+            "cannot be saved or resumed. In Python, pickle it."
+        )
+
+
 def snapshot(driver: Driver) -> Snapshot:
     """Everything that is needed, beside the problem, to go on with a run."""
     setup, arrays, numbers = driver.setup, dict[str, Any](), {}
+    check_savable(setup)
     for key, _, _, value in _state(driver.root):
         if isinstance(value, np.ndarray):
             arrays[f"state/{key}"] = _trimmed(value.ravel())

@@ -15,6 +15,7 @@ from tdlab.core.model import Model
 from tdlab.core.pairs import Pairs
 from tdlab.core.policy import Policy
 from tdlab.core.schedules import Visits
+from tdlab.core.steering import Steering
 from tdlab.core.tiles import Box
 from tdlab.methods.method import REGISTRY, Method
 from tdlab.methods.setup import Setup
@@ -148,6 +149,11 @@ def check_coverage(setup: Setup, reachable: Any = lambda: None) -> None:
     behaviour, target, pairs = setup.policy, setup.target, setup.space
     if target not in (None, "greedy") and getattr(setup.method, "epsilon", None) == 0:
         raise Error("With epsilon=0 the behaviour does not cover the target policy. Raise epsilon.")
+    if target is not None and isinstance(behaviour, Steering):
+        raise Error(
+            "The behaviour policy takes one action in each state, so it does not cover the target "
+            'policy. Follow "uniform", or use an on-policy method such as td or sarsa.'
+        )
     if target is None or not isinstance(behaviour, Policy) or not isinstance(pairs, Pairs):
         return
     acts = pairs.total(behaviour.weights) > 0
@@ -163,11 +169,11 @@ def check_coverage(setup: Setup, reachable: Any = lambda: None) -> None:
         )
 
 
-def _resolved(given: Any, space: Pairs | Box, looks_like: Any) -> Policy | str | None:
+def _resolved(given: Any, space: Pairs | Box, looks_like: Any) -> Policy | Steering | str | None:
     if given is None or (isinstance(given, str) and given in ("uniform", "greedy")):
         return given
     if isinstance(space, Box):
-        raise Error('With continuous observations, the only fixed policy is "uniform".')
+        return Steering.of(given, space)
     return as_policy(given, space, looks_like)
 
 

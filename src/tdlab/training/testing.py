@@ -8,6 +8,7 @@ import numpy as np
 from tdlab.core.budget import Budget
 from tdlab.core.exploration import Greedy
 from tdlab.core.intervals import Interval
+from tdlab.core.parts import Constant
 from tdlab.core.randomness import TEST, Random
 from tdlab.methods.rule import Rule
 from tdlab.training.drivers import CompiledDriver, Driver, SteppedDriver, make_world
@@ -33,6 +34,7 @@ class _Acting(Rule):
     def __init__(self, learned: Rule) -> None:
         self.random, self.Q, self.offered = learned.random, learned.Q, learned.offered
         self.policy = learned.target if learned.predicts else Greedy(self.random)
+        self.target, self.has_own_target = self.policy, Constant(False)
 
     def step(self, S: int, A: int, R: float, S2: int, terminated: bool, truncated: bool) -> int:
         return self.policy.choose(self.Q, S2)

@@ -61,8 +61,6 @@ def train(
     """
     problem, budget = load_for_training(problem, options), Budget(steps, episodes)
     checks.progress(progress)
-    if save is not None:
-        check_writable(save)
     if resume is None:
         budget = budget or Budget(DEFAULT_LOGGED_STEPS if log else None)
         task = Task.of(problem, method, gamma, budget)
@@ -71,6 +69,9 @@ def train(
         raise Error("A log begins with its run, so it cannot be combined with resume.")
     else:
         driver = _resumed(resume, problem, budget, method=method, gamma=gamma, seed=seed)
+    if save is not None:
+        check_writable(save)
+        saving.check_savable(driver.setup)
     # A file is input like any other: compiled code may not trust the indices in it.
     how = {"compiled": compiled, "checked": resume is not None}
     with RunLog(driver, log or False) as recorder:
