@@ -109,7 +109,7 @@ def _method_signature(context: Any, name: str, arguments: Any, keywords: Any) ->
         return None
     plain = tuple(map(types.unliteral, arguments))
     signature = types.Dispatcher(_dispatcher(function)).get_call_type(context, plain, keywords)
-    if not is_builtin(function):
+    if signature is not None and not is_builtin(function):
         check_types(function, _dispatcher(function).overloads[signature.args])
     return signature
 
