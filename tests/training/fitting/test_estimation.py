@@ -49,6 +49,12 @@ def test_intervals_cover_the_returned_policy_and_are_not_much_wider(make, rows):
     assert np.median(halves) < 2.5 * 1.96 * np.std(errors)
 
 
+def test_breaking_ties_by_the_outcomes_does_not_flatter_the_named_actions():
+    rows = noise(2_000, 1, 0).assign(state=np.arange(2_000) // 4, action=np.arange(2_000) % 4)
+    found = tdlab.fit(rows).one_action
+    assert found.low < 0 < found.high and found.mean == approx(rows["reward"].mean())
+
+
 def test_the_interval_for_a_mean_is_about_the_usual_one():
     rows = noise(100_000, 1, 0)
     fitted = tdlab.fit(rows)
@@ -75,7 +81,9 @@ def test_a_chain_too_slow_to_iterate_on():
 def test_a_loop_that_only_the_held_out_rows_cannot_leave_is_no_ending():
     rows = log("a,x,0,a,0", "a,x,1,END,1", "b,x,1,END,1")
     counts = Counts.of(read := read_log(rows), 1.0, Returns.of(read, 1.0))
-    found = estimate(counts.split(np.array([True, False, True]))[1], Start(np.eye(3)[0], np.inf))
+    found = estimate(
+        counts.split(np.array([True, False, True]))[1], Start(np.eye(3)[0], np.inf), np.ones(2)
+    )
     assert (found.mean, found.blind) == approx((1, 1))
 
 

@@ -1,7 +1,7 @@
 """The ways to come by a policy, each with the estimate of its value that is fair to it."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -10,7 +10,7 @@ from tdlab.core.arrays import Floats
 from tdlab.core.errors import Error
 from tdlab.core.policy import Policy
 from tdlab.training.fitting.counts import Counts
-from tdlab.training.fitting.estimation import Estimate, Start, estimate
+from tdlab.training.fitting.estimation import Estimate, Start, estimate, spanning
 from tdlab.training.fitting.following import Following
 from tdlab.training.fitting.improvement import logged_behaviour, safely_improved
 from tdlab.training.fitting.splitting import half_of_the_episodes, part_of_each_pair
@@ -57,7 +57,8 @@ class Judge:
         weights = safely_improved(choosing, usual, trusted)
         if (weights == usual).all() or self._worth(test, weights) < self._worth(test, usual):
             return self.fixed(usual)
-        return Choice(weights, estimate(test, self.start, weights), int(held.sum()), test)
+        kept = (weights == usual) & (usual < 1)
+        return Choice(weights, estimate(test, self.start, weights, kept), int(held.sum()), test)
 
     def fitted_on_all(self, weights: Floats, refit: Callable[[Counts], Policy]) -> Choice:
         """No rows are left to judge such a policy, so a twin is fitted on half the episodes.
@@ -78,9 +79,9 @@ class Judge:
         twin = test.shares(twin * (test.rows > 0))
         unanswered = log.pairs.total(twin)[log.pairs.state] == 0
         judged = estimate(test, self.start, np.where(unanswered, test.shares(test.rows), twin))
-        own = estimate(counts, self.start, weights)
-        low, high = min(judged.low, own.low), max(judged.mean, own.high)
-        return Choice(weights, replace(own, mean=judged.mean, low=low, high=high), int(held.sum()))
+        return Choice(
+            weights, spanning(judged, estimate(counts, self.start, weights)), int(held.sum())
+        )
 
     def _worth(self, counts: Counts, weights: Floats) -> float:
         return float(self.start.shares @ Following.of(counts, weights, fearful=True).values[:-1])

@@ -6,12 +6,12 @@ Given the pair, each outcome is a fresh draw, so this holds within one long epis
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import stdtrit
 
-from tdlab.core.arrays import Floats
+from tdlab.core.arrays import Flags, Floats
 from tdlab.core.intervals import Interval
 from tdlab.training.fitting.counts import Counts
 from tdlab.training.fitting.following import Following
@@ -33,18 +33,18 @@ class Estimate(Interval):
     use: Floats  # the discounted visits to each pair
 
 
-def estimate(counts: Counts, start: Start, weights: Floats | None = None) -> Estimate:
-    """With no `weights` it is of the behaviour itself, whose choices are random draws too."""
+def estimate(counts: Counts, start: Start, weights: Floats, kept: Flags | bool = False) -> Estimate:
+    """In the `kept` pairs' states the weights stand for the behaviour, and are uncertain too."""
     pairs, returns, rows = counts.log.pairs, counts.returns, counts.rows
-    chain = Following.of(counts, counts.shares(rows) if weights is None else weights, fearful=False)
+    chain = Following.of(counts, weights, fearful=False)
     values, visits = chain.values, chain.visits(start.shares)
     value, blind = float(start.shares @ values[:-1]), min(float(visits @ chain.blind), 1.0)
 
     use = visits[pairs.state] * chain.weights
     weight = use / np.maximum(rows, 1)
-    centre = values[pairs.state] if weights is None else chain.q
+    centre = np.where(kept, values[pairs.state], chain.q)
     # One imagined row of the usual variance stands for the outcomes that were not drawn.
-    imagined = chain.usual_variance / (pairs.counts[pairs.state] if weights is None else 1)
+    imagined = chain.usual_variance / np.where(kept, pairs.counts[pairs.state], 1)
     variance = weight**2 @ (chain.scatter + rows * (chain.q - centre) ** 2 + imagined)
     variance += _start_variance(chain, start, value)
 
@@ -63,6 +63,12 @@ def estimate(counts: Counts, start: Start, weights: Floats | None = None) -> Est
     # Rewards of one sign give a value of that sign.
     low, high = low if returns.low else max(low, 0.0), high if returns.high else min(high, 0.0)
     return Estimate(value, low, high, blind, use)
+
+
+def spanning(fair: Interval, flattering: Estimate) -> Estimate:
+    """For a policy that was judged by rows that chose it, given a twin's `fair` estimate."""
+    low, high = min(fair.low, flattering.low), max(fair.mean, flattering.high)
+    return replace(flattering, mean=fair.mean, low=low, high=high)
 
 
 def difference(first: Interval, second: Interval) -> Interval:

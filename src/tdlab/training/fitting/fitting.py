@@ -64,7 +64,8 @@ def fit(
     read = read_log(log, **options)
     counts = Counts.of(read, gamma, Returns.of(read, gamma))
     begin = _start(read, start)
-    judge = Judge(counts, begin, estimate(counts, begin), seed)
+    behaviour = estimate(counts, begin, counts.shares(counts.rows), kept=True)
+    judge = Judge(counts, begin, behaviour, seed)
     if gamma == 1 and judge.behaviour.blind > 1 - ROUNDING:
         raise Error(f"No episode of {read.name} ends, so it has no total. Use a gamma below 1.")
 

@@ -10,10 +10,11 @@ from tdlab.core.arrays import Floats, Offsets, frozen, offsets_of
 from tdlab.core.intervals import Interval
 from tdlab.core.labels import Labels
 from tdlab.core.pairs import Pairs
+from tdlab.core.policy import Policy
 from tdlab.core.starts import ROUNDING
 from tdlab.problems.log import Log
 from tdlab.training.fitting.choices import Choice, Judge
-from tdlab.training.fitting.estimation import difference, estimate
+from tdlab.training.fitting.estimation import difference, estimate, spanning
 from tdlab.training.fitting.following import Following
 from tdlab.training.fitting.replaying import Replayed
 from tdlab.training.fitting.result import Coverage, Fit, LoggedPolicy
@@ -71,7 +72,11 @@ def _one_action(judge: Judge, choice: Choice, policy: LoggedPolicy) -> Interval 
     taken = policy.pairs.action == policy.likeliest[policy.pairs.state]
     if (taken == policy.weights).all():
         return None
-    found = estimate(choice.judged_by or judge.counts, judge.start, 1.0 * taken)
+    counts = choice.judged_by or judge.counts
+    found = estimate(counts, judge.start, 1.0 * taken)
+    tied = Policy.greedy(counts.log.pairs, policy.weights).weights
+    if (tied != taken).any():  # every row had a say in breaking the ties
+        found = spanning(estimate(counts, judge.start, tied), found)
     return _in_user_units(found, judge.counts.log)
 
 
