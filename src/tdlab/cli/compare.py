@@ -11,7 +11,7 @@ from typer import Option
 from tdlab.cli import options
 from tdlab.cli.method_options import MethodOptions
 from tdlab.cli.options import ProblemOptions, option
-from tdlab.cli.output import say, say_json, say_notes, working
+from tdlab.cli.output import complain, say, say_json, say_notes, working
 from tdlab.views.terminal import MOST_ROWS, table
 
 if TYPE_CHECKING:
@@ -53,7 +53,12 @@ def compare(
         methods, grid = chosen.bases(problem), chosen.grid(problem, gamma)
         settings.expand(methods, grid)  # here, a name that is no setting is a mistake
         how |= grid
-        study = comparing.compare(problem, methods, **how)
+        try:
+            study = comparing.compare(problem, methods, **how)
+        except KeyboardInterrupt:
+            kept = "The same command goes on from here." if out else "With --out, it would be kept."
+            complain(f"Stopped before the study was done. {kept}")
+            raise
     if out is not None:
         from tdlab.views.report import write_report
 

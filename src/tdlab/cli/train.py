@@ -60,7 +60,7 @@ def train(
         try:
             run = training.train(problem, method, progress=progress, **how)
         except training.Interrupted as interrupted:
-            _keep(interrupted.run, save)
+            _keep(interrupted.run, save, log)
             raise Exit(130) from None
         result = _facts(run) | _scores(run, score, test_episodes)
         write_tables(run, out, out_q)
@@ -82,12 +82,13 @@ def _check_tables(problem: Any, method: Any, out: Path | None, out_q: Path | Non
         raise Error(f"{method.name} learns state values only. Use --out in place of --out-q.")
 
 
-def _keep(run: "Run", saved_as: Path | None) -> None:
+def _keep(run: "Run", saved_as: Path | None, log: Path | None) -> None:
     if saved_as is None:
         names = (Path(f"interrupted{f'-{k}' if k > 1 else ''}.tdlab") for k in count(1))
         saved_as = next(name for name in names if not name.exists())
         run.save(saved_as)
-    complain(f"Stopped after {run.steps:,} steps. To go on, add: --resume {saved_as}")
+    change = "leave out --log and add" if log else "add"
+    complain(f"Stopped after {run.steps:,} steps. To go on, {change}: --resume {saved_as}")
 
 
 def _facts(run: "Run") -> dict[str, Any]:

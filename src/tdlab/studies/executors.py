@@ -38,7 +38,8 @@ def run_blocks(
             submit, in_flight = _on_threads(workers, cleanup), 4 * workers
         else:
             submit, in_flight = _on_processes(workers, cleanup), 4 * workers
-        _gather(iter(blocks), finished, submit, in_flight)
+        # Our own processes are killed instead, and their pool trips over a cancelled future.
+        _gather(iter(blocks), finished, submit, in_flight, cancels=compiled or executor is not None)
 
 
 def connect(address: str) -> Any:
@@ -61,6 +62,8 @@ def _gather(
     finished: Callable[[Any, Result], None],
     submit: _Submit,
     in_flight: int,
+    *,
+    cancels: bool,
 ) -> None:
     pending: dict[Future[Result], Any] = {}
     try:
@@ -73,7 +76,7 @@ def _gather(
             for future in wait(pending, timeout=0.5, return_when=FIRST_COMPLETED).done:
                 finished(pending.pop(future), future.result())
     finally:
-        for future in pending:
+        for future in pending if cancels else ():
             future.cancel()
 
 
