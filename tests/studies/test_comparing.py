@@ -9,7 +9,7 @@ import pytest
 from registered import METHODS, model
 
 import tdlab
-from tdlab.studies import comparing
+from tdlab.studies import comparing, executors
 from tdlab.studies.settings import expand
 
 SARSA = tdlab.Sarsa(alpha=0.5, epsilon=0.1)
@@ -177,3 +177,24 @@ def test_an_array_is_one_policy_and_namesakes_are_numbered():
     assert len(expand([tdlab.TD()], {"policy": left, "target": [1, 1, 1]})) == 1
     labels = [setting.label for setting in expand([tdlab.TD()], {"policy": [left, right]})]
     assert labels == ["td policy=given #1", "td policy=given #2"]
+
+
+def test_restarted_episodes_are_owned_up_to():
+    loop = model([(0, 0, 0, 1, 1, False), (0, 1, 0, 1, 1, False)])
+    study = tdlab.compare(loop, SARSA, gamma=0.5, episodes=2, seeds=2)
+    assert study.scores.tolist() == [[100, 100]]
+    assert "restarted after 100 steps" in study.notes[-1]
+
+
+def test_ctrl_c_kills_worker_processes_without_cancelling(monkeypatch):
+    """A cancelled future can make the pool's thread die with a traceback."""
+    submitted = []
+
+    def press(pending, **_):
+        submitted.extend(pending)
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(executors, "wait", press)
+    with pytest.raises(KeyboardInterrupt):
+        tdlab.compare("Acrobot-v1", SARSA, steps=10**6, seeds=20, workers=2)
+    assert {(future.done(), future.cancelled()) for future in submitted} == {(True, False)}

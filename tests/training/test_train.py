@@ -232,3 +232,11 @@ def test_the_default_budget_shrinks_where_planning_is_dear():
     sweeping = tdlab.PrioritizedSweeping()
     assert steps("cliff", sweeping) == sweeping.defaults.steps > 5 * steps("car-rental", sweeping)
     assert steps("cliff", tdlab.DynaQ()) == 50 * steps("cliff", tdlab.DynaQ(planning=1000))
+
+
+def test_dyna_q_says_that_chance_biases_it():
+    def notes(problem):
+        return " ".join(tdlab.train(problem, "dyna-q", steps=50, compiled=False).notes)
+
+    assert "biased" in notes("walk5")
+    assert "biased" not in notes("cliff")

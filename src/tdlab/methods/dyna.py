@@ -73,6 +73,10 @@ class DynaQ(Control, name="dyna-q"):
     defaults = Defaults(steps=20_000_000)
     tile_defaults = None
     default_target = "greedy"
+    if_stochastic = (
+        "Dyna-Q remembers one outcome for each action, and this problem has several, so its "
+        "estimates are biased. Prioritized sweeping counts them all."
+    )
     equation = "R₁ + γ maxₐ Q(S₁, a)"
 
     def step_cost(self, predecessors: float) -> float:

@@ -81,6 +81,7 @@ class Method(_Settings):
     # The policy that is learned about when no `target` is given: the one followed, or "greedy".
     default_target: ClassVar[str | None] = None
     equation: ClassVar[str] = ""  # the update's target, for `explain`
+    if_stochastic: ClassVar[str] = ""  # a warning, from a method that assumes determinism
 
     def __post_init__(self) -> None:
         for each in fields(self):

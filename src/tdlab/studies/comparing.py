@@ -100,7 +100,8 @@ def compare(
     workers = max(min(workers, len(tally.waiting)), 1)
     run_blocks(blocks, finished, executor, workers, compiled=not isinstance(problem, Environment))
     gamma = tasks[0].setup.gamma
-    study = Study(problem, gamma, budget, judged, settings, chosen_seeds, tally.runs, tally.moments)
+    numbers = tally.runs, tally.moments
+    study = Study(problem, gamma, budget, judged, settings, chosen_seeds, *numbers, _caveats(tasks))
     if folder:
         from tdlab.problems.writing import write_csv
 
@@ -145,6 +146,14 @@ def _block_size(tasks: list[Task], seeds: Offsets, points: int, measure: Measure
     size = min(max(len(tasks) * len(seeds) // 64, 4_000_000 // work, 2), 200_000_000 // work)
     size = min(size, 1_000_000 // points)
     return max(size - size % 2, 1)
+
+
+def _caveats(tasks: list[Task]) -> tuple[str, ...]:
+    """An episode's return and length mean little without knowing where it was cut."""
+    problem = tasks[0].problem
+    if isinstance(problem, Model) and problem.can_strand and tasks[0].restart_note:
+        return (tasks[0].restart_note,)
+    return ()
 
 
 def _cores() -> int:

@@ -32,6 +32,7 @@ class Study:
     seeds: Offsets
     _runs: Floats  # [setting, seed] -> the score, then FACTS
     _moments: Floats  # [setting] -> the curves' count, sum and sum of squares at each point
+    _caveats: tuple[str, ...] = ()
 
     @property
     def scores(self) -> Floats:
@@ -80,6 +81,7 @@ class Study:
                 for what, runs in troubles.items()
                 if runs.any()
             ),
+            *self._caveats,
         )
 
     def records(self) -> list[dict[str, Any]]:

@@ -102,7 +102,7 @@ class Run(Learned):
     @cached_property
     def notes(self) -> tuple[str, ...]:
         """What the user should know before trusting the result."""
-        learner, limit = self._driver.learner, self._setup.longest_episode
+        learner = self._driver.learner
         notes = []
         if learner.largest_reward == 0:
             notes.append(
@@ -120,10 +120,10 @@ class Run(Learned):
                 f"{learner.cut_episodes:,} of {learner.episodes:,} episodes were cut short and "
                 "have no true return. Monte Carlo finished them with its own estimates."
             )
-        if limit != self.problem.time_limit and learner.cut_episodes:
-            notes.append(
-                f"Episodes here need not end, so each was restarted after {limit:,} steps."
-            )
+        if learner.cut_episodes and (restarted := self._driver.task.restart_note):
+            notes.append(restarted)
+        if self.method.if_stochastic and self._is_stochastic():
+            notes.append(self.method.if_stochastic)
         return tuple(notes)
 
     def __repr__(self) -> str:
@@ -141,6 +141,10 @@ class Run(Learned):
             return None
         entered = np.bincount(model.next_state[model.terminated], minlength=len(model.states)) > 0
         return model.terminal | (entered & ~model.live)
+
+    def _is_stochastic(self) -> bool:
+        model = self.problem
+        return isinstance(model, Model) and len(model.reward) > len(model.pairs)
 
     def _why_no_reward(self) -> str:
         model, limit = self.problem, self._setup.longest_episode

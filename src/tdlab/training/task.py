@@ -58,6 +58,14 @@ class Task:
     def endless(self) -> int:
         return ENDLESS_STEPPED if isinstance(self.problem, Environment) else ENDLESS
 
+    @property
+    def restart_note(self) -> str | None:
+        """What to say if episodes were cut that the problem itself would not have cut."""
+        limit = self.setup.longest_episode
+        if limit == self.problem.time_limit:
+            return None
+        return f"Episodes here need not end, so each was restarted after {limit:,} steps."
+
     @cached_property
     def reachable(self) -> Flags | None:
         """The states in which the run can come to act, if there is a model to tell."""
