@@ -121,3 +121,13 @@ def test_a_mistake_gives_a_short_error(rule, message):
     with pytest.raises(tdlab.Error, match=message) as caught:
         tdlab.train("cliff", tdlab.method(rule)(), steps=100)
     assert len(str(caught.value)) < 500
+
+
+def test_a_bonus_before_any_reward_is_not_divergence():
+    @tdlab.method
+    class Curious(tdlab.Rule):
+        def step(self, S, A, R, S2, terminated, truncated):
+            self.Q.move(S, A, R + 1, 1.0)
+            return self.policy.choose(self.Q, S2)
+
+    assert tdlab.train("FrozenLake-v1", Curious(), steps=1, compiled=False).q.sum() == 1

@@ -91,5 +91,6 @@ class Learner(Part):
     def diverged(self) -> bool:
         """Overflow is final. Being merely absurd can pass, so that counts only at the run's end."""
         possible = max(self.largest_reward * self.steps(), self.largest_initial)
-        bound = _LARGEST if self.steps_left() > 0 else _BEYOND_ANY_RETURN * possible
+        judged = self.steps_left() == 0 and possible > 0  # a rule may pay bonuses of its own
+        bound = _BEYOND_ANY_RETURN * possible if judged else _LARGEST
         return self.rule.Q.exceeds(bound)
