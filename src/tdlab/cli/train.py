@@ -1,5 +1,6 @@
 """`tdlab train`"""
 
+import math
 from collections.abc import Callable
 from functools import partial
 from itertools import count
@@ -128,7 +129,9 @@ def _scores(run: "Run", whatever_it_takes: bool, test_episodes: int) -> dict[str
         except Error as refusal:
             # That an endless task has no undiscounted return is no news.
             result["notes"] += [] if name.endswith("return") else [f"No {name}: {refusal}"]
-    if _is_overconfident(run, result["policy_value"], result["optimal_value"]):
+    if result["policy_value"] in (-math.inf, math.inf):
+        result["notes"].append("The policy can loop for ever, and at gamma 1 that has no limit.")
+    elif _is_overconfident(run, result["policy_value"], result["optimal_value"]):
         result["notes"].append(
             f"The run's own estimate, {number(run.start_value)}, is better than the optimum, so it "
             "has not settled. Train for longer. A maximum over noisy estimates can stay too "
@@ -172,7 +175,7 @@ def _score_table(run: "Run", result: dict[str, Any]) -> Any:
     limit = run.problem.time_limit
     rows = [(f"{value} at gamma {run.gamma:.15g}", result["policy_value"], result["optimal_value"])]
     returns = result["policy_return"], result["optimal_return"]
-    if limit or (run.gamma < 1 and None not in returns and abs(returns[1]) < float("inf")):
+    if limit or (run.gamma < 1 and None not in returns and abs(returns[1]) < math.inf):
         rows.append(
             (f"{total} within {limit:,} steps" if limit else f"undiscounted {total}", *returns)
         )
