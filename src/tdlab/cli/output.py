@@ -41,6 +41,13 @@ def say_json(result: dict[str, Any]) -> None:
     print(json.dumps(_jsonable(result), allow_nan=False))
 
 
+def denoised(values: Any, model: Any) -> Any:
+    """A number or an array for display: 0, where only rounding has kept it from 0."""
+    if values is None:
+        return None
+    return values * (abs(values) >= 1e-15 * float(abs(model.reward).max())) + 0.0
+
+
 def by_state(result: "Estimates") -> dict[str, dict[str, Any]]:
     """The `values` and `policy` of a JSON result."""
     from tdlab.core.labels import as_text

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from tdlab.cli import options
 from tdlab.cli.options import ProblemOptions, option
-from tdlab.cli.output import by_state, say, say_json, say_notes, working, write_tables
+from tdlab.cli.output import by_state, denoised, say, say_json, say_notes, working, write_tables
 from tdlab.cli.pictures import check_plot, say_grid, write_plot
 from tdlab.views.terminal import frame_table, number
 
@@ -55,8 +55,12 @@ def report(result: "Evaluation", whose: str, plot: Path | None, as_json: bool) -
         return
     horizon = f", horizon {result.horizon:,} (the first step is shown)" if result.horizon else ""
     say(f"{model.name}: {len(model.states):,} states, gamma {result.gamma:.15g}{horizon}", "")
-    say(frame_table(result.table().rename(columns={"value": worth})), "")
+    states = result.table()
+    states.isetitem(states.shape[1] - 1, denoised(result.values, model))
+    say(frame_table(states.rename(columns={"value": worth})), "")
     say_grid(result)
-    start = f"{number(result.start_value)} (error at most {result.error_bound:.1g})"
+    start = (
+        f"{number(denoised(result.start_value, model))} (error at most {result.error_bound:.1g})"
+    )
     say(f"The {whose} {worth} from the start is {start}.")
     say_notes(result.notes)

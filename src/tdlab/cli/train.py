@@ -12,7 +12,7 @@ from typer import Exit, Option
 from tdlab.cli import options
 from tdlab.cli.method_options import MethodOptions
 from tdlab.cli.options import ProblemOptions, option
-from tdlab.cli.output import complain, say, say_json, say_notes, working, write_tables
+from tdlab.cli.output import complain, denoised, say, say_json, say_notes, working, write_tables
 from tdlab.cli.pictures import check_plot, say_grid, write_plot
 from tdlab.core.checks import whole_number
 from tdlab.core.errors import Error
@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 _SCORES = "policy_value", "optimal_value", "policy_return", "optimal_return"
 # Each exact score may visit this many outcomes unasked: a fraction of a second, or of a long run.
 _LEAST_WORK, _WORK_PER_STEP = 100_000_000, 2
+_LEAST_SWEEPS = 50  # a model too large for this many is not even tried
 _CLEARLY = 0.05
 
 
@@ -113,22 +114,25 @@ def _scores(run: "Run", whatever_it_takes: bool, test_episodes: int) -> dict[str
     if scores is None:
         test = run.test(test_episodes)
         return result | {"policy_return": test.mean, "test": vars(test)}
-    from tdlab.planning.budget import WorkLimitError
+    from tdlab.planning.budget import Budget, WorkLimitError
 
     wanted: dict[str, Callable[[], float]] = {
         name: partial(getattr, scores, name) for name in _SCORES
     }
     if run.predicts:
         wanted["rms_error"] = partial(run.error_against, scores)
-    for name, find in wanted.items():
-        try:
-            result[name] = find()
-        except WorkLimitError:
-            note = "Some exact scores would take longer than the run. Add --score to get them."
-            result["notes"] += [note] if note not in result["notes"] else []
-        except Error as refusal:
-            # That an endless task has no undiscounted return is no news.
-            result["notes"] += [] if name.endswith("return") else [f"No {name}: {refusal}"]
+    try:
+        Budget(scores.max_work).spend(_LEAST_SWEEPS * len(scores.model.reward))
+        for name, find in wanted.items():
+            try:
+                result[name] = find()
+            except WorkLimitError:
+                raise
+            except Error as refusal:
+                # That an endless task has no undiscounted return is no news.
+                result["notes"] += [] if name.endswith("return") else [f"No {name}: {refusal}"]
+    except WorkLimitError:
+        result["notes"].append("Exact scoring would outlast the run. Add --score to get it all.")
     if result["policy_value"] in (-math.inf, math.inf):
         result["notes"].append("The policy can loop for ever, and at gamma 1 that has no limit.")
     elif _is_overconfident(run, result["policy_value"], result["optimal_value"]):
@@ -179,4 +183,5 @@ def _score_table(run: "Run", result: dict[str, Any]) -> Any:
         rows.append(
             (f"{total} within {limit:,} steps" if limit else f"undiscounted {total}", *returns)
         )
-    return table(["exact", "given policy" if run.predicts else "learned policy", "optimum"], rows)
+    shown = [(name, *(denoised(it, run.problem) for it in pair)) for name, *pair in rows]
+    return table(["exact", "given policy" if run.predicts else "learned policy", "optimum"], shown)
