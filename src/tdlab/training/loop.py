@@ -37,8 +37,9 @@ class Loop(Part):
         observation, R, terminated, truncated = self.world.step(
             learner.S, learner.A, learner.length + 1
         )
+        if not (terminated or truncated):
+            learner.step(R, observation, False, False)  # compiles with no tests left in it
+            return False
         learner.step(R, observation, terminated, truncated)
-        if terminated or truncated:
-            learner.begin(self.world.reset())
-            return learner.episodes == learner.last_episode
-        return False
+        learner.begin(self.world.reset())
+        return learner.episodes == learner.last_episode
