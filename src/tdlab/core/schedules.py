@@ -127,16 +127,15 @@ class Rate(Part):
 
 class _DecayingRate(Rate):
     def __init__(self, schedule: Linear | Exponential, span: Budget) -> None:
-        self.value, self.end, self.left = schedule.start, schedule.end, span.length
+        start, end, linear = schedule.start, schedule.end, isinstance(schedule, Linear)
+        self.value, self.low, self.high = start, min(start, end), max(start, end)
         self.every_step = Constant(not span.in_episodes)
-        linear = isinstance(schedule, Linear)
-        self.difference = (self.end - self.value) / self.left if linear else 0.0
-        self.ratio = 1.0 if linear else float((self.end / self.value) ** (1 / self.left))
+        self.difference = (end - start) / span.length if linear else 0.0
+        self.ratio = 1.0 if linear else float((end / start) ** (1 / span.length))
 
     def tick(self, episode_over: bool) -> None:
         if self.every_step or episode_over:
-            self.left -= 1
-            self.value = self.value * self.ratio + self.difference if self.left > 0 else self.end
+            self.value = min(max(self.value * self.ratio + self.difference, self.low), self.high)
 
 
 _HEAD_BITS = 10

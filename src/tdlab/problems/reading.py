@@ -38,7 +38,7 @@ class File:
         return self._path.open("rb") if self._piped is None else io.BytesIO(self._piped)
 
     def text(self) -> TextIO:
-        return io.TextIOWrapper(self.binary(), self.encoding)
+        return io.TextIOWrapper(encoding=self.encoding, buffer=self.binary())
 
     def lines(self, most: int | None = None) -> list[str]:
         with self.text() as text:
