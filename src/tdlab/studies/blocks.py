@@ -92,7 +92,7 @@ class Block:
         curve.row, values = row, []
         try:
             for _ in self._checkpoints(driver):
-                advance, sizes = driver.engage(), chunks()
+                advance, sizes = driver.engage(), chunks(first=driver.first_chunk)
                 while learner.steps_left():
                     if advance(*next(sizes)):
                         raise DivergenceError
