@@ -31,6 +31,11 @@ def owners_of(offsets: Offsets) -> Indices:
     return np.repeat(np.arange(len(offsets) - 1, dtype=np.int32), np.diff(offsets))
 
 
+def places_in(offsets: Offsets) -> Offsets:
+    """For each position, how far into its run it lies."""
+    return np.arange(offsets[-1]) - np.repeat(offsets[:-1], np.diff(offsets))
+
+
 def stable_order(keys: NDArray[Any]) -> Offsets:
     """A stable argsort of integers that are not negative."""
     bits = len(keys).bit_length()

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from tdlab.core.arrays import Floats, Indices, Offsets, frozen, offsets_of
+from tdlab.core.arrays import Floats, Indices, Offsets, frozen, offsets_of, places_in
 from tdlab.core.compilation import kernel
 from tdlab.core.parts import Constant, Part
 from tdlab.core.primitives import select, wide_multiply
@@ -72,7 +72,7 @@ def draws(offsets: Offsets, probability: Floats, labels: Any, rows: Offsets, siz
     # Where it is cheap, rows are padded to one length, which saves looking up where they begin.
     slots = np.full(size, width) if size * width <= _MOST_PADDING * sizes.sum() else sizes
     first = offsets_of(slots)
-    place = np.arange(first[-1]) - first[:-1].repeat(slots)
+    place = places_in(first)
     real = place < sizes.repeat(slots)
     entries = starts.repeat(slots) + place * real
     return AliasDraws(first, entries, probability[entries] * real, labels)

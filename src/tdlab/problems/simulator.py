@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from tdlab.core.arrays import frozen, offsets_of
+from tdlab.core.arrays import frozen, offsets_of, places_in
 from tdlab.core.checks import number, whole_number
 from tdlab.core.errors import Error
 from tdlab.core.labels import Labels
@@ -73,7 +73,7 @@ class Simulator:
             raise Error(f"actions lists {len(counts)} counts for {states} states.")
         whole_number("states times actions", sum(counts) * states // len(counts), 1, MOST_PAIRS)
         first = offsets_of(np.broadcast_to(counts, states))
-        action = (np.arange(first[-1]) - np.repeat(first[:-1], np.diff(first))).astype(np.int32)
+        action = places_in(first).astype(np.int32)
         labels = Labels(range(states), "state"), Labels(range(max(counts)), "action")
         return Pairs(*labels, frozen(first), frozen(action))
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from tdlab.core.arrays import offsets_of
+from tdlab.core.arrays import offsets_of, places_in
 from tdlab.core.errors import Error
 from tdlab.core.machine import Machine
 from tdlab.core.pairs import Pairs
@@ -86,7 +86,7 @@ class Masks:
         if self.followed:
             return self.pairs
         first = offsets_of(self.counts)
-        action = (np.arange(first[-1]) - np.repeat(first[:-1], self.counts)).astype(np.int32)
+        action = places_in(first).astype(np.int32)
         for state, actions in self.offered.items():
             action[first[state] : first[state + 1]] = actions
         return replace(self.pairs, first=first, action=action)
