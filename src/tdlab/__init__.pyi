@@ -25,7 +25,6 @@ from .methods.sarsa_lambda import SarsaLambda as SarsaLambda
 from .methods.td import TD as TD
 from .methods.td_lambda import TDLambda as TDLambda
 from .methods.tree_backup import TreeBackup as TreeBackup
-from .planning.budget import WorkLimitError as WorkLimitError
 from .planning.cycles import UnboundedError as UnboundedError
 from .planning.cycles import UndefinedError as UndefinedError
 from .planning.evaluation import evaluate as evaluate
@@ -33,6 +32,7 @@ from .planning.notes import ConvergenceWarning as ConvergenceWarning
 from .planning.solution import Evaluation as Evaluation
 from .planning.solution import Solution as Solution
 from .planning.solving import solve as solve
+from .planning.work import WorkLimitError as WorkLimitError
 from .problems.as_gymnasium import to_gymnasium as to_gymnasium
 from .problems.grids import gridworld as gridworld
 from .problems.loading import load as load

@@ -114,7 +114,7 @@ def _scores(run: "Run", whatever_it_takes: bool, test_episodes: int) -> dict[str
     if scores is None:
         test = run.test(test_episodes)
         return result | {"policy_return": test.mean, "test": vars(test)}
-    from tdlab.planning.budget import Budget, WorkLimitError
+    from tdlab.planning.work import WorkLimitError, WorkMeter
 
     wanted: dict[str, Callable[[], float]] = {
         name: partial(getattr, scores, name) for name in _SCORES
@@ -122,7 +122,7 @@ def _scores(run: "Run", whatever_it_takes: bool, test_episodes: int) -> dict[str
     if run.predicts:
         wanted["rms_error"] = partial(run.error_against, scores)
     try:
-        Budget(scores.max_work).spend(_LEAST_SWEEPS * len(scores.model.reward))
+        WorkMeter(scores.max_work).spend(_LEAST_SWEEPS * len(scores.model.reward))
         for name, find in wanted.items():
             try:
                 result[name] = find()

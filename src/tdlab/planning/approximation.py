@@ -13,9 +13,9 @@ import numpy as np
 from tdlab.core.arrays import Floats, Offsets
 from tdlab.planning.backups import advantages, sweep
 from tdlab.planning.equations import Equations
+from tdlab.planning.extrapolation import extrapolate
 from tdlab.planning.graphs import proper, toward, trapped
 from tdlab.planning.linear import SMALL_SYSTEM, Solver, linear_solver
-from tdlab.planning.mixing import mix
 from tdlab.planning.outward import Outward, best_endings
 from tdlab.planning.pace import NOISE, Pace
 
@@ -36,7 +36,7 @@ class Approximator:
         self.iterations = 0
         self.endless: Offsets | None = None  # a policy that seemed better, but never ends
         self._sweeps_pay = equations.end > _SMALL
-        self._mixing_pays = self._sweeps_pay and not equations.can_end
+        self._extrapolation_pays = self._sweeps_pay and not equations.can_end
         self._last_solver: tuple[Offsets, Solver] | None = None
 
     def __call__(
@@ -54,11 +54,12 @@ class Approximator:
         `ceiling`, and hands its last policy back.
         """
         values = np.zeros(problem.end + 1)
-        if self._mixing_pays:
+        if self._extrapolation_pays:
             is_correction = problem is not self.equations  # a first answer can still be corrected
-            self._mixing_pays, sweeps = mix(problem, values, residual, check=is_correction)
+            settled, sweeps = extrapolate(problem, values, residual, check=is_correction)
+            self._extrapolation_pays = settled
             self.iterations += sweeps
-            if self._mixing_pays:
+            if settled:
                 return values, None
         if self._sweeps_pay:
             values[:-1] = start

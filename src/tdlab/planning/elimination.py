@@ -52,7 +52,7 @@ class Elimination:
         return 4 * EPSILON * float(self.operations[-1] + 3 * len(self.chain.rows.target))
 
     def __call__(self, reward: Floats) -> Floats:
-        self.chain.budget.spend(self.cells)
+        self.chain.meter.spend(self.cells)
         values = reward.copy()
         _substitute(*self._factors, values)
         return values
@@ -60,7 +60,7 @@ class Elimination:
     @cached_property
     def _factors(self) -> tuple[Offsets, Offsets, Offsets, Floats]:
         size, work = self.chain.end, self.operations // 8  # they run eight at a time
-        self.chain.budget.spend(self.cells + int(work[-1]))
+        self.chain.meter.spend(self.cells + int(work[-1]))
         base = offsets_of(self.high - self.low)[:-1] - self.low
         factors = base, self.low, np.empty(size, np.int64), np.zeros(self.cells)
         leak, begin = np.zeros(size), 0

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from tdlab.core.arrays import Flags, Floats, Indices, Offsets, frozen, offsets_of, owners_of
 from tdlab.core.compilation import inline, kernel
 from tdlab.core.model import Model
-from tdlab.planning.budget import Budget
+from tdlab.planning.work import WorkMeter
 
 EPSILON = 2.0**-52  # twice the relative error of one rounding
 REST = -1  # stands for a pair that is in no model: it ends at once and earns nothing
@@ -40,19 +40,19 @@ class Equations:
 
     rows: Rows
     slack: Floats  # how far rounding may have moved each pair's reward
-    budget: Budget
+    meter: WorkMeter
 
     @classmethod
-    def of(cls, model: Model, gamma: float, budget: Budget) -> "Equations":
+    def of(cls, model: Model, gamma: float, meter: WorkMeter) -> "Equations":
         """The same states and pairs as the model, so a terminal state may have no pair."""
-        budget.spend(len(model.reward))
+        meter.spend(len(model.reward))
         first, first_outcome = model.pairs.first, model.first_outcome
         target = model.next_state.astype(np.uint32)
         target[model.terminated] = len(model.states)
         reward, slack = np.empty(len(model.pairs)), np.empty(len(model.pairs))
         _mean_rewards(first_outcome, model.probability, model.reward, reward, slack)
         rows = _rows(first, first_outcome, target, model.probability, reward, gamma)
-        return cls(rows, slack, budget)
+        return cls(rows, slack, meter)
 
     @property
     def end(self) -> int:
@@ -101,7 +101,7 @@ class Equations:
         return leaving
 
     def charge(self, passes: float = 1) -> None:
-        self.budget.spend(passes * len(self.rows.target) + _CALL)
+        self.meter.spend(passes * len(self.rows.target) + _CALL)
 
     def per_pair(self, reduce: np.ufunc, per_outcome: NDArray[Any]) -> NDArray[Any]:
         """A sum, a minimum or the like over each pair's outcomes."""
@@ -150,7 +150,7 @@ class Equations:
         probability = probability * np.repeat(weights, np.diff(first_outcome))
         each = np.arange(self.end + 1)
         rows = _rows(each, first_outcome[first], target, probability, reward, gamma)
-        return Equations(rows, 2 * slack, self.budget)
+        return Equations(rows, 2 * slack, self.meter)
 
     def _copy(self, pairs: Offsets, first: Offsets, moved: Unsigned | None) -> "Equations":
         most = len(self.rows.target) + self.end  # pages that are never touched cost nothing
@@ -159,10 +159,10 @@ class Equations:
         reward, slack = np.zeros(len(pairs)), np.zeros(len(pairs))
         copy = first_outcome, target, probability, reward, slack
         size = _copy_rows(self.rows, self.slack, pairs, *copy)
-        self.budget.spend(2 * size + _CALL)
+        self.meter.spend(2 * size + _CALL)
         target = target[:size] if moved is None else moved.take(target[:size])
         rows = _rows(first, first_outcome, target, probability[:size], reward, self.rows.gamma)
-        return Equations(rows, slack, self.budget)
+        return Equations(rows, slack, self.meter)
 
 
 def _rows(*fields: Any) -> Rows:

@@ -12,7 +12,6 @@ from tdlab.core.errors import Error
 from tdlab.core.model import Model
 from tdlab.core.policy import Policy
 from tdlab.planning import notes
-from tdlab.planning.budget import Budget
 from tdlab.planning.chains import chain_values, unanswered
 from tdlab.planning.cycles import UndefinedError
 from tdlab.planning.equations import EPSILON, Equations
@@ -20,9 +19,9 @@ from tdlab.planning.graphs import can_reach, trapped
 from tdlab.planning.horizon import LONGEST_HORIZON, TimedPolicy, induct
 from tdlab.planning.iteration import value_iteration
 from tdlab.planning.named import MOST_ITERATIONS
-from tdlab.planning.optimum import DEFAULT_TOLERANCE
-from tdlab.planning.refinement import largest, wanted_bound
 from tdlab.planning.solution import Evaluation, History, in_user_units, start_value
+from tdlab.planning.tolerance import DEFAULT_TOLERANCE, largest, wanted_bound
+from tdlab.planning.work import WorkMeter
 from tdlab.problems.loading import load_model
 from tdlab.problems.policies import as_policy
 
@@ -56,7 +55,7 @@ def evaluate(
     Past `max_work` visits to outcomes, it raises `WorkLimitError`.
     """
     model = load_model(problem, **options)
-    whole = Equations.of(model, checks.discount(gamma, model.gamma), Budget(max_work))
+    whole = Equations.of(model, checks.discount(gamma, model.gamma), WorkMeter(max_work))
     tolerance = checks.number("tolerance", tolerance, 0, above=True)
     sweeps = None if sweeps is None else checks.whole_number("sweeps", sweeps)
     if isinstance(policy, TimedPolicy):

@@ -13,10 +13,10 @@ from tdlab.core.checks import whole_number
 from tdlab.core.errors import Error
 from tdlab.core.policy import Policy
 from tdlab.planning.backups import sweep
-from tdlab.planning.budget import Budget
 from tdlab.planning.equations import EPSILON, Equations
 from tdlab.planning.reduction import Reduction
-from tdlab.planning.refinement import check_finite, largest
+from tdlab.planning.tolerance import check_finite, largest
+from tdlab.planning.work import WorkMeter
 
 LONGEST_HORIZON = 10**9
 MOST_SCHEDULE_BYTES = 2**30
@@ -82,7 +82,7 @@ class TimedPolicy(Policy):
     @cached_property
     def _schedule(self) -> tuple[NDArray[Any], list[NDArray[Any]]]:
         """The steps to go at which the policy changes, and each state's action from there on."""
-        equations = replace(self._reduction.reduced, budget=Budget())
+        equations = replace(self._reduction.reduced, meter=WorkMeter())
         smallest = np.min_scalar_type(int(self.pairs.counts.max()))
         values, changes = np.zeros(equations.end + 1), []
         choices: list[NDArray[Any]] = []

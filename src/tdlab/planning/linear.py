@@ -80,7 +80,7 @@ class SparseSystem:
             if elimination.cells <= _NARROW * self.chain.end:
                 return solver
         band = self.band if self.matrix.nnz > 2 * self.chain.end else 0
-        self.chain.budget.spend(self.chain.end * (300 + 5 * band) + band**3)
+        self.chain.meter.spend(self.chain.end * (300 + 5 * band) + band**3)
         ordering: Any = "COLAMD" if self.has_hubs else "MMD_AT_PLUS_A"  # hubs slow the latter
         matrix, place = self.matrix[self.order][:, self.order].tocsc(), np.argsort(self.order)
         settings: Any = {"relax": 1, "panel_size": 4, "options": {"SymmetricMode": True}}

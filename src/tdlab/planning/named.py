@@ -16,8 +16,9 @@ from tdlab.planning.equations import EPSILON, Equations
 from tdlab.planning.graphs import proper
 from tdlab.planning.optimum import optimum
 from tdlab.planning.reduction import Reduction
-from tdlab.planning.refinement import Answer, check_finite, largest, wanted_bound
+from tdlab.planning.refinement import Answer
 from tdlab.planning.solution import History
+from tdlab.planning.tolerance import check_finite, largest, wanted_bound
 
 METHODS = "policy-iteration", "value-iteration"
 MOST_ITERATIONS = 30_000  # with no limit from the user, the automatic method then takes over

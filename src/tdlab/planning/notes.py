@@ -7,7 +7,7 @@ import numpy as np
 
 from tdlab.core.arrays import Flags, Floats
 from tdlab.core.model import Model
-from tdlab.planning.refinement import largest, wanted_bound
+from tdlab.planning.tolerance import largest, wanted_bound
 
 
 class ConvergenceWarning(RuntimeWarning):

@@ -13,9 +13,9 @@ from tdlab.core.arrays import Floats
 from tdlab.planning.approximation import Approximator, first_policy
 from tdlab.planning.equations import EPSILON, Equations
 from tdlab.planning.linear import SparseSystem
-from tdlab.planning.refinement import Answer, check_finite, largest, refined, wanted_bound
+from tdlab.planning.refinement import Answer, refined
+from tdlab.planning.tolerance import check_finite, largest, wanted_bound
 
-DEFAULT_TOLERANCE = 1e-6
 _MOST_CELLS = 200_000_000
 _LONGEST_EPISODE = 1e290  # past this, underflow could matter
 

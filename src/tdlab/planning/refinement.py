@@ -6,17 +6,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from tdlab.core.arrays import Floats, Offsets
-from tdlab.core.errors import Error
 from tdlab.planning.approximation import Approximator
 from tdlab.planning.backups import advantages
 from tdlab.planning.bounds import discounted_bound, excess, solved_bound
 from tdlab.planning.equations import EPSILON, Equations
 from tdlab.planning.graphs import proper
+from tdlab.planning.tolerance import aim, largest, wanted_bound
 
 _ROUNDS = 3
-_ALL_ZERO = 1e-290  # the aim where every value is 0
 _CHEAP = 100_000  # outcomes; below this, five more digits cost next to nothing
-_LAST_DIGITS = 1e-14  # no tolerance asks for more than this, relative to the largest value
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,23 +25,6 @@ class Answer:
     choice: Offsets
     bound: float
     iterations: int
-
-
-def largest(values: Floats) -> float:
-    """The greatest magnitude that is finite."""
-    sizes = np.abs(values)
-    top = float(sizes.max())
-    return top if top < math.inf else float(sizes.max(initial=0.0, where=np.isfinite(sizes)))
-
-
-def aim(tolerance: float, values: Floats) -> float:
-    """The tolerance, tighter where all values are tiny."""
-    return tolerance * min(largest(values), 1.0) or _ALL_ZERO
-
-
-def wanted_bound(tolerance: float, values: Floats) -> float:
-    """The aim, or as near to it as floats of this size allow."""
-    return max(aim(tolerance, values), _LAST_DIGITS * largest(values))
 
 
 def refined(equations: Equations, tolerance: float, guess: Floats | None = None) -> Answer:
@@ -85,11 +66,3 @@ def _first_goal(equations: Equations, tolerance: float) -> tuple[float, float]:
     steps = min(1 / (1 - gamma) if gamma < 1 else math.inf, equations.end)
     start = min(float(immediate.min()), 0.0) * steps
     return residual * (1e-5 if len(target) < _CHEAP else 1), start
-
-
-def check_finite(values: Floats) -> None:
-    if not np.isfinite(values).all():
-        raise Error(
-            "The values are beyond floating point: the rewards are too large, or episodes too "
-            "long. Scale the rewards down, or use a smaller gamma."
-        )

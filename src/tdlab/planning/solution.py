@@ -13,9 +13,9 @@ from tdlab.core.model import Model
 from tdlab.core.pairs import Pairs
 from tdlab.core.policy import Policy
 from tdlab.planning.backups import action_values
-from tdlab.planning.budget import Budget
 from tdlab.planning.equations import Equations
 from tdlab.planning.ties import collecting, tied
+from tdlab.planning.work import WorkMeter
 
 MOST_HISTORY_BYTES = 2**30
 
@@ -89,7 +89,7 @@ class Evaluation(Estimates):
         return frozen(self.sign * action_values(self._equations(), self._later) + 0.0)
 
     def _equations(self) -> Equations:
-        return Equations.of(self.model, self.gamma, Budget())
+        return Equations.of(self.model, self.gamma, WorkMeter())
 
     def __repr__(self) -> str:
         horizon = f", horizon {self.horizon:,}" if self.horizon else ""

@@ -10,14 +10,15 @@ from tdlab.core.model import Model
 from tdlab.core.policy import Policy
 from tdlab.planning import notes
 from tdlab.planning.backups import sweep
-from tdlab.planning.budget import Budget
 from tdlab.planning.equations import Equations
 from tdlab.planning.horizon import LONGEST_HORIZON, TimedPolicy, induct
 from tdlab.planning.named import METHODS, NamedMethod
-from tdlab.planning.optimum import DEFAULT_TOLERANCE, optimum
+from tdlab.planning.optimum import optimum
 from tdlab.planning.reduction import Reduction
 from tdlab.planning.solution import History, Solution, in_user_units
 from tdlab.planning.ties import prefer_ending
+from tdlab.planning.tolerance import DEFAULT_TOLERANCE
+from tdlab.planning.work import WorkMeter
 from tdlab.problems.loading import load_model
 from tdlab.problems.policies import as_policy
 
@@ -48,7 +49,7 @@ def solve(
     gamma = checks.discount(gamma, model.gamma)
     tolerance = checks.number("tolerance", tolerance, 0, above=True)
     named = _named_method(model, method, sweeps, policy, in_place, max_iterations, history)
-    whole = Equations.of(model, gamma, Budget(max_work))
+    whole = Equations.of(model, gamma, WorkMeter(max_work))
     if horizon is None:
         return _solve_for_ever(model, whole, tolerance, named)
     if named is not None:

@@ -9,7 +9,7 @@ from tdlab.planning.backups import action_values
 from tdlab.planning.chains import chain_values
 from tdlab.planning.equations import EPSILON, Equations, Rows, Unsigned, span
 from tdlab.planning.graphs import can_reach, search, surely_ending, toward, trapped
-from tdlab.planning.refinement import aim, largest
+from tdlab.planning.tolerance import aim, largest
 
 
 def tied(pairs: Pairs, q: Floats, bound: float) -> Flags:

@@ -11,11 +11,12 @@ from scipy.sparse.linalg import spsolve
 
 from tdlab.core.arrays import Flags, Floats, frozen
 from tdlab.core.starts import ROUNDING
-from tdlab.planning.budget import Budget
 from tdlab.planning.equations import Equations, Rows
 from tdlab.planning.graphs import can_reach, trapped
 from tdlab.planning.linear import SMALL_SYSTEM
-from tdlab.planning.optimum import DEFAULT_TOLERANCE, optimum
+from tdlab.planning.optimum import optimum
+from tdlab.planning.tolerance import DEFAULT_TOLERANCE
+from tdlab.planning.work import WorkMeter
 from tdlab.training.fitting.counts import Counts
 
 
@@ -114,7 +115,7 @@ class Following:
         first, target = moves.indptr.astype(np.int64), moves.indices.astype(np.uint32)
         arrays = np.arange(size + 1), first, target, moves.data.view(), self._reward.view()
         rows = Rows._make([*map(frozen, arrays), self.counts.gamma])
-        return Equations(rows, np.zeros(size), Budget())
+        return Equations(rows, np.zeros(size), WorkMeter())
 
 
 def _iterated(

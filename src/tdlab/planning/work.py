@@ -10,7 +10,7 @@ class WorkLimitError(Error):
     """An exact answer would take more work than the caller allowed."""
 
 
-class Budget:
+class WorkMeter:
     """Counts work in visits to an outcome, each of which takes a few nanoseconds."""
 
     def __init__(self, limit: int | None = None) -> None:

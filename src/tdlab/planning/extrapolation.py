@@ -17,7 +17,9 @@ _SHORTLISTS = [(0.0, 0.3), (0.2, 0.1), (0.5, 0.0), *[(1.0, 0.0)] * 9]
 _PATIENCE = 200
 
 
-def mix(equations: Equations, values: Floats, residual: float, *, check: bool) -> tuple[bool, int]:
+def extrapolate(
+    equations: Equations, values: Floats, residual: float, *, check: bool
+) -> tuple[bool, int]:
     """Bring `values` from 0 to within `residual` of a fixed point; gives whether, and the sweeps.
 
     Without `check`, it is left to the caller to notice a good pair that was not on the shortlist.

@@ -1,0 +1,37 @@
+"""How small a bound to ask for, given the size of the values."""
+
+import math
+
+import numpy as np
+
+from tdlab.core.arrays import Floats
+from tdlab.core.errors import Error
+
+DEFAULT_TOLERANCE = 1e-6
+_ALL_ZERO = 1e-290  # the aim where every value is 0
+_LAST_DIGITS = 1e-14  # no tolerance asks for more than this, relative to the largest value
+
+
+def largest(values: Floats) -> float:
+    """The greatest magnitude that is finite."""
+    sizes = np.abs(values)
+    top = float(sizes.max())
+    return top if top < math.inf else float(sizes.max(initial=0.0, where=np.isfinite(sizes)))
+
+
+def aim(tolerance: float, values: Floats) -> float:
+    """The tolerance, tighter where all values are tiny."""
+    return tolerance * min(largest(values), 1.0) or _ALL_ZERO
+
+
+def wanted_bound(tolerance: float, values: Floats) -> float:
+    """The aim, or as near to it as floats of this size allow."""
+    return max(aim(tolerance, values), _LAST_DIGITS * largest(values))
+
+
+def check_finite(values: Floats) -> None:
+    if not np.isfinite(values).all():
+        raise Error(
+            "The values are beyond floating point: the rewards are too large, or episodes too "
+            "long. Scale the rewards down, or use a smaller gamma."
+        )
