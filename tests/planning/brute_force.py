@@ -6,6 +6,8 @@ from itertools import product
 
 from planning.models import END
 
+SPLITS = [1], [1], [0.5, 0.5], [0.25, 0.75], [0.25, 0.25, 0.5]
+
 
 def random_rows(random, rewards):
     """Up to five states. Chances are quarters and rewards few, so ties and cycles are common."""
@@ -14,9 +16,7 @@ def random_rows(random, rewards):
     for state in range(size):
         for action in range(random.integers(1, 4)):
             reward = float(random.choice(rewards))
-            for chance in [[1], [1], [0.5, 0.5], [0.25, 0.75], [0.25, 0.25, 0.5]][
-                random.integers(5)
-            ]:
+            for chance in SPLITS[random.integers(len(SPLITS))]:
                 to = END if random.random() < ending else int(random.integers(size))
                 rows.append((state, action, to, chance, reward))
     return rows

@@ -11,6 +11,7 @@ from planning.models import from_rows
 import tdlab
 
 REWARDS = [-1, 0, 0, 0, 1], [-2, -1, 0, 0], [-3, -2, -1, 0, 1], [0, 0, 0, 1], [-0.375, 0.125, 0]
+REFUSALS = {"inf": tdlab.UnboundedError, "nan": tdlab.UndefinedError}
 METHODS = [
     {},
     {"method": "policy-iteration"},
@@ -34,15 +35,9 @@ def check_solution(seed, gamma, methods):
     model, every = from_rows(*rows), policies(rows)
     earned, ends = zip(*(exact_values(rows, policy, gamma) for policy in every), strict=True)
     found = {str(value) for values in earned for value in values}
-    if found & {"inf", "nan"}:
-        words = (
-            "undefined"
-            if "inf" not in found
-            else "unbounded|undefined"
-            if "nan" in found
-            else "unbounded"
-        )
-        with pytest.raises(tdlab.Error, match=words):
+    if found & REFUSALS.keys():
+        due = tuple(REFUSALS[value] for value in found & REFUSALS.keys())
+        with pytest.raises(due):
             tdlab.solve(model, gamma=gamma)
         return False
     best = [max(column) for column in zip(*earned, strict=True)]

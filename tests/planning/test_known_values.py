@@ -34,21 +34,24 @@ def test_gymnasium(name, options, discounted, total, in_time):
 
 
 @pytest.mark.parametrize(
-    ("name", "gamma", "value"),
+    ("name", "options", "value"),
     [
-        ("Taxi-v4", 0.9, -1.263323),
-        ("Blackjack-v1", 1, -0.0431131054),
-        ("blackjack", None, -0.0431131054),
-        ("windy", None, -15),
-        ("windy-king", None, -7),
-        ("windy-stochastic", None, -10.964609053),
-        ("cliff", None, -13),
-        ("dyna-maze", None, 0.95**13),
-        ("walk5", None, 0.5),
+        ("Taxi-v4", {"gamma": 0.9}, -1.263323),
+        ("FrozenLake-v1", {"success_rate": 1.0, "gamma": 0.9}, 0.9**5),
+        ("Blackjack-v1", {"gamma": 1}, -0.0431131054),
+        ("Blackjack-v1", {"sab": False, "gamma": 1}, -0.0465559771),
+        ("blackjack", {}, -0.0431131054),
+        ("windy", {}, -15),
+        ("windy-king", {}, -7),
+        ("windy-stochastic", {}, -10.964609053),
+        ("windy-stochastic", {"moves": "compass"}, -20.628257888),
+        ("cliff", {}, -13),
+        ("dyna-maze", {}, 0.95**13),
+        ("walk5", {}, 0.5),
     ],
 )
-def test_start_values(name, gamma, value):
-    assert tdlab.solve(name, gamma=gamma).start_value == pytest.approx(value, abs=5e-7)
+def test_start_values(name, options, value):
+    assert tdlab.solve(name, **options).start_value == pytest.approx(value, abs=5e-7)
 
 
 @pytest.mark.parametrize(

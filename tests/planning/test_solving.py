@@ -96,8 +96,9 @@ def test_values_beyond_floating_point_are_refused():
 
 
 def test_a_tolerance_that_cannot_be_proven_is_never_silent():
-    with pytest.warns(tdlab.ConvergenceWarning, match="Not converged"):
+    with pytest.warns(tdlab.ConvergenceWarning, match="Not converged") as warned:
         assert not tdlab.solve(walk(200, [0.3, 0.4], step=-1, ends=(None, 0))).converged
+    assert warned[0].filename == __file__
 
 
 @pytest.mark.parametrize(

@@ -9,22 +9,14 @@ from tdlab.problems.builtin import BUILTINS
 @pytest.mark.parametrize(
     ("name", "options", "value"),
     [
-        ("windy", {}, -15),
-        ("windy-king", {}, -7),
-        ("windy-stochastic", {}, -10.964609053),
-        ("windy-stochastic", {"moves": "compass"}, -20.628257888),
-        ("cliff", {}, -13),
-        ("dyna-maze", {}, 0.95**13),
-        ("blackjack", {}, -0.0431131054),
         ("gambler", {"start": 51}, 0.4030984372),
         ("gambler", {"start": "10", "p": 0.25}, 0.007085020243),
         ("car-rental", {"start": (0, 0)}, 421.414063),
         ("car-rental", {"start": "20,0"}, 554.947706),
     ],
 )
-def test_optimal_values(name, options, value):
-    best = tdlab.solve(tdlab.load(name, **options))
-    assert best.start_value == pytest.approx(value, abs=2e-6)
+def test_a_start_of_the_users_choice(name, options, value):
+    assert tdlab.solve(name, **options).start_value == pytest.approx(value, abs=2e-6)
 
 
 @pytest.mark.parametrize(

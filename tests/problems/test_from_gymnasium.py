@@ -12,25 +12,6 @@ import tdlab
 from tdlab.problems.environment import Environment
 
 
-@pytest.mark.parametrize(
-    ("name", "options", "gamma", "value"),
-    [
-        ("Taxi-v4", {}, 0.99, 6.3274643149),
-        ("Taxi-v4", {}, 0.9, -1.263323),
-        ("Taxi-v4", {"is_rainy": True}, 0.99, 2.2476293236),
-        ("FrozenLake-v1", {}, 1, 14 / 17),
-        ("FrozenLake-v1", {"map_name": "8x8"}, 0.99, 0.4146403618),
-        ("FrozenLake-v1", {"success_rate": 1.0}, 0.9, 0.9**5),
-        ("CliffWalkingSlippery-v1", {}, 0.99, -46.3526721817),
-        ("Blackjack-v1", {}, 1, -0.0431131054),
-        ("Blackjack-v1", {"sab": False}, 1, -0.0465559771),
-    ],
-)
-def test_optimal_values(name, options, gamma, value):
-    best = tdlab.solve(tdlab.load(name, **options), gamma=gamma)
-    assert best.start_value == pytest.approx(value, abs=2e-6)
-
-
 def test_a_natural_that_pays_more_adds_half_of_each_win_with_one():
     def stick(**options):
         model = tdlab.load("Blackjack-v1", sab=False, **options)

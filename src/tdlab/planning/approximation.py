@@ -11,7 +11,7 @@ from functools import cached_property
 import numpy as np
 
 from tdlab.core.arrays import Floats, Offsets
-from tdlab.planning.backups import advantages, sweep
+from tdlab.planning.backups import advantages, greedy, sweep
 from tdlab.planning.equations import Equations
 from tdlab.planning.extrapolation import extrapolate
 from tdlab.planning.graphs import proper, toward, trapped
@@ -19,7 +19,7 @@ from tdlab.planning.linear import SMALL_SYSTEM, Solver, linear_solver
 from tdlab.planning.outward import Outward, best_endings
 from tdlab.planning.pace import NOISE, Pace
 
-_WINDOW = 16
+_WINDOW = 16  # outward sweeps made at once
 _UNORDERED_SWEEPS = 8
 _FEW_OUTCOMES = 10_000
 _SMALL = 64  # states; a linear solve then costs less than putting them in order
@@ -75,7 +75,7 @@ class Approximator:
     def _settles_unordered(self, values: Floats, residual: float) -> bool:
         """A small deterministic problem settles in less time than it takes to put it in order."""
         equations = self.equations
-        if len(equations.rows.target) > min(len(equations.slack), _FEW_OUTCOMES):
+        if len(equations.rows.target) > min(equations.pair_count, _FEW_OUTCOMES):
             return False
         for _ in range(3):
             self.iterations += _UNORDERED_SWEEPS
@@ -111,11 +111,11 @@ class Approximator:
         plain = first_policy(problem)
         if problem.is_chain or not swept.any():
             return plain
-        greedy = proper(self.equations, advantages(problem, swept)[1])
+        hopeful = proper(self.equations, advantages(problem, swept)[1])
         if not self.equations.can_end:
-            return greedy
-        wins = self._evaluate(problem, greedy) > self._evaluate(problem, plain)
-        return proper(self.equations, np.where(wins[:-1], greedy, plain))
+            return hopeful
+        wins = self._evaluate(problem, hopeful) > self._evaluate(problem, plain)
+        return proper(self.equations, np.where(wins[:-1], hopeful, plain))
 
     def iterate_policies(
         self, problem: Equations, choice: Offsets, residual: float, ceiling: float = math.inf
@@ -161,7 +161,7 @@ def first_policy(equations: Equations) -> Offsets:
     """A policy to begin from. It heads for the best ending, or any, or else the best reward."""
     if equations.is_chain:
         return np.arange(equations.end)
-    choice = sweep(equations, np.zeros(equations.end + 1))[0]
+    choice = greedy(equations)
     if equations.can_end:
         for goals in np.array([equations.end]), best_endings(equations):
             way = toward(equations, goals)

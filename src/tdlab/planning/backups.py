@@ -28,6 +28,11 @@ def sweep(
     return choice, low, high
 
 
+def greedy(equations: Equations, values: Floats | None = None) -> Offsets:
+    """Each state's best pair, given these values or else values of 0."""
+    return sweep(equations, np.zeros(equations.end + 1) if values is None else values.copy())[0]
+
+
 def advantages(equations: Equations, values: Floats) -> tuple[Equations, Offsets]:
     """The equations for what `values` still lack, and each state's best pair.
 

@@ -32,12 +32,12 @@ def unanswered(model: Model, chain: Equations, weights: Floats, horizon: int | N
         return blank
     steps, _ = search(chain, np.flatnonzero(blank))
     unknown = steps[:-1] < (horizon or NEVER)
-    for state in np.flatnonzero(unknown & (model.start > 0))[:1]:
-        while steps[state] > 0:
-            following = chain.rows.target[slice(*chain.rows.first_outcome[state : state + 2])]
-            state = following[steps[following].argmin()]
-        raise Error(
-            f"The policy has no action for state {model.states[int(state)]!r}, which it can reach. "
-            "Give it one there."
-        )
-    return unknown
+    if not (starts := unknown & (model.start > 0)).any():
+        return unknown
+    state = int(starts.argmax())
+    while steps[state] > 0:
+        state = int(min(chain.targets_of(state), key=steps.__getitem__))
+    raise Error(
+        f"The policy has no action for state {model.states[state]!r}, which it can reach. "
+        "Give it one there."
+    )

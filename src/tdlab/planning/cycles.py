@@ -81,10 +81,7 @@ def _refuse_mixed_cycles(model: Model, equations: Equations, doubtful: Flags) ->
     """With rewards nudged up and stopping free, the best policy shuns only cycles that lose."""
     pairs = np.flatnonzero(doubtful)
     owners = np.append(np.arange(equations.end), equations.owner[pairs])
-    order = np.argsort(owners, kind="stable")
-    stopping, _ = equations.select(
-        np.append(np.full(equations.end, REST), pairs)[order], owners[order]
-    )
+    stopping, _ = equations.regrouped(np.append(np.full(equations.end, REST), pairs), owners)
     reward = stopping.rows.reward
     nudged = stopping.paying(reward + _NUDGE * np.abs(reward), stopping.slack)
     approximate = Approximator(nudged)

@@ -60,9 +60,13 @@ class Equations:
         return len(self.rows.first) - 1
 
     @property
+    def pair_count(self) -> int:
+        return len(self.slack)
+
+    @property
     def is_chain(self) -> bool:
         """Whether there is nothing to choose, given that every state has a pair."""
-        return len(self.rows.reward) == self.end
+        return self.pair_count == self.end
 
     @cached_property
     def owner(self) -> Indices:
@@ -96,11 +100,15 @@ class Equations:
     @cached_property
     def leaving(self) -> Floats:
         """Each pair's probability of not staying where it is."""
-        leaving = np.empty(len(self.rows.reward))
+        leaving = np.empty(self.pair_count)
         _leaving(self.rows, leaving)
         return leaving
 
+    def targets_of(self, pair: int) -> Unsigned:
+        return self.rows.target[slice(*self.rows.first_outcome[pair : pair + 2])]
+
     def charge(self, passes: float = 1) -> None:
+        """Count the work of so many passes over the outcomes, before making them."""
         self.meter.spend(passes * len(self.rows.target) + _CALL)
 
     def per_pair(self, reduce: np.ufunc, per_outcome: NDArray[Any]) -> NDArray[Any]:
@@ -110,7 +118,7 @@ class Equations:
 
     def flags(self, pairs: Offsets | Unsigned) -> Flags:
         """True for the listed pairs."""
-        flags = np.zeros(len(self.rows.reward), bool)
+        flags = np.zeros(self.pair_count, bool)
         flags[pairs] = True
         return flags
 
@@ -134,6 +142,13 @@ class Equations:
         if not counts.all():
             pairs = np.insert(pairs, offsets_of(counts)[:-1][counts == 0], REST)
         return self._copy(pairs, offsets_of(np.maximum(counts, 1)), moved), pairs
+
+    def regrouped(
+        self, pairs: Offsets, owners: NDArray[Any], moved: Unsigned | None = None
+    ) -> tuple["Equations", Offsets]:
+        """As `select`, for owners in any order."""
+        order = np.argsort(owners, kind="stable")
+        return self.select(pairs[order], owners[order], moved)
 
     def mixing(self, weights: Floats) -> "Equations":
         """The chain that takes each pair with the given probability."""

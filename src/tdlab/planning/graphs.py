@@ -18,7 +18,7 @@ def search(
     """The fewest steps from each state to a goal, and the states that have a way, nearest first."""
     equations.charge(2)
     if allowed is None:
-        allowed = np.ones(len(equations.slack), bool)
+        allowed = np.ones(equations.pair_count, bool)
     steps = np.full(equations.end + 1, NEVER, np.int32)
     queue = np.empty(equations.end + 1, np.uint32)
     steps[goals], queue[: len(goals)] = 0, goals
@@ -53,6 +53,11 @@ def toward(equations: Equations, goals: NDArray[Any], allowed: Flags | None = No
     return _lowest(equations, mean, nears if allowed is None else nears & allowed)
 
 
+def way_out(equations: Equations, stuck: Flags, allowed: Flags | None = None) -> Offsets:
+    """In each stuck state a pair toward the end or toward a state that is not stuck, else -1."""
+    return toward(equations, np.flatnonzero(np.append(~stuck, True)), allowed)
+
+
 def _lowest(equations: Equations, score: Floats, among: Flags) -> Offsets:
     pairs = np.flatnonzero(among)
     lowest = np.full(equations.end, np.inf)
@@ -70,7 +75,7 @@ def proper(equations: Equations, choice: Offsets) -> Offsets:
     stuck = trapped(equations, equations.flags(choice))
     if not stuck.any():
         return choice
-    return np.where(stuck, toward(equations, np.flatnonzero(np.append(~stuck, True))), choice)
+    return np.where(stuck, way_out(equations, stuck), choice)
 
 
 def surely_ending(equations: Equations, allowed: Flags | None = None) -> Flags:

@@ -10,7 +10,7 @@ import numpy as np
 
 from tdlab.core.arrays import Floats, Offsets
 from tdlab.planning.approximation import improved
-from tdlab.planning.backups import sweep
+from tdlab.planning.backups import greedy, sweep
 from tdlab.planning.equations import Equations
 from tdlab.planning.graphs import proper
 from tdlab.planning.optimum import optimum
@@ -39,7 +39,7 @@ def policy_iteration(mdp: Equations, chain: Equations, policy: Offsets | None) -
         V = evaluation.values
         yield V, policy
         old = policy
-        policy = _greedy(mdp, V) if old is None else improved(mdp, V, old, 2 * evaluation.bound)
+        policy = greedy(mdp, V) if old is None else improved(mdp, V, old, 2 * evaluation.bound)
         if old is not None and np.array_equal(policy, old):
             return
         policy = proper(mdp, policy)
@@ -54,9 +54,5 @@ def generalized_policy_iteration(
     while True:
         sweep(chain, V, sweeps, in_place=in_place)
         yield V.copy(), policy
-        policy = _greedy(mdp, V)
+        policy = greedy(mdp, V)
         chain = mdp.following(policy)
-
-
-def _greedy(mdp: Equations, V: Floats) -> Offsets:
-    return sweep(mdp, V.copy())[0]

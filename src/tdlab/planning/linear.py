@@ -47,8 +47,8 @@ class SparseSystem:
         self.chain = chain
         self.matrix = csr_array(entries, shape=(size, size)) + diags_array(diagonal)
         self.order, self.band, self.has_hubs = _narrowest_order(self.matrix)
-        branches = self.matrix.nnz > 2 * size  # with one successor each, nothing fills
-        self.iterating = branches and self.band**2 > 4 * size
+        self.branches = self.matrix.nnz > 2 * size  # with one successor each, nothing fills
+        self.iterating = self.branches and self.band**2 > 4 * size
 
     def __call__(self, reward: Floats) -> Floats:
         if self.iterating:
@@ -79,7 +79,7 @@ class SparseSystem:
             elimination, solver = self.banded()
             if elimination.cells <= _NARROW * self.chain.end:
                 return solver
-        band = self.band if self.matrix.nnz > 2 * self.chain.end else 0
+        band = self.band if self.branches else 0
         self.chain.meter.spend(self.chain.end * (300 + 5 * band) + band**3)
         ordering: Any = "COLAMD" if self.has_hubs else "MMD_AT_PLUS_A"  # hubs slow the latter
         matrix, place = self.matrix[self.order][:, self.order].tocsc(), np.argsort(self.order)

@@ -10,7 +10,7 @@ from tdlab.core.model import Model
 from tdlab.core.policy import Policy
 from tdlab.planning import iteration
 from tdlab.planning.approximation import Approximator, first_policy
-from tdlab.planning.backups import advantages, sweep
+from tdlab.planning.backups import advantages, greedy
 from tdlab.planning.bounds import discounted_bound, excess, solved_bound
 from tdlab.planning.equations import EPSILON, Equations
 from tdlab.planning.graphs import proper
@@ -56,6 +56,7 @@ class NamedMethod:
             bound = _proven(mdp, values, None, count).bound
             if bound <= wanted or change <= 4 * EPSILON * largest(values):
                 break
+            # A proof is dear, so wait until the change has shrunk as much as the bound must.
             trigger = change * min(max(wanted / bound, 1e-3), 0.5)
         answer = _proven(mdp, values, choice if self.evaluates_exactly else None, count)
         if answer.bound <= wanted_bound(tolerance, values) or count == self.limit:
@@ -83,7 +84,7 @@ class NamedMethod:
             policy = taken if len(taken) == mdp.end else None
         else:
             must_end = self.sweeps is None and mdp.rows.gamma == 1
-            policy = first_policy(mdp) if must_end else sweep(mdp, np.zeros(mdp.end + 1))[0]
+            policy = first_policy(mdp) if must_end else greedy(mdp)
             chain = mdp.following(policy)
         if self.sweeps is None:
             return iteration.policy_iteration(mdp, chain, policy)
@@ -95,8 +96,8 @@ class NamedMethod:
 def _proven(mdp: Equations, values: Floats, choice: Offsets | None, count: int) -> Answer:
     """The values as they stand, with this policy or else the greedy one, and their bound."""
     with np.errstate(all="ignore"):
-        gains, greedy = advantages(mdp, values)
-        choice = proper(mdp, greedy) if choice is None else choice
+        gains, best = advantages(mdp, values)
+        choice = proper(mdp, best) if choice is None else choice
         terms, gamma = excess(gains, choice), mdp.rows.gamma
         if gamma < 1:
             return Answer(values, choice, discounted_bound(terms, gamma), count)

@@ -15,7 +15,7 @@ class ConvergenceWarning(RuntimeWarning):
 
 
 def accuracy(
-    model: Model, values: Floats, bound: float, tolerance: float, stopped_at: int | None = None
+    model: Model, values: Floats, bound: float, tolerance: float, stopped_at: int | None
 ) -> tuple[bool, list[str]]:
     """Whether the values have converged, and what to say about it."""
     if bound <= tolerance and (
@@ -31,7 +31,7 @@ def accuracy(
         f"Not converged: the values {error}. Rounding swamps the proof when episodes can last "
         "astronomically long; a smaller gamma or a horizon avoids that."
     )
-    warnings.warn(note, ConvergenceWarning, stacklevel=3)
+    warnings.warn(note, ConvergenceWarning, stacklevel=4)  # at the caller of `solve`
     return False, [note]
 
 

@@ -72,8 +72,7 @@ def _flattened(equations: Equations, tolerance: float) -> Answer | None:
     owners, after = home[equations.owner], home[equations.rows.target]
     within = (equations.per_pair(np.minimum, after) == owners) & (equations.rows.reward <= 0)
     pairs = np.flatnonzero(~(within & (equations.per_pair(np.maximum, after) == owners)))
-    pairs = pairs[np.argsort(owners[pairs], kind="stable")]
-    upper = refined(equations.select(pairs, owners[pairs], home)[0], tight)
+    upper = refined(equations.regrouped(pairs, owners[pairs], home)[0], tight)
     gap = float(np.abs(upper.values[home] - lower.values).max())
     bound = (gap + upper.bound + lower.bound) * (1 + 4 * EPSILON)
     return Answer(lower.values, choice, bound if bound >= 0 else math.inf, approximate.iterations)

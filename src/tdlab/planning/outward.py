@@ -65,7 +65,7 @@ def best_endings(equations: Equations) -> Offsets:
     """The states with the best paid pair that can end, or with the best of all if none can."""
     endings = equations.endings
     entered = np.diff(equations.incoming[0])[equations.owner[endings]] > 0
-    pairs = endings[entered] if entered.any() else np.arange(len(equations.slack))
+    pairs = endings[entered] if entered.any() else np.arange(equations.pair_count)
     reward = equations.rows.reward[pairs]
     return np.flatnonzero(np.bincount(equations.owner[pairs[reward == reward.max()]]))
 

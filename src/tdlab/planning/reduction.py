@@ -14,7 +14,7 @@ from tdlab.core.arrays import Flags, Floats, Offsets
 from tdlab.core.model import Model
 from tdlab.planning.cycles import refuse_unless_cycles_lose
 from tdlab.planning.equations import REST, Equations, Unsigned
-from tdlab.planning.graphs import end_components, surely_ending, toward, trapped
+from tdlab.planning.graphs import end_components, surely_ending, toward, trapped, way_out
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,7 +31,7 @@ class Reduction:
     @classmethod
     def of(cls, model: Model, whole: Equations, *, endless: bool) -> "Reduction":
         """`endless` says that there is neither a discount nor a horizon."""
-        reduced, origin = whole, np.arange(len(whole.slack))
+        reduced, origin = whole, np.arange(whole.pair_count)
         home = np.arange(whole.end + 1, dtype=np.uint32)
         free, doomed = np.zeros(len(origin), bool), np.zeros(whole.end, bool)
         if endless:
@@ -41,9 +41,8 @@ class Reduction:
             pairs = np.flatnonzero(~free)
             resting = np.unique(home[whole.owner[free]])
             owners = np.append(home[whole.owner[pairs]], resting)
-            order = np.argsort(owners, kind="stable")
             pairs = np.append(pairs, np.full(len(resting), REST))
-            reduced, origin = whole.select(pairs[order], owners[order], home)
+            reduced, origin = whole.regrouped(pairs, owners, home)
         elif not model.pairs.counts.all():
             reduced, origin = whole.select(origin)
         if endless:
@@ -66,9 +65,8 @@ class Reduction:
         reduced, firsts = self.reduced, self.reduced.rows.first[:-1]
         weights = np.append(weights, 0.0)[self.origin]
         weights[firsts[np.add.reduceat(weights, firsts) == 0]] = 1.0
-        stuck = trapped(reduced, weights > 0) if reduced.rows.gamma == 1 else None
-        if stuck is not None and stuck.any():
-            way = toward(reduced, np.flatnonzero(np.append(~stuck, True)))
+        if reduced.rows.gamma == 1 and (stuck := trapped(reduced, weights > 0)).any():
+            way = way_out(reduced, stuck)
             weights[stuck[reduced.owner]], weights[way[stuck]] = 0.0, 1.0
         return weights
 

@@ -30,7 +30,8 @@ class Answer:
 def refined(equations: Equations, tolerance: float, guess: Floats | None = None) -> Answer:
     """The best of a few rounds. Each solves for what the values of the one before still lack."""
     approximate, gamma = Approximator(equations), equations.rows.gamma
-    values, gains, answers, rounding = np.zeros(equations.end + 1), equations, [], 0.0
+    values, gains, rounding = np.zeros(equations.end + 1), equations, 0.0
+    answers = []
     if guess is None:
         step, choice = approximate(equations, *_first_goal(equations, tolerance))
     else:
@@ -59,10 +60,9 @@ def _first_goal(equations: Equations, tolerance: float) -> tuple[float, float]:
 
     From a low start, a state prefers the neighbours that have been updated: those nearer the goal.
     """
-    _, _, target, _, reward, gamma = equations.rows
-    immediate = equations.best_reward
-    scale = min(1.0, largest(immediate) or largest(reward))
+    rows, gamma, immediate = equations.rows, equations.rows.gamma, equations.best_reward
+    scale = min(1.0, largest(immediate) or largest(rows.reward))
     residual = tolerance * scale * (1 - gamma or 1e-4) / 2
     steps = min(1 / (1 - gamma) if gamma < 1 else math.inf, equations.end)
     start = min(float(immediate.min()), 0.0) * steps
-    return residual * (1e-5 if len(target) < _CHEAP else 1), start
+    return residual * (1e-5 if len(rows.target) < _CHEAP else 1), start

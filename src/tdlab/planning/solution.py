@@ -1,8 +1,9 @@
 """What `solve` and `evaluate` give back."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from tdlab.core.pairs import Pairs
 from tdlab.core.policy import Policy
 from tdlab.planning.backups import action_values
 from tdlab.planning.equations import Equations
+from tdlab.planning.notes import about_states, accuracy
 from tdlab.planning.ties import collecting, tied
 from tdlab.planning.work import WorkMeter
 
@@ -39,10 +41,10 @@ class History(list[Iterate]):
                 f"The history would take over {MOST_HISTORY_BYTES:,} bytes. "
                 f"Stop at {len(self):,} iterations or fewer, or leave history out."
             )
-        self.append(Iterate(in_user_units(self.model, values), policy))
+        self.append(Iterate(_in_user_units(self.model, values), policy))
 
 
-def in_user_units(model: Model, values: Floats) -> Floats:
+def _in_user_units(model: Model, values: Floats) -> Floats:
     """The solver's values without the end, as costs if the model has costs, and with no -0."""
     return frozen(model.sign * values[:-1] + 0.0)
 
@@ -104,15 +106,15 @@ class Evaluation(Estimates):
 class Solution(Evaluation):
     """The optimal values, and a policy that earns them."""
 
-    _cycling: Flags  # the states where a policy can go on for ever at γ = 1, and pay nothing
+    _free: Flags  # the pairs that a policy can repeat for ever at γ = 1, and that pay nothing
 
     @cached_property
     def optimal(self) -> Flags:
         """For each pair, whether some optimal policy takes it. Actions within the bound tie."""
         best = tied(self.pairs, self.sign * self.pair_q, self.error_bound)
-        if self._cycling.any():
-            values = self._later[:-1]
-            resting = self._cycling & (values <= self.error_bound) | (values == -np.inf)
+        if self._free.any():
+            values, cycling = self._later[:-1], self.pairs.total(self._free) > 0
+            resting = cycling & (values <= self.error_bound) | (values == -np.inf)
             best = collecting(self._equations(), best, resting)
         return frozen(best | (self.policy.weights > 0) if self.converged else best)
 
@@ -121,3 +123,38 @@ class Solution(Evaluation):
         own = self.pairs.of(self.pairs.states.index(state))
         actions = self.pairs.action[own][self.optimal[own]]
         return [self.pairs.actions[action] for action in actions.tolist()]
+
+
+_Result = TypeVar("_Result", bound=Evaluation)
+
+
+@dataclass(frozen=True)
+class Found:
+    """What a method has found, in the solver's units."""
+
+    values: Floats
+    later: Floats  # the values one step on, which differ only under a horizon
+    policy: Policy
+    bound: float
+    iterations: int
+    endless: Flags | None = None  # the states from which the policy may never end
+    stopped_at: int | None = None  # the user's limit on iterations, if it was reached
+    notes: Sequence[str] = ()
+    history: Sequence[Iterate] | None = None
+
+    def result(self, kind: type[_Result], model: Model, tolerance: float, **fields: Any) -> _Result:
+        """The result in the user's units, judged by the tolerance."""
+        values = self.values
+        converged, on_accuracy = accuracy(model, values, self.bound, tolerance, self.stopped_at)
+        return kind(
+            model=model,
+            values=_in_user_units(model, values),
+            policy=self.policy,
+            error_bound=self.bound,
+            converged=converged,
+            iterations=self.iterations,
+            notes=(*self.notes, *on_accuracy, *about_states(model, values, self.endless)),
+            history=tuple(self.history or ()),
+            _later=self.later,
+            **fields,
+        )

@@ -1,5 +1,6 @@
 """`solve`: the optimal values of a model, with a proven bound."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,14 +9,13 @@ from tdlab.core import checks
 from tdlab.core.errors import Error
 from tdlab.core.model import Model
 from tdlab.core.policy import Policy
-from tdlab.planning import notes
-from tdlab.planning.backups import sweep
+from tdlab.planning.backups import greedy
 from tdlab.planning.equations import Equations
-from tdlab.planning.horizon import LONGEST_HORIZON, TimedPolicy, induct
+from tdlab.planning.horizon import TimedPolicy, checked_horizon, induct
 from tdlab.planning.named import METHODS, NamedMethod
 from tdlab.planning.optimum import optimum
 from tdlab.planning.reduction import Reduction
-from tdlab.planning.solution import History, Solution, in_user_units
+from tdlab.planning.solution import Found, History, Solution
 from tdlab.planning.ties import prefer_ending
 from tdlab.planning.tolerance import DEFAULT_TOLERANCE
 from tdlab.planning.work import WorkMeter
@@ -49,13 +49,18 @@ def solve(
     gamma = checks.discount(gamma, model.gamma)
     tolerance = checks.number("tolerance", tolerance, 0, above=True)
     named = _named_method(model, method, sweeps, policy, in_place, max_iterations, history)
-    whole = Equations.of(model, gamma, WorkMeter(max_work))
-    if horizon is None:
-        return _solve_for_ever(model, whole, tolerance, named)
-    if named is not None:
+    horizon = checked_horizon(horizon)
+    if horizon and named:
         raise Error("A horizon is solved by backward induction: leave out method and its options.")
-    horizon = checks.whole_number("horizon", horizon, 1, LONGEST_HORIZON)
-    return _solve_within(model, whole, tolerance, horizon)
+    whole = Equations.of(model, gamma, WorkMeter(max_work))
+    reduction = Reduction.of(model, whole, endless=gamma == 1 and horizon is None)
+    if horizon is None:
+        found = _for_ever(model, reduction, tolerance, named)
+    else:
+        found = _within(model, reduction, horizon)
+    return found.result(
+        Solution, model, tolerance, gamma=gamma, horizon=horizon, _free=reduction.free
+    )
 
 
 def _named_method(
@@ -77,57 +82,30 @@ def _named_method(
     )
 
 
-def _solve_for_ever(
-    model: Model, whole: Equations, tolerance: float, named: NamedMethod | None
-) -> Solution:
-    reduction = Reduction.of(model, whole, endless=whole.rows.gamma == 1)
+def _for_ever(
+    model: Model, reduction: Reduction, tolerance: float, named: NamedMethod | None
+) -> Found:
     if named is None:
-        answer, said, stopped_at = optimum(reduction.reduced, tolerance), [], None
+        answer = optimum(reduction.reduced, tolerance)
     else:
-        answer, said = named.run(model, reduction, tolerance), named.notes
-        stopped_at = named.limit if answer.iterations == named.limit else None
+        answer = named.run(model, reduction, tolerance)
     values, chosen = reduction.values(answer.values), reduction.chosen(answer.choice)
     chosen, bound, endless = prefer_ending(
-        whole, model.pairs, values, chosen, answer.bound, tolerance
+        reduction.whole, model.pairs, values, chosen, answer.bound, tolerance
     )
-    converged, on_accuracy = notes.accuracy(model, values, bound, tolerance, stopped_at)
-    cycling = np.zeros(whole.end, bool)
-    cycling[whole.owner[reduction.free] if reduction.free.any() else []] = True
-    return Solution(
-        model=model,
-        gamma=whole.rows.gamma,
-        horizon=None,
-        values=in_user_units(model, values),
-        policy=Policy(model.pairs, chosen.astype(float)),
-        error_bound=bound,
-        converged=converged,
-        iterations=answer.iterations,
-        notes=(*said, *on_accuracy, *notes.about_states(model, values, endless)),
-        history=tuple(named.history or ()) if named else (),
-        _later=values,
-        _cycling=cycling,
-    )
+    policy = Policy(model.pairs, chosen.astype(float))
+    found = Found(values, values, policy, bound, answer.iterations, endless)
+    if named is None:
+        return found
+    stopped_at = named.limit if answer.iterations == named.limit else None
+    return replace(found, stopped_at=stopped_at, notes=named.notes, history=named.history)
 
 
-def _solve_within(model: Model, whole: Equations, tolerance: float, horizon: int) -> Solution:
-    reduction = Reduction.of(model, whole, endless=False)
-    later = np.zeros(whole.end + 1)
+def _within(model: Model, reduction: Reduction, horizon: int) -> Found:
+    later = np.zeros(reduction.whole.end + 1)
     bound, swept = induct(reduction.reduced, later, horizon - 1)
     values = later.copy()
     bound += induct(reduction.reduced, values, 1)[0]
-    weights = reduction.chosen(sweep(reduction.reduced, later.copy())[0]).astype(float)
-    converged, on_accuracy = notes.accuracy(model, values, bound, tolerance)
-    return Solution(
-        model=model,
-        gamma=whole.rows.gamma,
-        horizon=horizon,
-        values=in_user_units(model, values),
-        policy=TimedPolicy(model.pairs, weights, horizon, reduction, swept + 1),
-        error_bound=bound,
-        converged=converged,
-        iterations=swept + 1,
-        notes=tuple(on_accuracy),
-        history=(),
-        _later=later,
-        _cycling=np.zeros(whole.end, bool),
-    )
+    weights = reduction.chosen(greedy(reduction.reduced, later)).astype(float)
+    policy = TimedPolicy(model.pairs, weights, horizon, reduction, swept + 1)
+    return Found(values, later, policy, bound, swept + 1)

@@ -8,7 +8,7 @@ from tdlab.core.pairs import Pairs
 from tdlab.planning.backups import action_values
 from tdlab.planning.chains import chain_values
 from tdlab.planning.equations import EPSILON, Equations, Rows, Unsigned, span
-from tdlab.planning.graphs import can_reach, search, surely_ending, toward, trapped
+from tdlab.planning.graphs import can_reach, search, surely_ending, trapped, way_out
 from tdlab.planning.tolerance import aim, largest
 
 
@@ -19,7 +19,7 @@ def tied(pairs: Pairs, q: Floats, bound: float) -> Flags:
         return np.equal(q, best) | (best - q <= 2 * bound + 8 * EPSILON * np.abs(best))
 
 
-def never_ending(equations: Equations, pairs: Pairs, chosen: Flags) -> Flags:
+def _never_ending(equations: Equations, pairs: Pairs, chosen: Flags) -> Flags:
     """The states from which the policy of the chosen pairs may go on for ever."""
     return can_reach(equations, trapped(equations, chosen) & (pairs.counts > 0), chosen)
 
@@ -35,7 +35,7 @@ def prefer_ending(
     """A policy as good as `chosen` that ends wherever one can, its bound, and where it does not."""
     if not equations.can_end and equations.rows.gamma < 1:
         return chosen, bound, None  # the task is a continuing one
-    endless = never_ending(equations, pairs, chosen)
+    endless = _never_ending(equations, pairs, chosen)
     if not endless.any() or bound > max(tolerance, tolerance * largest(values)):
         return chosen, bound, endless
     q, finite = action_values(equations, values), np.isfinite(values)
@@ -43,14 +43,14 @@ def prefer_ending(
         safe = surely_ending(equations, tied(pairs, q, width))
         if not safe[endless[pairs.state]].any():
             break
-        way = toward(equations, np.flatnonzero(np.append(~endless, True)), safe)
+        way = way_out(equations, endless, safe)
         ending = chosen & (way < 0)[pairs.state] | equations.flags(way[way >= 0])
         # Losses too small to see in one step can add up, so the new policy needs its own proof.
         earned = chain_values(equations.mixing(ending.astype(float)), tolerance / 16)
         loss = np.abs(earned.values[finite] - values[finite])
         if (loss <= np.maximum(0.9 * aim(tolerance, values), 1e-12 * np.abs(values[finite]))).all():
             bound = max(bound, float(loss.max() + earned.bound) * (1 + 2 * EPSILON))
-            return ending, bound, never_ending(equations, pairs, ending)
+            return ending, bound, _never_ending(equations, pairs, ending)
     return chosen, bound, endless
 
 
