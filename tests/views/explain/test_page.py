@@ -6,10 +6,9 @@ import shutil
 
 import numpy as np
 import pytest
+from registered import METHODS
 
 import tdlab
-import tdlab.methods
-from tdlab.methods.method import REGISTRY
 
 OFFLINE = [
     *("--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync"),
@@ -145,7 +144,7 @@ def test_cells_show_the_estimates_that_train_has_at_that_step(show):
 @pytest.mark.parametrize(
     "method",
     [
-        *(name for name, cls in REGISTRY.items() if cls.__module__.startswith("tdlab.")),
+        *(method.name for method in METHODS),
         tdlab.Sarsa(n=20),
         tdlab.TreeBackup(n=6, target="uniform"),
         tdlab.QSigma(n=3, sigma=1),
@@ -179,6 +178,18 @@ def test_every_kind_of_problem_has_a_board(show, problem, method, board):
     assert len(page.evaluate(READ_TARGETS)) == len(explanation.updates) > 0
     assert page.locator(board).count() > 0
     assert not re.search("undefined|NaN|null|>false", page.inner_html("main"))
+
+
+def test_an_expected_update_branches_to_each_outcome(show):
+    def outcomes(state):
+        return {"go": [(0.5, "a", 0, False), (0.3, "b", 1, False), (0.2, None, 5, True)]}
+
+    model = tdlab.Model.from_function(outcomes, ["a"], gamma=0.9)
+    page = show(tdlab.explain(model, "prioritized-sweeping", skip=2000, steps=1))
+    assert page.locator(".diagram .name").all_text_contents() == ["in state a", "in state b"]
+    assert page.locator(".diagram .end").count() == 1
+    chances = page.locator(".diagram text:not(.faint)").all_text_contents()
+    assert list(map(float, chances)) == pytest.approx([0.5, 0.3, 0.2], abs=0.03)
 
 
 def test_labels_stay_text_and_costs_are_costs(show):

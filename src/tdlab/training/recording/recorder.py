@@ -9,18 +9,19 @@ import numpy as np
 
 from tdlab.core.errors import Error
 from tdlab.core.tables import ActionValues
-from tdlab.training.recording.record import Change, Moment, Update
+from tdlab.methods.rule import Rule
 from tdlab.training.recording.traced import Source, Traced, Visit, settled
+from tdlab.training.recording.updates import Change, Moment, Update
 
 MOST_NUMBERS = 500_000  # that one rule may read, use and change before recording stops
-_NUMBERS_OF_AN_UPDATE = 10
+_NUMBERS_OF_AN_UPDATE = 10  # its own, beside its terms
 
 
 class Recorder:
-    """One rule's moments and updates. `values` is the rule's Q."""
+    """One rule's moments and updates, after `episode` episodes that are not recorded."""
 
-    def __init__(self, values: ActionValues, episode: int, *, tiled: bool) -> None:
-        self.values, self.episode, self.tiled = values, episode, tiled
+    def __init__(self, rule: Rule, episode: int, *, tiled: bool) -> None:
+        self.values, self.gamma, self.episode, self.tiled = rule.Q, rule.gamma, episode, tiled
         self.moments: list[Moment] = []
         self.updates: list[Update] = []
         self.tables: dict[int, tuple[str, bool]] = {}  # by id: its name, and whether it has actions

@@ -10,11 +10,14 @@ import numpy as np
 
 from tdlab.core.exploration import Chooser, Watched
 from tdlab.core.parts import Part, is_builtin, walk
+from tdlab.core.randomness import Random
 from tdlab.core.tables import ActionValues, Linear, StateValues
 from tdlab.core.traces import Traces
+from tdlab.methods.dyna import LastSeen
+from tdlab.methods.prioritized_sweeping import CountedModel
 from tdlab.methods.rule import Rule
 from tdlab.training.recording.recorder import Recorder, aim
-from tdlab.training.recording.traced import Traced
+from tdlab.training.recording.traced import Deferred, Source, Terms, Traced, remainder
 
 
 class _RuleSpy(Rule):
@@ -105,7 +108,42 @@ class _TracesSpy(Traces):
         self._recorder.spread(Q, delta, partial(super().update, Q, float(delta)))
 
 
-_SPIES = {Rule: _RuleSpy, Linear: _TableSpy, Chooser: _PolicySpy, Traces: _TracesSpy}
+class _LastSeenSpy(LastSeen):
+    def sample(self, random: Random) -> tuple[int, int, float, int, bool]:
+        S, A, R, S2, terminated = super().sample(random)
+        if not isinstance(R, Traced):  # it was seen before the recording began
+            R = Traced.source(Source("reward", float(R)))
+        return S, A, R, S2, terminated
+
+
+class _CountedModelSpy(CountedModel):
+    _recorder: Recorder
+
+    def target(self, cell: int) -> float:
+        target = Deferred(super().target(cell))
+        target.find_terms = partial(self._terms, cell, float(target))
+        return target
+
+    def _terms(self, cell: int, target: float) -> Terms:
+        """A term for each next state. The model keeps only sums, so the mean reward is the rest."""
+        recorder, terms, link = self._recorder, {}, self.first_out[cell]
+        while link >= 0:
+            S2, p = int(self.destination[link]), self.times[link] / self.visits[cell]
+            terms[recorder.source("max", self.U[S2], recorder.values, S2, None)] = (
+                recorder.gamma * p
+            )
+            link = self.next_out[link]
+        return {Source("reward", float(remainder(target, terms))): 1.0} | terms
+
+
+_SPIES = {
+    Rule: _RuleSpy,
+    Linear: _TableSpy,
+    Chooser: _PolicySpy,
+    Traces: _TracesSpy,
+    LastSeen: _LastSeenSpy,
+    CountedModel: _CountedModelSpy,
+}
 
 
 def plant(rule: Rule, recorder: Recorder) -> None:
@@ -117,9 +155,9 @@ def plant(rule: Rule, recorder: Recorder) -> None:
         elif isinstance(part, StateValues):
             recorder.tables[id(part.values)] = _name(path), False
         spy = next((spy for base, spy in _SPIES.items() if isinstance(part, base)), None)
-        if spy is None:
+        if spy in (None, _LastSeenSpy):
             _hold_objects(part)
-        elif not isinstance(part, Watched):  # which only passes the questions on
+        if spy and not isinstance(part, Watched):  # which only passes the questions on
             part.__class__ = _spying((spy, type(part)))
             vars(part)["_recorder"] = recorder
 

@@ -19,7 +19,7 @@ class Source(NamedTuple):
 
     kind: str
     value: float
-    moment: int | None = None  # None for a state that the rule recalled by itself
+    moment: int | None = None  # None for what the rule recalled by itself
     table: str = ""
     state: int | None = None
     action: int | None = None
@@ -99,17 +99,23 @@ class Traced(float):
         return Traced.of(value, terms, self.towards and (self.towards[0], self.towards[1] * factor))
 
 
+class Deferred(float):
+    """A float that is seldom a target, so its terms are worked out only if it becomes one."""
+
+    find_terms: Callable[[], Terms]
+
+
 def _plain(number: Any) -> Any:
     return float(number) if isinstance(number, Traced) else number
 
 
-def terms_of(number: float) -> Terms:
+def _terms_of(number: float) -> Terms:
     return number.terms if isinstance(number, Traced) else {}
 
 
 def _is_estimate(number: Any) -> bool:
     """Whether this is one read as it stands, or the 0 that stands in for one."""
-    terms = terms_of(number)
+    terms = _terms_of(number)
     return len(terms) == 1 and not next(iter(terms)).is_reward if terms else number == 0
 
 
@@ -117,8 +123,8 @@ def _sum(left: Any, right: Any, combine: Callable[[Any, Any], Any]) -> Any:
     value = combine(_plain(left), _plain(right))
     if not isinstance(value, Real):
         return value
-    terms = dict(terms_of(left))
-    for source, weight in terms_of(right).items():
+    terms = dict(_terms_of(left))
+    for source, weight in _terms_of(right).items():
         terms[source] = combine(terms.get(source, 0.0), weight)
     towards = None
     if combine is operator.sub and _is_estimate(right):
@@ -130,7 +136,7 @@ def _sum(left: Any, right: Any, combine: Callable[[Any, Any], Any]) -> Any:
 
 def settled(number: float) -> Terms:
     """A target's terms in time order, less the estimates that cancel out."""
-    terms = dict(terms_of(number))
+    terms = number.find_terms() if isinstance(number, Deferred) else dict(_terms_of(number))
     for source in [source for source in terms if source.kind == "value"]:
         if (share := source._replace(kind="share")) in terms:
             weight = terms.pop(source)
@@ -138,6 +144,13 @@ def settled(number: float) -> Terms:
             terms[share] = left if abs(left) > _CANCELLED * abs(weight) else 0.0
     used = {source: weight for source, weight in terms.items() if weight or source.is_reward}
     return dict(sorted(_shortened(used).items(), key=lambda term: _place(term[0])))
+
+
+def remainder(total: float, terms: Terms, scale: float = 0.0) -> float:
+    """What the terms leave of a total: 0 if that is mere rounding, beside them or `scale`."""
+    parts = [source.value * weight for source, weight in terms.items()]
+    rest = total - sum(parts)
+    return rest if abs(rest) > 1e-9 * sum(map(abs, [*parts, scale])) else 0.0
 
 
 def pooled(terms: Terms) -> tuple[float, float]:

@@ -7,9 +7,9 @@ from typing import Any
 from tdlab.core.labels import as_text
 from tdlab.core.tiles import Box
 from tdlab.studies.settings import expand
-from tdlab.training.recording.record import Update
-from tdlab.training.recording.session import Recording
+from tdlab.training.recording.recording import Recording
 from tdlab.training.recording.traced import pooled
+from tdlab.training.recording.updates import Update
 
 
 class Account:
@@ -69,10 +69,9 @@ class Account:
 
     def pair(self, state: int, place: int | None) -> tuple[Any, Any]:
         """The labels of a state, and of the action in that place of its row."""
-        actions = self.recording.space.actions
-        return self.state(state), None if place is None else actions[
-            self.action_index(state, place)
-        ]
+        if place is None:
+            return self.state(state), None
+        return self.state(state), self.recording.space.actions[self.action_index(state, place)]
 
     @cached_property
     def in_order(self) -> list[tuple[int, Update]]:

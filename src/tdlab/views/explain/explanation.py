@@ -13,7 +13,7 @@ from tdlab.core.errors import Error
 from tdlab.core.files import atomic
 from tdlab.core.labels import as_text
 from tdlab.problems.writing import write_csv
-from tdlab.training.recording.session import record
+from tdlab.training.recording.recording import record
 from tdlab.training.train import load_for_training
 from tdlab.views.explain.account import Account
 from tdlab.views.explain.listing import listing

@@ -4,7 +4,7 @@ from itertools import groupby
 from typing import Any
 
 from tdlab.core.labels import as_text
-from tdlab.training.recording.record import Update
+from tdlab.training.recording.updates import Update
 from tdlab.views.explain.account import Account, state_text
 from tdlab.views.terminal import MOST_ROWS, console, number, printable, table
 
@@ -46,6 +46,7 @@ def _cells(account: Account, which: int, update: Update, *, weighs: bool) -> dic
     row = dict(zip(account.update_columns, account.update_row(which, update), strict=True))
     rewards = "costs" if account.costs else "rewards"
     pooled = any(source.kind == "rewards" for source in update.terms)
+    from_model = any(source.moment is None for source in update.rewards)
     return {
         "ep:t": f"{row['episode']}:{row['step']}",
         "method": row["method"] if len(account.methods) > 1 else None,
@@ -54,6 +55,7 @@ def _cells(account: Account, which: int, update: Update, *, weighs: bool) -> dic
         "action": None if row["action"] is None else as_text(row["action"]),
         rewards: _runs(row[rewards], more=pooled),
         "weighted": account.signed(update.reward_sum) if weighs else None,
+        "discount": row["discount"] if from_model else None,
         "bootstrap": row["bootstrap"],
         "other": row["other"] or None,
         "target": row["target"],

@@ -13,8 +13,8 @@ from tdlab.core.labels import as_text
 from tdlab.core.model import Model
 from tdlab.core.pairs import Pairs
 from tdlab.core.tiles import Box
-from tdlab.training.recording.record import Moment, Update
-from tdlab.training.recording.session import Learning
+from tdlab.training.recording.recording import Learning
+from tdlab.training.recording.updates import Moment, Update
 from tdlab.views.explain.account import Account, state_text
 
 MOST_CELLS = 2_500  # of a grid that is drawn

@@ -1,6 +1,7 @@
 // The backup diagram of one update, drawn as in the book but with time running to the right.
 
 const MOST_LINKS = 10;
+const MOST_OUTCOMES = 5;
 const AXIS = 44;
 
 const segment = (name, [x1, y1], [x2, y2]) => svg("line", { class: name, x1, y1, x2, y2 });
@@ -59,13 +60,68 @@ function stops({ first, last }) {
     : [...range(first + 1, first + 7), ...range(last - 2, last + 1)];
 }
 
+// The estimate that is updated.
+function root(update, reach) {
+  const start = [24 + reach, AXIS];
+  return [
+    segment("", [24, AXIS], start),
+    stateNode(24),
+    actionNode(start),
+    update.action === null ? square("changed-mark", [24, AXIS], 22) : ring("changed-mark", start),
+  ];
+}
+
+function framed(width, top, bottom, ...children) {
+  const attributes = { class: "diagram", role: "img", "aria-label": "The backup diagram" };
+  attributes.viewBox = `0 ${top} ${width} ${bottom - top}`;
+  return canvas(width, bottom - top, attributes, children);
+}
+
+// What the model expects to follow: the likeliest states, the others as one, and an ending.
+function outcomes({ estimates }) {
+  const chance = (terms) => terms.reduce((sum, term) => sum + term.weight, 0) / gamma;
+  const named = estimates.filter((it) => it.table).toSorted((a, b) => b.weight - a.weight);
+  const shown = named.slice(0, named.length > MOST_OUTCOMES ? MOST_OUTCOMES - 1 : MOST_OUTCOMES);
+  const others = estimates.filter((term) => !shown.includes(term));
+  const leaf = (term) => [
+    fan(230, 36, [term], true),
+    stateNode(230),
+    label("faint name", [308, AXIS], 11, `in state ${stateName(term.state)}`),
+  ];
+  return [
+    ...shown.map((term) => [chance([term]), leaf(term)]),
+    [chance(others), label("faint name", [224, AXIS], 11, "other states")],
+    [1 - chance(estimates), square("end", [230, AXIS], 14)],
+  ].filter(([p]) => p > 1e-6);
+}
+
+// An update from a model branches to every outcome, where one from experience follows a path.
+function modelDiagram(update) {
+  const branches = outcomes(update);
+  const middle = 22 * Math.max(branches.length - 1, 0);
+  const drawn = branches.map(([p, leaf], at) => {
+    const down = 44 * at - middle;
+    return [
+      segment("", [64, AXIS], [170, AXIS + down]),
+      svg(
+        "g",
+        { transform: `translate(0 ${down})` },
+        segment("", [170, AXIS], [222, AXIS]),
+        label("", [194, AXIS - 10], 11.5, number(p, 3)),
+        leaf,
+      ),
+    ];
+  });
+  return framed(500, AXIS - middle - 22, AXIS + middle + 22, drawn, root(update, 36));
+}
+
 function diagram(update) {
+  if (update.fromModel) return modelDiagram(update);
   const shown = update.rewards.length ? stops(update) : [];
   const branches = update.estimates.some((it) => it.kind === "share");
   const foot = AXIS + (branches ? 46 : 32);
   const link = Math.min(110, 510 / Math.max(shown.length, 1));
   const reach = Math.min(link * 0.4, 36);
-  const start = [24 + reach, AXIS];
   const lastUsed =
     update.terms.findLast((term) => isReward(term) && term.weight !== 0)?.moment ?? 0;
   const links = shown.map((moment, at) => {
@@ -82,20 +138,11 @@ function diagram(update) {
       caption(x, foot, `t=${moments[moment].time}`),
     );
   });
-  const root = [
-    segment("", [24, AXIS], start),
-    stateNode(24),
-    actionNode(start),
-    update.action === null ? square("changed-mark", [24, AXIS], 22) : ring("changed-mark", start),
-    update.first !== null && caption(24, foot, `t=${moments[update.first].time}`),
-  ];
   const unknown = !shown.length && [
-    segment("gap", [start[0] + 8, AXIS], [150, AXIS]),
+    segment("gap", [32 + reach, AXIS], [150, AXIS]),
     caption(270, AXIS, "a target that the rule works out by itself"),
   ];
   const width = shown.length ? 24 + shown.length * link + reach + 44 : 400;
-  const attributes = { class: "diagram", role: "img", "aria-label": "The backup diagram" };
-  const top = branches ? 4 : 18;
-  attributes.viewBox = `0 ${top} ${width} ${foot + 8 - top}`;
-  return canvas(width, foot + 8 - top, attributes, links, root, unknown);
+  const when = update.first !== null && caption(24, foot, `t=${moments[update.first].time}`);
+  return framed(width, branches ? 4 : 18, foot + 8, links, root(update, reach), when, unknown);
 }

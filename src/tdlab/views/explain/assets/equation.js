@@ -18,8 +18,8 @@ function tableSymbol(table) {
 }
 
 // Q(S₃, A₃), or with the action's name where it is not the one that was taken.
-function estimateSymbol({ kind, table, moment, action }) {
-  const state = moment === null ? italic("S′") : timed("S", moment);
+function estimateSymbol({ kind, table, moment, state, action }) {
+  const where = moment === null ? stateName(state) : timed("S", moment);
   const isRow = kind === "max" || kind === "mean";
   const isTaken = kind !== "share" && moment !== null && moments[moment].action === action;
   const second = isRow ? italic("a") : isTaken ? timed("A", moment) : actionName(action);
@@ -29,7 +29,7 @@ function estimateSymbol({ kind, table, moment, action }) {
     html("sub", {}, italic("a")),
     " ",
   ];
-  return [operator, tableSymbol(table), "(", state, second && [", ", second], ")"];
+  return [operator, tableSymbol(table), "(", where, second && [", ", second], ")"];
 }
 
 // A weight as a power of γ, and whatever factor is left over.
@@ -51,7 +51,11 @@ function termBlock(term, update) {
     const row = [tableSymbol(term.table), "(", timed("S", term.moment), ", ", italic("a"), ")"];
     return block("bootstrap", [of("Σ"), of(italic("w")), row], number(term.value));
   }
-  const depth = update.first === null ? 0 : (term.moment ?? update.last) - update.first;
+  if (update.fromModel && isReward(term)) {
+    return block("", [italic(costs ? "c" : "r"), "(", italic("S, A"), ")"], figure);
+  }
+  const depth =
+    update.first === null ? +update.fromModel : (term.moment ?? update.last) - update.first;
   if (isReward(term)) {
     return block(
       "",

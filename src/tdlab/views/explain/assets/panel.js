@@ -20,9 +20,10 @@ function updateTitle(update) {
   );
 }
 
-function diagramTitle({ rewards }) {
+function diagramTitle({ rewards, fromModel }) {
+  const above = fromModel ? "the model’s probabilities" : `${REWARD}s`;
   const faded = rewards.some((term) => term.weight === 0) && "; faded steps have weight 0";
-  const key = span("", `○ state, ● action, ■ end; ${REWARD}s on top`, faded);
+  const key = span("", `○ state, ● action, ■ end; ${above} on top`, faded);
   return html("h3", {}, "Backup diagram ", key);
 }
 

@@ -34,7 +34,8 @@ function legend(hasPath, ...more) {
 // The states that an update draws its rewards from, in order.
 function statesUsed(update) {
   const used = update?.rewards.findLast((term) => term.weight !== 0);
-  return used ? moments.slice(update.first, used.moment + 1).map((it) => it.state) : [];
+  if (!used || update.fromModel) return [];
+  return moments.slice(update.first, used.moment + 1).map((it) => it.state);
 }
 
 const bootstrapStates = (update) =>

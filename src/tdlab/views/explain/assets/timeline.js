@@ -23,8 +23,9 @@ function readUpdate([moment, origin, table, state, action, listed, ...rest]) {
   const terms = listed.map(readTerm);
   const rewards = terms.filter(isReward);
   const estimates = terms.filter((term) => !isReward(term));
-  // A planning update recalls its state by itself, but its reward tells which step it replays.
-  const first = origin ?? (rewards.length ? rewards[0].moment - 1 : null);
+  // A planning update recalls its state by itself, but its reward may tell which step it replays.
+  const fromModel = rewards[0]?.moment === null;
+  const first = origin ?? (rewards.length && !fromModel ? rewards[0].moment - 1 : null);
   const last = rewards.at(-1)?.moment ?? first;
   return {
     moment,
@@ -44,6 +45,7 @@ function readUpdate([moment, origin, table, state, action, listed, ...rest]) {
     alpha,
     old,
     now,
+    fromModel,
     recalled: origin === null,
   };
 }

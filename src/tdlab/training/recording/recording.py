@@ -20,9 +20,9 @@ from tdlab.training.failures import FAILURES, divergence, explained
 from tdlab.training.learner import Learner
 from tdlab.training.loop import Loop
 from tdlab.training.recording.following import add_follower
-from tdlab.training.recording.record import Moment, Update
 from tdlab.training.recording.recorder import MOST_NUMBERS, Recorder
 from tdlab.training.recording.spies import plant
+from tdlab.training.recording.updates import Moment, Update
 from tdlab.training.task import Task
 from tdlab.training.train import drive
 
@@ -105,7 +105,7 @@ def _skip(driver: Driver, episodes: int, progress: Callable[[float], object] | N
 
 
 def _recorder(driver: Driver, learner: Learner) -> Recorder:
-    recorder = Recorder(learner.rule.Q, learner.episodes, tiled=isinstance(driver.space, Box))
+    recorder = Recorder(learner.rule, learner.episodes, tiled=isinstance(driver.space, Box))
     if recorder.tiled and isinstance(driver.root, Loop):  # it may have begun the next episode
         recorder.observations[learner.S] = vars(driver.root.world)["state"]
     plant(learner.rule, recorder)

@@ -3,14 +3,13 @@
 import gymnasium
 import numpy as np
 import pytest
+from registered import METHODS
 
 import tdlab
-import tdlab.methods
 from tdlab.methods.method import REGISTRY
-from tdlab.training.recording import recorder, session
+from tdlab.training.recording import recorder, recording
 
 SLIPPERY = tdlab.gridworld("S..\n.H.\n..G", step=-0.1, hole=-1, slip=0.2, gamma=0.9, time_limit=12)
-BUILT_IN = [cls() for cls in REGISTRY.values() if cls.__module__.startswith("tdlab.")]
 VARIANTS = [
     *(cls(n=3) for cls in (tdlab.TD, tdlab.Sarsa, tdlab.ExpectedSarsa, tdlab.TreeBackup)),
     *(cls(n=3, target="uniform") for cls in (tdlab.TD, tdlab.Sarsa, tdlab.QSigma)),
@@ -40,7 +39,7 @@ def learned(run):
     return run.values if run.pair_q is None else run.q
 
 
-@pytest.mark.parametrize("method", BUILT_IN + VARIANTS, ids=repr)
+@pytest.mark.parametrize("method", METHODS + VARIANTS, ids=repr)
 def test_the_recorded_updates_make_the_table_of_train(method):
     explanation = tdlab.explain(SLIPPERY, method, steps=150, seed=3)
     run = tdlab.train(SLIPPERY, method, steps=150, seed=3, compiled=False)
@@ -50,12 +49,12 @@ def test_the_recorded_updates_make_the_table_of_train(method):
     it = explanation.updates
     parts = it.reward_sum + it.discount * it.bootstrap.fillna(0) + it.other
     np.testing.assert_allclose(parts, it.target, atol=1e-9)
-    assert (it.other == 0).all() or method.name == "prioritized-sweeping"
+    assert (it.other == 0).all()
     if not hasattr(method, "lam"):
         np.testing.assert_allclose(it.old + it.alpha * it.td_error, it.new, atol=1e-12)
 
 
-@pytest.mark.parametrize("method", BUILT_IN, ids=repr)
+@pytest.mark.parametrize("method", METHODS, ids=repr)
 def test_a_method_that_follows_itself_makes_the_same_updates(method):
     updates = tdlab.explain(SLIPPERY, [method, method], steps=60).updates
     first, second = (it.drop(columns="method") for _, it in updates.groupby("method", sort=False))
@@ -95,12 +94,33 @@ def test_the_follower_learns_as_the_book_would_from_the_leaders_steps():
 def test_tree_backup_has_the_leaves_of_equation_7_16():
     first = np.random.default_rng(0).random((len(SLIPPERY.states), 4))
     method = tdlab.TreeBackup(n=2, target="uniform", initial=first)
-    recording = tdlab.explain(SLIPPERY, method, steps=2).recording
-    (update,) = recording.learnings[0].updates
+    recorded = tdlab.explain(SLIPPERY, method, steps=2).recording
+    (update,) = recorded.learnings[0].updates
     terms = {(it.moment, it.action): weight for it, weight in update.terms.items()}
-    untaken = {(1, A): 0.9 / 4 for A in range(4) if recording.moments[1].action != A}
+    untaken = {(1, A): 0.9 / 4 for A in range(4) if recorded.moments[1].action != A}
     last = {(2, A): 0.81 / 16 for A in range(4)}
     assert terms == pytest.approx({(1, None): 1, (2, None): 0.9 / 4} | untaken | last)
+
+
+def test_prioritized_sweeping_weighs_each_outcome_by_how_often_it_was_seen():
+    method = tdlab.PrioritizedSweeping(policy="uniform")
+    explanation = tdlab.explain(SLIPPERY, method, skip=30, episodes=1)
+    log = tdlab.train(SLIPPERY, method, episodes=31, log=True, compiled=False).log
+    recorded, index = explanation.recording, SLIPPERY.states.index
+    for update in recorded.learnings[0].updates:
+        (row, column), action = explanation.pair(update.state, update.action)
+        so_far = log[: len(log) - explanation.steps + update.moment]
+        seen = so_far[(so_far.row == row) & (so_far.column == column) & (so_far.action == action)]
+        times = seen[~seen.terminated].value_counts(["next_row", "next_column"])
+        weights = {source.state: weight for source, weight in update.estimates.items()}
+        assert weights == pytest.approx({index(k): 0.9 * n / len(seen) for k, n in times.items()})
+        assert update.reward_sum == pytest.approx(seen.reward.mean())
+    assert max(len(it.estimates) for it in recorded.learnings[0].updates) > 1
+
+
+def test_dyna_q_shows_the_rewards_that_it_saw_before_the_recording():
+    updates = tdlab.explain("windy", "dyna-q", skip=2, steps=5).updates
+    assert set(updates.rewards) == {(-1,)} and not updates.other.any()
 
 
 @pytest.mark.parametrize("trace", ["accumulating", "true-online"])
@@ -240,7 +260,7 @@ def test_the_default_length_suits_short_episodes_and_endless_ones(monkeypatch):
     short = tdlab.explain("walk5")
     assert 100 <= short.steps < 200
     assert short.recording.moments[-1].ending == "terminated"
-    monkeypatch.setattr(session, "DEFAULT_MOST_STEPS", 50)
+    monkeypatch.setattr(recording, "DEFAULT_MOST_STEPS", 50)
     endless = tdlab.explain("walk999", "monte-carlo")
     assert endless.steps == 50
     assert endless.updates.empty
@@ -251,7 +271,7 @@ def test_the_default_length_suits_short_episodes_and_endless_ones(monkeypatch):
 def test_the_record_is_bounded(monkeypatch):
     with pytest.raises(tdlab.Error, match="steps must be a whole number from 1 to 20,000"):
         tdlab.explain("windy", steps=10**6)
-    for module in session, recorder:
+    for module in recording, recorder:
         monkeypatch.setattr(module, "MOST_NUMBERS", 2000)
     cut = tdlab.explain("windy", tdlab.DynaQ(planning=20), steps=1000)
     assert cut.steps < 10

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from tdlab.training.recording.traced import Terms, pooled
+from tdlab.training.recording.traced import Terms, pooled, remainder
 
 
 @dataclass
@@ -69,6 +69,4 @@ class Update:
     @property
     def other(self) -> float:
         """The part of the target that the rule took from its own arrays, or did not add up."""
-        parts = [source.value * weight for source, weight in self.terms.items()]
-        rest = self.target - sum(parts)
-        return rest if abs(rest) > 1e-9 * sum(map(abs, [*parts, self.old])) else 0.0
+        return remainder(self.target, self.terms, self.old)
