@@ -57,7 +57,8 @@ def pair_form(model, gamma=1.0):
     chances = np.concatenate([gamma * model.probability, np.full(pairs, 1 - gamma), [1.0]])
     P = csr_array((chances, (rows, columns)), shape=(pairs + 1, end + 1))
     P.eliminate_zeros()
-    state, reward = np.append(model.pairs.state, end), np.append(model.expected_reward, 0.0)
+    state = np.append(model.pairs.state, end)
+    reward = np.bincount(model.outcome_pair, model.probability * model.reward, pairs + 1)
     if gamma == 1 and not model.terminated.any():  # a state to spare would slow its span test
         return state[:-1], reward[:-1], P[:-1, :-1]
     return state, reward, P

@@ -62,8 +62,9 @@ def test_a_state_with_another_choice_does_not():
     assert build([(0, 0, 0, 1, 0, False), (0, 1, 1, 1, 1, True)]).terminated.tolist() == [0, 1]
 
 
-def test_a_state_declared_terminal_loses_its_rows():
-    model = build([(0, 0, 1, 1, -1, False), (1, 0, 0, 1, -1, False)], terminal="1")
+@pytest.mark.parametrize("terminal", ["1", frozenset([1]), [False, True, False]])
+def test_a_state_declared_terminal_loses_its_rows(terminal):
+    model = build([(0, 0, 1, 1, -1, False), (1, 0, 0, 1, -1, False)], terminal=terminal)
     assert model.terminated.tolist() == [True]
 
 
@@ -78,7 +79,13 @@ def test_forms_of_start(start, expected):
 
 @pytest.mark.parametrize(
     ("start", "message"),
-    [(2, "cannot start"), (7, "are 0 to 2"), ({0: 0.5}, "sum to 0.5"), (np.ones(2), "shape")],
+    [
+        (2, "cannot start"),
+        (7, "are 0 to 2"),
+        ({0: 0.5}, "sum to 0.5"),
+        (np.ones(2), "shape"),
+        ([1, 0, 0], "lists a state twice"),
+    ],
 )
 def test_bad_starts(start, message):
     with pytest.raises(tdlab.Error, match=message):

@@ -19,3 +19,10 @@ def test_a_path_that_cannot_be_written(tmp_path):
     for path in tmp_path, tmp_path / "file" / "below":
         with pytest.raises(tdlab.Error, match="Cannot write"), atomic(path) as temporary:
             temporary.touch()
+
+
+def test_a_tilde_that_names_no_home_is_part_of_the_name(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with atomic("~$policy.csv") as temporary:
+        temporary.write_text("kept")
+    assert (tmp_path / "~$policy.csv").read_text() == "kept"

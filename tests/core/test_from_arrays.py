@@ -62,6 +62,8 @@ def test_the_model_shares_nothing_with_the_users_arrays():
         (P * 2, R, {"axes": "sas"}, "sum to 2"),
         ([[1], [1, 2]], R, {"axes": "sas"}, "rectangular"),
         (P, R, {"axes": "sas", "states": "aab"}, "3 different"),
+        (P, R, {"axes": "sas", "states": 3}, "3 different"),
+        (P, R, {"axes": "sas", "costs": "no"}, "True or False"),
         (P, R, {"axes": "sas", "gama": 1}, "Did you mean 'gamma'"),
     ],
 )

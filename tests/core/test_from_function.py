@@ -32,3 +32,16 @@ def test_an_endless_search_is_refused():
 def test_malformed_answers_are_shown_the_right_shape(answer):
     with pytest.raises(tdlab.Error, match="probability, next_state, reward, terminated"):
         Model.from_function(lambda state: answer, 0)
+
+
+def test_columns_may_be_joined_by_commas():
+    model = Model.from_function(lambda state: {0: [(1, None, 1, True)]}, (1, 2), columns="x, y")
+    assert model.states.columns == ("x", "y")
+
+
+def test_misplaced_arguments():
+    table = {0: {0: [(1, None, 1, True)]}}
+    with pytest.raises(tdlab.Error, match="must be a function"):
+        Model.from_function(table, 0)
+    with pytest.raises(tdlab.Error, match="Unknown option 'terminal'"):
+        Model.from_function(table.get, 0, terminal=1)

@@ -26,10 +26,11 @@ def test_the_cliff_leads_back_to_the_start():
 
 
 @pytest.mark.parametrize("name", ["room.txt", "room.map", "room"])
-def test_a_map_file_with_settings(tmp_path, name):
+def test_a_map_file_with_settings(tmp_path, monkeypatch, name):
+    monkeypatch.setenv("HOME", str(tmp_path))
     path = tmp_path / name
-    path.write_text("Step: -1\ngamma = 1\nx: 10\nends: x\nwind: 0, 0, 0, 0\n\nS . . x\n")
-    assert tdlab.solve(path).start_value == pytest.approx(8)
+    path.write_text("Step: -1\ngamma = 1\nx: 10\ny: 0\nends: x, y\nwind: 0, 0, 0, 0\n\nS . . x\n")
+    assert tdlab.solve(f"~/{name}").start_value == pytest.approx(8)
     assert tdlab.solve(tdlab.load(path, step=-2, start="0,1")).start_value == pytest.approx(8)
 
 
@@ -47,6 +48,7 @@ def test_a_large_map_full_of_punctuation_is_text(tmp_path):
         ("slop: 1\nSG", "Did you mean 'slip'"),
         ("slip: lots\nSG", "slip must be a number"),
         ("wind: 1\nSG", "each of the 2 columns"),
+        ("rewards: 1\nx: 2\nSx", "a line of its own"),
         (".CG", "needs a start"),
         ("\n", "empty"),
     ],

@@ -172,3 +172,8 @@ def test_a_file_large_enough_for_threads_reads_as_its_frame(tmp_path):
     frame["r"] = random.normal(size=len(names))
     (tmp_path / "large.csv").write_text("Title\n" + frame.to_csv(index=False), "utf-8-sig")
     assert tdlab.load(tmp_path / "large.csv").fingerprint == tdlab.load(frame).fingerprint
+
+
+def test_a_column_may_be_both_a_label_and_a_number(load):
+    model = load("s,price,sp,p\na,2,a,1\na,5,a,1\n", action="price", reward="price")
+    assert (list(model.actions), model.reward.tolist()) == ([2, 5], [2, 5])

@@ -45,6 +45,7 @@ def test_forms(given, weights):
         ({"b": "x"}, "state 'b' takes action 'x', not offered"),
         ({"a": {"x": 0.5}}, "sum to 0.5"),
         ({"a": {"x": 1.5, "y": -0.5}}, "probability -0.5"),
+        ({"a": [[1], [0, 1]]}, "is not a number"),
         ({"a": "z"}, "state 'a': Unknown action 'z'"),
         ({"c": "x"}, "Unknown state 'c'"),
         (np.zeros(7), "shape"),

@@ -44,6 +44,8 @@ def test_a_continuous_state_is_tiled_and_scored_by_test_episodes():
 
 @pytest.mark.parametrize("simulator", [ARMS, LINE])
 def test_a_simulator_is_a_gymnasium_environment_too(simulator):
+    with pytest.raises(tdlab.Error, match="reset"):
+        tdlab.to_gymnasium(simulator).step(0)
     check_env(tdlab.to_gymnasium(simulator), skip_render_check=True)
 
 

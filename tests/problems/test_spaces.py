@@ -5,7 +5,7 @@ import pytest
 from gymnasium.spaces import Box, Dict, Discrete, MultiBinary, MultiDiscrete, Tuple
 
 import tdlab
-from tdlab.problems.spaces import labels_of
+from tdlab.problems.spaces import SpaceLabels
 
 PAIR = Tuple([Discrete(3), Discrete(2)])
 
@@ -24,7 +24,7 @@ PAIR = Tuple([Discrete(3), Discrete(2)])
     ],
 )
 def test_every_value_has_one_position(space, size):
-    labels = pickle.loads(pickle.dumps(labels_of(space, "state")))
+    labels = pickle.loads(pickle.dumps(SpaceLabels(space, "state")))
     assert len(labels) == size
     for index in [*range(size)] * 2:  # the second time from memory
         assert labels.observation(index) in space
@@ -49,13 +49,13 @@ def test_every_value_has_one_position(space, size):
 )
 def test_values_outside_the_space(space, value):
     with pytest.raises(tdlab.Error, match="not in its space"):
-        labels_of(space, "state").index(value)
+        SpaceLabels(space, "state").index(value)
 
 
 def test_spaces_that_fit_no_table():
     with pytest.raises(tdlab.Error, match="at most 50,000,000"):
-        labels_of(MultiBinary(100), "state")
+        SpaceLabels(MultiBinary(100), "state")
     with pytest.raises(tdlab.Error, match="at most 50,000,000"):
-        labels_of(Tuple([Box(-np.inf, np.inf, (1,), int)]), "state")
+        SpaceLabels(Tuple([Box(-np.inf, np.inf, (1,), int)]), "state")
     with pytest.raises(tdlab.Error, match="not discrete"):
-        labels_of(Tuple([Box(0, 1)]), "state")
+        SpaceLabels(Tuple([Box(0, 1)]), "state")

@@ -21,7 +21,7 @@ MOST_OUTCOMES = 500_000_000
 
 Place = Callable[[Offsets], str]  # positions of outcomes -> "model.csv, lines 4-5"
 
-_SETTINGS = "name", "gamma", "time_limit", "costs", "grid", "looks_like"
+_FIELDS = "name", "gamma", "time_limit", "costs", "grid", "looks_like"
 _TYPES: dict[str, Any] = {
     "state": np.int32,
     "action": np.int32,
@@ -107,13 +107,12 @@ def restated(model: Model, start: Any, terminal: Any) -> Model:
         terminated=model.terminated,
         start=start,
         terminal=terminal,
-        **{name: getattr(model, name) for name in _SETTINGS},
+        **{name: getattr(model, name) for name in _FIELDS},
     )
 
 
 def _checked(fields: dict[str, Any]) -> dict[str, Any]:
-    for name in fields:
-        checks.one_of("option", name, _SETTINGS)
+    checks.flag("costs", fields.get("costs", False))
     if "gamma" in fields:
         fields["gamma"] = checks.number("gamma", fields["gamma"], 0, 1)
     if fields.get("time_limit") is not None:

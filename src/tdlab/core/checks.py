@@ -48,8 +48,9 @@ def flag(name: str, value: object) -> bool:
 
 
 def path(name: str, value: object) -> Path:
+    """`value` as a Path, with any ~ expanded."""
     if isinstance(value, str | os.PathLike):
-        return Path(value).expanduser()
+        return Path(os.path.expanduser(value))  # noqa: PTH111  (Path's raises at ~$model.xlsx)
     raise Error(f"{name} must be given as a path, not {value!r:.80}.")
 
 

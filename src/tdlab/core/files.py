@@ -25,7 +25,7 @@ def check_writable(path: Any) -> None:
 def atomic(path: str | os.PathLike[str]) -> Iterator[Path]:
     """A temporary path with the same suffix, which replaces `path` if the block succeeds."""
     check_writable(path)
-    given = Path(path).expanduser()
+    given = checks.path("The file to write", path)
     target = Path(os.path.realpath(given))  # a link keeps pointing at the new file
     temporary = target.parent / f".tdlab-{os.urandom(6).hex()}{given.suffix}"
     try:

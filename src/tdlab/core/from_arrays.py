@@ -1,6 +1,7 @@
 """`Model.from_arrays`: dense and sparse arrays, in the layouts of other libraries."""
 
 from collections.abc import Hashable, Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -9,8 +10,7 @@ from tdlab.core import checks
 from tdlab.core.arrays import Floats, Offsets
 from tdlab.core.building import build_model, check_size
 from tdlab.core.errors import Error
-from tdlab.core.from_function import check_columns
-from tdlab.core.labels import Labels, compact
+from tdlab.core.labels import Labels, compact, in_columns
 from tdlab.core.model import Model, Settings
 
 
@@ -34,15 +34,14 @@ def model_from_arrays(
 
     row, next_state, probability = transitions.entries()
     if rewards.shape == transitions.shape and (len(rewards.shape) == 3 or pairs is not None):
-        reward = sign * rewards.at(row, next_state) + 0.0
+        reward = sign * rewards.at(row, next_state) + 0.0  # adding 0 turns -0 into 0
     else:
         row_reward = _reward_of_rows(rewards, shape, row_state, row_action, pairs is not None)
         reward = (sign * row_reward + 0.0)[row]
         probability = np.where(reward == -np.inf, 0.0, probability)  # QuantEcon's "not offered"
         reward[reward == -np.inf] = 0.0
 
-    state_labels = _labels(states, shape[0], "state", columns)
-    check_columns(state_labels)
+    state_labels = in_columns(_labels(states, shape[0], "state"), columns)
     if isinstance(start, list | tuple | np.ndarray) and not _is_label(start, states):
         start = _numbers("start", start)
     return build_model(
@@ -147,14 +146,11 @@ def _reward_of_rows(
     )
 
 
-def _labels(
-    names: Sequence[Hashable] | None, count: int, noun: str, columns: Sequence[str] | None = None
-) -> Labels:
+def _labels(names: Any, count: int, noun: str) -> Labels:
     if names is None:
-        return Labels(range(count), noun, columns)
-    names = compact(names.tolist() if hasattr(names, "tolist") else names)
-    if not all(isinstance(name, Hashable) for name in names) or not (
-        len(names) == len(set(names)) == count
-    ):
-        raise Error(f"{noun}s must be {count:,} different hashable labels.")
-    return Labels(names, noun, columns)
+        return Labels(range(count), noun)
+    with suppress(TypeError):  # not a collection, or a label that cannot be hashed
+        names = compact(names.tolist() if hasattr(names, "tolist") else names)
+        if len(names) == len(set(names)) == count:
+            return Labels(names, noun)
+    raise Error(f"{noun}s must be {count:,} different hashable labels.")

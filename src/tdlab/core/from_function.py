@@ -10,10 +10,11 @@ import numpy as np
 from tdlab.core import checks
 from tdlab.core.building import MOST_STATES, build_model
 from tdlab.core.errors import Error
-from tdlab.core.labels import Labels, ordered_labels
+from tdlab.core.labels import in_columns, ordered_labels
 from tdlab.core.model import Model, Settings
 
-OUTCOMES_PER_STATE = 10  # on average, at the limit of states
+_OUTCOMES_PER_STATE = 10  # on average, at the limit of states
+_FLAGS = {False: 0, True: 1}  # anything else suggests a tuple in the wrong order
 _SHAPE = "{action: [(probability, next_state, reward, terminated), ...]}"
 
 
@@ -24,15 +25,16 @@ def model_from_function(
     max_states: int,
     settings: Settings,
 ) -> Model:
+    if not callable(outcomes):
+        raise Error(f"outcomes must be a function from a state to {_SHAPE}, not {outcomes!r:.80}.")
     search = _Search(checks.whole_number("max_states", max_states, 1, MOST_STATES))
     firsts = list(start) if isinstance(start, Mapping | list | set | range) else [start]
     if not firsts or not all(isinstance(state, Hashable) for state in firsts):
         raise Error("start must be a hashable state, a list of states, or {state: probability}.")
     search.run(outcomes, firsts)
 
-    states, state_at = ordered_labels(list(map(_plain, search.states)), "state", columns)
+    states, state_at = ordered_labels(list(map(_plain, search.states)), "state")
     actions, action_at = ordered_labels(list(map(_plain, search.actions)), "action")
-    check_columns(states)
     counts = np.diff(search.pair_end, prepend=0).astype(np.int64)
     reward = np.asarray(search.reward)
     if not isinstance(start, Mapping):
@@ -40,7 +42,7 @@ def model_from_function(
     over = np.zeros(len(states), bool)
     over[state_at[search.over]] = True
     return build_model(
-        states,
+        in_columns(states, columns),
         actions,
         state=state_at[search.pair_state].repeat(counts),
         action=action_at[search.pair_action].repeat(counts),
@@ -52,13 +54,6 @@ def model_from_function(
         terminal=over,
         **settings,
     )
-
-
-def check_columns(states: Labels) -> None:
-    """With several columns, every state must be a tuple that fills them."""
-    for state in states if len(states.columns) > 1 else ():
-        if not isinstance(state, tuple) or len(state) != len(states.columns):
-            raise Error(f"State {state!r} does not fit the columns {', '.join(states.columns)}.")
 
 
 def _plain(label: Any) -> Any:
@@ -73,7 +68,7 @@ class _Search:
 
     def __init__(self, max_states: int) -> None:
         self.max_states = max_states
-        self.max_outcomes = max(OUTCOMES_PER_STATE * max_states, 20_000_000)
+        self.max_outcomes = max(_OUTCOMES_PER_STATE * max_states, 20_000_000)
         self.states: dict[Any, int] = {}
         self.actions: dict[Any, int] = {}
         self.queue: list[Any] = []
@@ -134,6 +129,3 @@ class _Search:
             f"More than {limit} can be reached; the search had come to state {state!r:.80}. "
             "Bound the states, or raise max_states."
         )
-
-
-_FLAGS = {False: 0, True: 1}  # anything else suggests a tuple in the wrong order

@@ -113,9 +113,18 @@ class Labels:
         return {tidied(as_text(name)): index for index, name in enumerate(self.names)}
 
 
-def ordered_labels(
-    names: Sequence[Hashable], noun: str, columns: Sequence[str] | None = None
-) -> tuple[Labels, Indices]:
+def in_columns(states: Labels, columns: Sequence[str] | None) -> Labels:
+    """The states, with the user's names for the parts of their tuples."""
+    if isinstance(columns, str):
+        columns = [column.strip() for column in columns.split(",")]
+    states = Labels(states.names, states.noun, columns)
+    for state in states if len(states.columns) > 1 else ():
+        if not isinstance(state, tuple) or len(state) != len(states.columns):
+            raise Error(f"State {state!r} does not fit the columns {', '.join(states.columns)}.")
+    return states
+
+
+def ordered_labels(names: Sequence[Hashable], noun: str) -> tuple[Labels, Indices]:
     """Labels for distinct names, and the position that each name takes among them.
 
     Integers come first, sorted, then tuples of integers, sorted, and then the rest as given.
@@ -132,7 +141,7 @@ def ordered_labels(
     order = sorted(integers, key=name_at) + sorted(tuples, key=name_at) + rest
     position = np.empty(len(order), np.int32)
     position[order] = np.arange(len(order))
-    return Labels(compact(list(map(name_at, order))), noun, columns), position
+    return Labels(compact(list(map(name_at, order))), noun), position
 
 
 def compact(names: Sequence[Hashable]) -> Sequence[Hashable]:

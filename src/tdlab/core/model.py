@@ -8,6 +8,7 @@ from typing import Any, TypedDict, Unpack
 
 import numpy as np
 
+from tdlab.core import checks
 from tdlab.core.arrays import (
     Flags,
     Floats,
@@ -33,6 +34,12 @@ class Settings(TypedDict, total=False):
     gamma: float
     time_limit: int | None
     costs: bool  # the rewards given are costs, to be minimised
+
+
+def _known(settings: Settings) -> Settings:
+    for name in settings:
+        checks.one_of("option", name, Settings.__annotations__)
+    return settings
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -85,7 +92,7 @@ class Model:
         from tdlab.core.from_arrays import model_from_arrays
 
         return model_from_arrays(
-            P, R, axes, start, terminal, pairs, states, actions, columns, settings
+            P, R, axes, start, terminal, pairs, states, actions, columns, _known(settings)
         )
 
     @staticmethod
@@ -105,7 +112,7 @@ class Model:
         """
         from tdlab.core.from_function import model_from_function
 
-        return model_from_function(outcomes, start, columns, max_states, settings)
+        return model_from_function(outcomes, start, columns, max_states, _known(settings))
 
     @property
     def states(self) -> Labels:
@@ -124,11 +131,6 @@ class Model:
     def outcome_pair(self) -> Indices:
         """The pair of each outcome."""
         return frozen(owners_of(self.first_outcome))
-
-    @cached_property
-    def expected_reward(self) -> Floats:
-        """The mean reward of each pair."""
-        return frozen(np.add.reduceat(self.probability * self.reward, self.first_outcome[:-1]))
 
     @cached_property
     def terminal(self) -> Flags:

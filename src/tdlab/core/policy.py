@@ -18,18 +18,18 @@ class Policy:
     weights: Floats  # of each pair; a state's sum to 1, or to 0 where the policy has no answer
 
     @classmethod
-    def evenly_over(cls, pairs: Pairs, chosen: Flags) -> "Policy":
+    def _evenly_over(cls, pairs: Pairs, chosen: Flags) -> "Policy":
         """Equal weight on each state's chosen pairs."""
         return cls(pairs, chosen / np.maximum(pairs.total(chosen), 1)[pairs.state])
 
     @classmethod
     def uniform(cls, pairs: Pairs) -> "Policy":
-        return cls.evenly_over(pairs, np.ones(len(pairs), bool))
+        return cls._evenly_over(pairs, np.ones(len(pairs), bool))
 
     @classmethod
     def greedy(cls, pairs: Pairs, q: Floats) -> "Policy":
         """Greedy on a value for each pair, with ties split evenly."""
-        return cls.evenly_over(pairs, q == pairs.highest(q)[pairs.state])
+        return cls._evenly_over(pairs, q == pairs.highest(q)[pairs.state])
 
     def __call__(self, observation: Any) -> Any:
         """The likeliest action, the first if several tie; None in a state with no actions."""

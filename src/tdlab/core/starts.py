@@ -1,6 +1,6 @@
 """The ways in which a user names some states, or says where episodes start."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Set
 from typing import Any
 
 import numpy as np
@@ -15,17 +15,23 @@ ROUNDING = 5e-7
 
 
 def named_states(states: Labels, given: Any) -> list[int]:
-    """The positions of one label, a collection of labels, or labels joined by commas."""
-    if isinstance(given, np.ndarray) and given.dtype == bool and given.shape == (len(states),):
+    """The positions of one label, several, labels joined by commas, or a flag for each state."""
+    if _is_mask(states, given):
         return list(np.flatnonzero(given).tolist())
     if (found := states.get(given)) is not None:
         return [found]
     if isinstance(given, str) and "," in given and len(states.columns) == 1:
         given = [part.strip() for part in given.split(",")]
     one_label = isinstance(given, tuple) and len(given) == len(states.columns) > 1
-    if isinstance(given, list | tuple | set | range | np.ndarray) and not one_label:
+    if isinstance(given, list | tuple | Set | range | np.ndarray) and not one_label:
         return [states.index(label) for label in given]
     return [states.index(given)]
+
+
+def _is_mask(states: Labels, given: Any) -> bool:
+    if isinstance(given, list) and not isinstance(states[0], bool):
+        return len(given) == len(states) and all(isinstance(it, bool | np.bool_) for it in given)
+    return isinstance(given, np.ndarray) and given.dtype == bool and given.shape == (len(states),)
 
 
 def start_distribution(states: Labels, given: Any) -> Floats:
@@ -39,7 +45,10 @@ def start_distribution(states: Labels, given: Any) -> Floats:
             raise Error(f"start has the shape {given.shape}, but there are {len(start):,} states.")
         start[:] = given
     else:
-        start[named_states(states, given)] = 1
+        named = named_states(states, given)
+        if len(set(named)) < len(named) == len(states):  # such as [0, 0, 1]
+            raise Error("start lists a state twice. For chances, give {state: probability}.")
+        start[named] = 1
         start /= max(start.sum(), 1)
     total = start.sum()
     if not (start >= 0).all():

@@ -16,7 +16,7 @@ from tdlab.core.pairs import Pairs
 from tdlab.core.parts import is_builtin
 from tdlab.problems.loading import load
 from tdlab.problems.simulator import Simulator
-from tdlab.problems.spaces import labels_of
+from tdlab.problems.spaces import SpaceLabels
 
 
 def to_gymnasium(problem: Any, **options: Any) -> gymnasium.Env[Any, Any]:
@@ -35,6 +35,7 @@ class SimulatorEnv(gymnasium.Env[Any, int]):
     def __init__(self, simulator: Simulator) -> None:
         self.simulator, space = simulator, simulator.space
         self.action_space = _space(space.actions)
+        self._state: Any = None
         if isinstance(space, Pairs):
             self.observation_space = Discrete(len(space.states))
         else:  # `low` and `high` say what is worth covering, not what is possible
@@ -51,6 +52,8 @@ class SimulatorEnv(gymnasium.Env[Any, int]):
         return self._observe()
 
     def step(self, action: int) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        if self._state is None:
+            raise Error("Call reset() before step().")
         space = self.simulator.space
         action = 0 if isinstance(space, Pairs) and action >= space.counts[self._state] else action
         state, reward, terminated = self.simulator.step(self._state, int(action), self.np_random)
@@ -82,8 +85,8 @@ class ModelEnv(gymnasium.Env[int, int]):
         self.observation_space = _space(model.states)
         self.action_space = _space(model.actions)
         self.spec = EnvSpec("tdlab/Model-v0", f"{__name__}:ModelEnv", kwargs={"model": model})
-        self._observations = labels_of(self.observation_space, "state")
-        self._actions = labels_of(self.action_space, "action")
+        self._observations = SpaceLabels(self.observation_space, "state")
+        self._actions = SpaceLabels(self.action_space, "action")
         self._running_sums: dict[int, Floats] = {}  # of each pair that has been tried
         self._state: int | None = None
         self._steps = 0

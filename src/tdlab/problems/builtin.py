@@ -106,7 +106,7 @@ BUILTINS = {
 }
 
 
-def is_builtin(name: str) -> bool:
+def names_a_builtin(name: str) -> bool:
     return name in BUILTINS or re.fullmatch("walk[0-9]{1,18}", name) is not None
 
 

@@ -27,7 +27,7 @@ from tdlab.problems.classic_control import cart_pole, mountain_car
 from tdlab.problems.environment import Environment
 from tdlab.problems.grids import KINDS
 from tdlab.problems.simulator import Simulator
-from tdlab.problems.spaces import labels_of
+from tdlab.problems.spaces import SpaceLabels
 
 # Exact types: a subclass may change anything.
 _HARMLESS_WRAPPERS = (
@@ -91,7 +91,7 @@ def from_environment(env: gymnasium.Env[Any, Any]) -> Model | Simulator | Enviro
         for space in "observation_space", "action_space":
             if not isinstance(getattr(env, space, None), gymnasium.Space):
                 raise Error(f"{name} must set its {space} to one of gymnasium.spaces.")
-        labels_of(env.action_space, "action")  # refuses continuous actions now
+        SpaceLabels(env.action_space, "action")  # refuses continuous actions now
         return Environment(name, env, reason, time_limit)
     if isinstance(core, ModelEnv):
         return replace(core.model, time_limit=time_limit)

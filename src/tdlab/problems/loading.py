@@ -3,20 +3,19 @@
 import os
 import sys
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 from tdlab.core import checks
 from tdlab.core.building import restated
 from tdlab.core.errors import Error
 from tdlab.core.model import Model
-from tdlab.problems.builtin import build_builtin, is_builtin
+from tdlab.problems.builtin import build_builtin, names_a_builtin
 from tdlab.problems.environment import Environment
 from tdlab.problems.simulator import Simulator
 
 Problem = Model | Simulator | Environment
 
-_TABLE_OPTIONS = (
+_TABLE_OPTIONS = (  # left as None, these are no options at all
     *("state", "action", "next_state", "probability", "reward", "cost", "terminated"),
     *("sheet", "decimal"),
 )
@@ -43,7 +42,7 @@ def load(
     if isinstance(terminal, list | tuple) and not terminal:
         terminal = None
     loaded: Problem
-    if isinstance(problem, str) and is_builtin(problem):
+    if isinstance(problem, str) and names_a_builtin(problem):
         loaded = build_builtin(problem, options)
     elif _is_path(problem) or is_frame(problem):
         loaded = _from_file(problem, start, terminal, options)
@@ -85,8 +84,9 @@ def is_frame(given: Any) -> bool:
 
 def _is_path(problem: Any) -> bool:
     if isinstance(problem, str):
-        is_file = os.path.exists(problem) and not os.path.isdir(problem)  # noqa: PTH110, PTH112
-        return is_file or Path(problem).suffix.lower() in _FILE_SUFFIXES
+        path = checks.path("A problem", problem)
+        is_file = os.path.exists(path) and not os.path.isdir(path)  # noqa: PTH110, PTH112
+        return is_file or path.suffix.lower() in _FILE_SUFFIXES
     return isinstance(problem, os.PathLike)
 
 

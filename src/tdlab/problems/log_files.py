@@ -14,9 +14,9 @@ from tdlab.core.labels import Labels
 from tdlab.core.starts import ROUNDING
 from tdlab.problems.log import Log
 from tdlab.problems.log_episodes import Episodes
-from tdlab.problems.model_files import read_transitions
 from tdlab.problems.tables import headers
 from tdlab.problems.tables.table import Table
+from tdlab.problems.tables.transitions import read_transitions
 
 _ROLES = (
     *("state", "action", "next_state", "reward", "cost", "terminated", "truncated"),

@@ -20,7 +20,7 @@ _OPTIONS = [name for name in inspect.signature(gridworld).parameters if name != 
 def is_map(path: Any) -> bool:
     """A .map file is a map. So is a .txt file, or one with no suffix, that has no header row."""
     suffix = Path(path).suffix.lower()
-    if suffix in (".txt", "") and Path(path).is_file():
+    if suffix in (".txt", "") and checks.path("A map", path).is_file():
         lines = File(path).lines(100)
         headers = (line for line in lines if not _SETTING.match(line))
         return not any(re.search(r"[,;\t|]\W*\w\w|\w\w\W*[,;\t|]\W*\w", line) for line in headers)
@@ -50,8 +50,10 @@ def read_map(path: Any, options: dict[str, Any]) -> Model:
 def _setting(name: str, text: str) -> Any:
     if name == "wind":
         return list(map(_value, text.replace(",", " ").split()))
+    if name == "rewards":
+        raise Error("Give each letter's reward a line of its own, such as x: 5.")
     if name == "ends":
-        return text.replace(" ", "")
+        return re.sub(r"(?<=\w),|\s", "", text)
     return text if name in ("moves", "name") else _value(text)
 
 

@@ -94,8 +94,9 @@ def _answer(answer: Any, actions: Labels) -> Iterable[tuple[int, Any]]:
         return [(action, 1.0)]
     if isinstance(answer, Mapping):
         return [(actions.index(label), chance) for label, chance in answer.items()]
-    if isinstance(answer, list | tuple | np.ndarray) and np.shape(answer) == (len(actions),):
-        return enumerate(answer)
+    listed = answer.tolist() if isinstance(answer, np.ndarray) else answer
+    if isinstance(listed, list | tuple) and len(listed) == len(actions):
+        return enumerate(listed)
     return [(actions.index(answer), 1.0)]
 
 

@@ -10,6 +10,7 @@ from typing import BinaryIO, TextIO
 
 from charset_normalizer import from_bytes
 
+from tdlab.core import checks
 from tdlab.core.errors import Error, did_you_mean
 
 MOST_BYTES = 8 * 2**30
@@ -21,7 +22,7 @@ class File:
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self.name = str(path)
-        self._path = Path(os.path.expanduser(path)).absolute()  # noqa: PTH111
+        self._path = checks.path("A file", path).absolute()
         try:
             if self._path.is_char_device():
                 raise Error(f"Cannot read {path}: it is a device, not a file.")

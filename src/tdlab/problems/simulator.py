@@ -90,12 +90,8 @@ class Simulator:
         return f"<Simulator {self.name}>"
 
     def _call(self, usage: str, function: Any, *arguments: Any) -> Any:
-        code = function.__code__
-        if (
-            not code.co_argcount - len(function.__defaults__ or ())
-            <= len(arguments) + 1
-            <= code.co_argcount
-        ):
+        most = function.__code__.co_argcount
+        if not most - len(function.__defaults__ or ()) <= len(arguments) + 1 <= most:
             raise Error(f"A simulator's function is called as {usage}, even if it draws nothing.")
         return function(*arguments, np.random.default_rng(0))
 

@@ -22,13 +22,11 @@ from tdlab.problems.simulator import MOST_PAIRS
 _MOST_REMEMBERED = 1_000_000
 
 
-def labels_of(space: Space[Any], noun: str) -> Labels:
-    """A label for each value of a space: an integer, or a flat tuple of its integers."""
-    return SpaceLabels(space, noun)
-
-
 class SpaceLabels(Labels):
-    """Labels that also take and give values in the space's own form."""
+    """A label for each value of a space: an integer, or a flat tuple of its integers.
+
+    They also take and give values in the space's own form.
+    """
 
     def __init__(self, space: Space[Any], noun: str) -> None:
         columns, self._ranges = zip(*_axes(space, noun, noun), strict=True)
@@ -180,13 +178,13 @@ def learning_space(observation_space: Any, action_space: Any) -> Pairs | tiles.B
     """What a learner needs to know of two spaces: a table's pairs, or a box to cover with tiles."""
     if not (isinstance(observation_space, Space) and isinstance(action_space, Space)):
         raise Error("Give the observation and action spaces as gymnasium.spaces, such as Discrete.")
-    actions = labels_of(action_space, "action")
+    actions = SpaceLabels(action_space, "action")
     if isinstance(observation_space, Box):
         low, high = observation_space.low, observation_space.high
         return tiles.Box(
             *known_range(low.ravel().astype(float), high.ravel().astype(float)), actions
         )
-    states = labels_of(observation_space, "state")
+    states = SpaceLabels(observation_space, "state")
     if len(states) * len(actions) > MOST_PAIRS:
         raise Error(
             f"{len(states):,} states with {len(actions):,} actions each are too many: "

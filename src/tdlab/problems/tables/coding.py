@@ -30,7 +30,7 @@ def coded(column: Any) -> Coded:
     if len(blank := np.flatnonzero(texts == b"")):
         codes = np.insert(np.arange(len(texts) - 1), blank, -1).take(codes)
         texts = np.delete(texts, blank)
-    integers = _as_counts(texts)
+    integers = _plain_integers(texts)
     if integers is None:
         return Coded(codes, np.array([text.decode() for text in texts.tolist()], object))
     return Coded(codes, integers)
@@ -63,7 +63,7 @@ def _factorize_bytes(column: NDArray[np.bytes_]) -> tuple[Offsets, NDArray[np.by
     return codes, column[examples(codes, count)]
 
 
-def _as_counts(texts: NDArray[np.bytes_]) -> Offsets | None:
+def _plain_integers(texts: NDArray[np.bytes_]) -> Offsets | None:
     """The integers from 0 that all of these plainly spell, if they do."""
     places = texts.view(np.uint8).reshape(len(texts), texts.itemsize).T.copy()
     digits = places - ord("0")

@@ -15,8 +15,9 @@ from tdlab.core.errors import Error
 from tdlab.problems.reading import File
 from tdlab.problems.tables.cells import decimal_marks
 from tdlab.problems.tables.headers import Wanted, header_row
-from tdlab.problems.tables.sources import HEAD_ROWS, check_width, runs
+from tdlab.problems.tables.sources import HEAD_ROWS, numbered
 
+_MOST_COLUMNS = 1000
 _HEAD_CHARACTERS = 2**18
 
 
@@ -28,12 +29,7 @@ class Delimited:
         with file.text() as text:
             head = text.read(_HEAD_CHARACTERS)
         self._skip_spaces = ' "' in head  # it slows pandas, and matters only before a quote
-        tried = {
-            separator: [
-                row for _, row in islice(self._records(io.StringIO(head), separator), HEAD_ROWS)
-            ]
-            for separator in ",;\t|"
-        }
+        tried = {separator: self._first_rows(head, separator) for separator in ",;\t|"}
         found = {separator: header_row(rows, wanted) for separator, rows in tried.items()}
         self._separator = max(found, key=lambda separator: found[separator][0])
         rows, self._body_row = tried[self._separator], found[self._separator][1] + 1
@@ -42,7 +38,8 @@ class Delimited:
         self.headers = [header.strip() for header in rows[self._body_row - 1]]
         self._sample = rows[self._body_row :]
         self._width = max(map(len, [self.headers, *self._sample]))
-        check_width(self.name, self._width)
+        if self._width > _MOST_COLUMNS:
+            raise Error(f"{self.name} has {self._width:,} columns; the limit is {_MOST_COLUMNS:,}.")
         marks = decimal_marks(chain.from_iterable(self._sample))
         self.marks = decimal or (marks.pop() if len(marks) == 1 else ".,")
 
@@ -60,6 +57,9 @@ class Delimited:
         if any(np.strings.strip(columns[at]).astype(bool).any() for at in beyond):
             self._refuse_long_row()
         return {at: columns[at] for at in used}
+
+    def _first_rows(self, head: str, separator: str) -> list[list[str]]:
+        return [row for _, row in islice(self._records(io.StringIO(head), separator), HEAD_ROWS)]
 
     def _text_type(self, column: int) -> Any:
         """Bytes of a fixed width if they will do, since they need no Python object a cell."""
@@ -102,7 +102,7 @@ class Delimited:
         wanted = set(rows.tolist())
         records = enumerate(islice(self._body(), max(wanted) + 1))
         lines = [line for row, (line, _) in records if row in wanted]
-        return runs("line", lines) if lines else runs("row", (rows + 1).tolist())
+        return numbered("line", lines) if lines else numbered("row", (rows + 1).tolist())
 
     def _body(self) -> Iterator[tuple[int, list[str]]]:
         """The rows that pandas returns. Only errors need their lines, so only errors pay."""

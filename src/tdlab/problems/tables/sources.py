@@ -14,7 +14,6 @@ from tdlab.core.errors import Error
 from tdlab.problems.reading import MOST_BYTES, File
 from tdlab.problems.tables.headers import Wanted, header_row
 
-MOST_COLUMNS = 1000
 HEAD_ROWS = 100  # a header is looked for among these
 
 
@@ -30,7 +29,7 @@ class Source(Protocol):
         """Where these rows are, as the user counts: "lines 4-5"."""
 
 
-def runs(word: str, numbers: Sequence[int]) -> str:
+def numbered(word: str, numbers: Sequence[int]) -> str:
     """Such as "line 4" or "lines 4-5, 9", cut short if there are many."""
     ordered = np.unique(numbers)
     parts = np.split(ordered, np.flatnonzero(np.diff(ordered) > 1)[:6] + 1)
@@ -59,7 +58,7 @@ class Frame:
         }
 
     def place(self, rows: Offsets) -> str:
-        return runs("row", (rows + self.first_row).tolist())
+        return numbered("row", (rows + self.first_row).tolist())
 
 
 class Workbook(Frame):
@@ -104,8 +103,3 @@ def _sheets(file: File) -> dict[str, pd.DataFrame]:
             )
     except (CalamineError, zipfile.BadZipFile, ValueError) as error:
         raise Error(f"Cannot read {file.name} as a spreadsheet: {error}.") from error
-
-
-def check_width(name: str, columns: int) -> None:
-    if columns > MOST_COLUMNS:
-        raise Error(f"{name} has {columns:,} columns; the limit is {MOST_COLUMNS:,}.")

@@ -50,8 +50,9 @@ class Table:
     def __init__(self, source: Source, wanted: headers.Wanted) -> None:
         self.name, self._source = source.name, source
         self._roles = headers.assign(source.name, source.headers, wanted)
-        numeric = {at for role in headers.NUMERIC_ROLES for at in self._roles.get(role, ())}
         used = {at for columns in self._roles.values() for at in columns}
+        textual = self._roles.keys() - headers.NUMERIC_ROLES  # a step can be part of the state too
+        numeric = used.difference(*(self._roles[role] for role in textual))
         self.unused = [name for at, name in enumerate(source.headers) if name and at not in used]
         if not used:
             self.require(*wanted)
