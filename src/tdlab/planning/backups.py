@@ -57,8 +57,11 @@ def action_values(equations: Equations, values: Floats) -> Floats:
 @inline
 def backup(rows: Rows, pair: int, values: Floats) -> float:
     later = 0.0
-    for outcome in span(rows.first_outcome, pair):
-        later += rows.probability[outcome] * values[rows.target[outcome]]
+    if len(rows.target) == len(rows.reward):  # deterministic, so the loop would be most of the cost
+        later = rows.probability[pair] * values[rows.target[pair]]
+    else:
+        for outcome in span(rows.first_outcome, pair):
+            later += rows.probability[outcome] * values[rows.target[outcome]]
     q: float = rows.reward[pair] + rows.gamma * later
     return q
 

@@ -24,7 +24,7 @@ Unsigned = NDArray[np.uint32]  # compiled code tests no unsigned index for being
 
 
 class Rows(NamedTuple):
-    """The read-only arrays that kernels take. A row is one pair's outcomes."""
+    """The read-only arrays that kernels take. A row is one pair's outcomes, and is never empty."""
 
     first: Offsets  # state s owns the pairs first[s]:first[s + 1]
     first_outcome: Offsets

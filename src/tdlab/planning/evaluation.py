@@ -102,7 +102,7 @@ def _swept(
     history: History | None,
 ) -> Found:
     """Iterative policy evaluation (section 4.1), judged against the exact values."""
-    finite, wanted = np.isfinite(exact.values), wanted_bound(tolerance, exact.values)
+    finite, wanted = np.isfinite(exact.values), wanted_bound(tolerance, largest(exact.values))
     for count, (values, _) in enumerate(value_iteration(chain, in_place), 1):
         values[np.isnan(exact.values)] = np.nan
         if history is not None:

@@ -50,7 +50,7 @@ class NamedMethod:
             change, before = float(np.abs(values - before).max()), values
             if count == (self.limit or MOST_ITERATIONS):
                 break
-            wanted = wanted_bound(tolerance, values)
+            wanted = wanted_bound(tolerance, largest(values))
             if self.evaluates_exactly or change > min(trigger, wanted * (1 - mdp.rows.gamma or 1)):
                 continue
             bound = _proven(mdp, values, None, count).bound
@@ -59,7 +59,7 @@ class NamedMethod:
             # A proof is dear, so wait until the change has shrunk as much as the bound must.
             trigger = change * min(max(wanted / bound, 1e-3), 0.5)
         answer = _proven(mdp, values, choice if self.evaluates_exactly else None, count)
-        if answer.bound <= wanted_bound(tolerance, values) or count == self.limit:
+        if answer.bound <= wanted_bound(tolerance, largest(values)) or count == self.limit:
             return answer
         self.notes.append(
             f"After {count:,} iterations, {self.name.replace('-', ' ')} had not reached the "

@@ -18,11 +18,12 @@ def accuracy(
     model: Model, values: Floats, bound: float, tolerance: float, stopped_at: int | None
 ) -> tuple[bool, list[str]]:
     """Whether the values have converged, and what to say about it."""
+    size = largest(values)
     if bound <= tolerance and (
-        bound <= wanted_bound(tolerance, values) or bound <= tolerance * largest(model.reward)
+        bound <= wanted_bound(tolerance, size) or bound <= tolerance * largest(model.reward)
     ):
         return True, []
-    if stopped_at is None and bound <= max(tolerance, 1e-12) * largest(values):
+    if stopped_at is None and bound <= max(tolerance, 1e-12) * size:
         return True, [f"Floating point allows only a relative tolerance: the bound is {bound:.2g}."]
     error = f"may be wrong by {bound:.2g}" if bound < math.inf else "have no proven bound"
     if stopped_at is not None:

@@ -30,7 +30,8 @@ def optimum(equations: Equations, tolerance: float, guess: Floats | None = None)
 
 def _best_effort(equations: Equations, tolerance: float, guess: Floats | None = None) -> Answer:
     answer = refined(equations, tolerance, guess)
-    if answer.bound <= max(wanted_bound(tolerance, answer.values), 1e-10 * largest(answer.values)):
+    size = largest(answer.values)
+    if answer.bound <= max(wanted_bound(tolerance, size), 1e-10 * size):
         return answer
     other = _eliminated(equations) if equations.is_chain else _flattened(equations, tolerance)
     if other is None or other.bound > answer.bound:

@@ -38,16 +38,17 @@ def refined(equations: Equations, tolerance: float, guess: Floats | None = None)
         step, choice = guess, None
     for round_ in range(1, _ROUNDS + 1):
         values, last = values + step, round_ == _ROUNDS
-        rounding += EPSILON * largest(values)
+        size = largest(values)
+        rounding += EPSILON * size
         gains, greedy = advantages(gains, step)
         choice = proper(equations, greedy) if choice is None else choice
-        terms, wanted = excess(gains, choice), wanted_bound(tolerance, values)
+        terms, wanted = excess(gains, choice), wanted_bound(tolerance, size)
         bound = discounted_bound(terms, gamma)
         if bound > wanted and (gamma == 1 or last):
             bound = min(bound, solved_bound(approximate, terms, choice, wanted, 3 if last else 1))
         bound += rounding
         answers.append(Answer(values, choice, bound, approximate.iterations))
-        ideal = aim(tolerance, values)  # try once, lest a few huge values blur all the others
+        ideal = aim(tolerance, size)  # try once, lest a few huge values blur all the others
         if bound <= (wanted if round_ > 1 else ideal) or last or not np.isfinite(values).all():
             break
         step, choice = approximate(gains, float(terms.max()) * ideal / bound / 16, policy=choice)

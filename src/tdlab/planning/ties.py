@@ -39,6 +39,7 @@ def prefer_ending(
     if not endless.any() or bound > max(tolerance, tolerance * largest(values)):
         return chosen, bound, endless
     q, finite = action_values(equations, values), np.isfinite(values)
+    allowed = np.maximum(0.9 * aim(tolerance, largest(values)), 1e-12 * np.abs(values[finite]))
     for width in bound, 0.0:
         safe = surely_ending(equations, tied(pairs, q, width))
         if not safe[endless[pairs.state]].any():
@@ -48,7 +49,7 @@ def prefer_ending(
         # Losses too small to see in one step can add up, so the new policy needs its own proof.
         earned = chain_values(equations.mixing(ending.astype(float)), tolerance / 16)
         loss = np.abs(earned.values[finite] - values[finite])
-        if (loss <= np.maximum(0.9 * aim(tolerance, values), 1e-12 * np.abs(values[finite]))).all():
+        if (loss <= allowed).all():
             bound = max(bound, float(loss.max() + earned.bound) * (1 + 2 * EPSILON))
             return ending, bound, _never_ending(equations, pairs, ending)
     return chosen, bound, endless

@@ -19,14 +19,14 @@ def largest(values: Floats) -> float:
     return top if top < math.inf else float(sizes.max(initial=0.0, where=np.isfinite(sizes)))
 
 
-def aim(tolerance: float, values: Floats) -> float:
-    """The tolerance, tighter where all values are tiny."""
-    return tolerance * min(largest(values), 1.0) or _ALL_ZERO
+def aim(tolerance: float, size: float) -> float:
+    """The tolerance, tighter where `size`, the largest value, is tiny."""
+    return tolerance * min(size, 1.0) or _ALL_ZERO
 
 
-def wanted_bound(tolerance: float, values: Floats) -> float:
+def wanted_bound(tolerance: float, size: float) -> float:
     """The aim, or as near to it as floats of this size allow."""
-    return max(aim(tolerance, values), _LAST_DIGITS * largest(values))
+    return max(aim(tolerance, size), _LAST_DIGITS * size)
 
 
 def check_finite(values: Floats) -> None:
