@@ -77,7 +77,8 @@ def build_model(
     probability = outcomes.normalised(first_outcome)
 
     offers = pairs.counts > 0
-    deciding = outcomes.deciding_states()
+    deciding = offers.copy()
+    deciding[offers] = outcomes.any_matter(first_outcome[pairs.first[:-1][offers]])
     ends |= offers & ~deciding
     terminated = outcomes.terminated | ends[outcomes.next_state]
     outcomes.check_next_states(offers, terminated)
@@ -193,13 +194,12 @@ class _Outcomes:
                     f"{totals[wrong[1]]:.9g}, for {self._pair(first_outcome[wrong[1]])}."
                 )
             raise SumError(self._placed(rows, fault))
-        return self.probability / np.repeat(totals, np.diff(first_outcome))
+        divisors = np.repeat(totals, np.diff(first_outcome))
+        return np.divide(self.probability, divisors, out=divisors)
 
-    def deciding_states(self) -> Flags:
-        """The states that can do something other than stay and earn 0."""
-        deciding = np.zeros(len(self.states), bool)
-        deciding[self.state[(self.next_state != self.state) | (self.reward != 0)]] = True
-        return deciding
+    def any_matter(self, heads: Offsets) -> Flags:
+        """For each run of outcomes, whether any does something other than stay and earn 0."""
+        return np.logical_or.reduceat((self.next_state != self.state) | (self.reward != 0), heads)
 
     def check_next_states(self, offers: Flags, terminated: Flags) -> None:
         if offers.all() or (sound := terminated | offers[self.next_state]).all():

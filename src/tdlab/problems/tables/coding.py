@@ -1,6 +1,5 @@
 """A column as its distinct cells and a code for each row, so that Python sees each cell once."""
 
-from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,8 +8,7 @@ from numpy.typing import NDArray
 
 from tdlab.core.arrays import Offsets
 
-# pandas would size its hash table by the rows; one that grows with the cells stays in the cache.
-factorize = partial(pd.factorize, size_hint=1024)
+_SCRAMBLE = 0x9E3779B97F4A7C15  # odd, so multiplying by it can be undone
 
 
 class Coded(NamedTuple):
@@ -36,12 +34,19 @@ def coded(column: Any) -> Coded:
     return Coded(codes, integers)
 
 
-def joint_codes(
-    codes: NDArray[Any], more: NDArray[Any], choices: int, *, sort: bool = False
-) -> tuple[Offsets, int]:
-    """A code for each pair of codes, of which the second is below `choices`, and their number."""
-    joint, distinct = factorize(codes.astype(np.int64, copy=False) * choices + more, sort=sort)
-    return joint, len(distinct)
+def factorize(cells: Any, *, sort: bool = False) -> tuple[Offsets, Any]:
+    """pandas would size its hash table by the rows, and a smaller one stays in the cache."""
+    return pd.factorize(cells, sort=sort, size_hint=len(cells) // 8)
+
+
+def ranked(keys: Offsets) -> tuple[NDArray[Any], int]:
+    """Each key's rank among the distinct keys, which are not negative, and their number."""
+    if (size := int(keys.max(initial=0)) + 1) > len(keys):
+        ranks, distinct = factorize(keys, sort=True)
+        return ranks, len(distinct)
+    used = np.zeros(size, bool)
+    used[keys] = True
+    return (used.cumsum(dtype=np.int32) - 1).take(keys), int(used.sum())
 
 
 def examples(codes: Offsets, count: int) -> Offsets:
@@ -54,13 +59,19 @@ def examples(codes: Offsets, count: int) -> Offsets:
 def _factorize_bytes(column: NDArray[np.bytes_]) -> tuple[Offsets, NDArray[np.bytes_]]:
     """Eight bytes at a time, as integers."""
     first, *others = column.view(np.uint64).reshape(len(column), column.itemsize // 8).T
-    codes, words = factorize(first)
+    codes, words = _factorize_words(first)
     if not (others := [word for word in others if word.any()]):
         return codes, words.view("S8")
     for word in others:
-        more, words = factorize(word)
-        codes, count = joint_codes(codes, more, len(words))
-    return codes, column[examples(codes, count)]
+        more, words = _factorize_words(word)
+        codes, distinct = factorize(codes * len(words) + more)
+    return codes, column[examples(codes, len(distinct))]
+
+
+def _factorize_words(words: NDArray[np.uint64]) -> tuple[Offsets, NDArray[np.uint64]]:
+    """Text differs in few of its bits, and would collide in pandas' hash table as it is."""
+    codes, distinct = factorize(words * np.uint64(_SCRAMBLE))
+    return codes, distinct * np.uint64(pow(_SCRAMBLE, -1, 2**64))
 
 
 def _plain_integers(texts: NDArray[np.bytes_]) -> Offsets | None:

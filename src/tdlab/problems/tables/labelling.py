@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from tdlab.core.arrays import Indices
 from tdlab.core.labels import ordered_labels
 from tdlab.problems.tables import cells
-from tdlab.problems.tables.coding import Coded, examples, factorize, joint_codes
+from tdlab.problems.tables.coding import Coded, examples, factorize, ranked
 
 Labelled = tuple[Sequence[Hashable], list[Indices]]  # the labels, and each column's positions
 
@@ -56,7 +56,7 @@ def combined(parts: list[Labelled]) -> Labelled:
     positions = positions if filled.all() else [rows[filled] for rows in positions]
     joint: NDArray[Any] = positions[0]
     for (names, _), rows in zip(parts[1:], positions[1:], strict=True):
-        joint, count = joint_codes(joint, rows, len(names), sort=True)
+        joint, count = ranked(joint * np.int64(len(names)) + rows)
     example = examples(joint, count)
     tuples = (
         map(names.__getitem__, rows[example].tolist())
