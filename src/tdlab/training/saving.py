@@ -6,11 +6,11 @@ import os
 import zipfile
 import zlib
 from dataclasses import asdict, dataclass
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from tdlab.core import checks
 from tdlab.core.budget import Budget
 from tdlab.core.errors import Error
 from tdlab.core.exploration import Watched
@@ -96,7 +96,7 @@ def write(saved: Snapshot, path: str | os.PathLike[str]) -> None:
 
 def read(path: str | os.PathLike[str]) -> Snapshot:
     try:
-        with zipfile.ZipFile(Path(path).expanduser()) as archive:
+        with zipfile.ZipFile(checks.path("A saved run", path)) as archive:
             if sum(entry.file_size for entry in archive.filelist) > MOST_BYTES:
                 raise ValueError
             header = json.loads(_array(archive, "header").tobytes())

@@ -85,7 +85,7 @@ class Table:
                     f"{headers.listed(self._source.headers)} Add one, or {headers.option(role)}."
                 )
 
-    def headers_of(self, role: str) -> list[str]:
+    def _headers_of(self, role: str) -> list[str]:
         self.require(role)
         return [self._source.headers[at] for at in self._roles[role]]
 
@@ -123,9 +123,9 @@ class Table:
 
     def labels(self, noun: str, *roles: str) -> tuple[Labels, list[Indices]]:
         """One set of labels for these roles, and each role's positions in it; -1 for a blank."""
-        names = self.headers_of(roles[0])
+        names = self._headers_of(roles[0])
         for role in roles:
-            if len(self.headers_of(role)) != len(names):
+            if len(self._headers_of(role)) != len(names):
                 raise Error(
                     f"{self.name}: the {roles[0]} has the columns {', '.join(names)}, so the "
                     f"{role} needs {len(names)} too. To say which, {headers.option(role)}."
@@ -140,7 +140,7 @@ class Table:
             raise self.error(int(blank.argmax()), f"the {role} is blank")
 
     def _only_column(self, role: str) -> Any:
-        if len(names := self.headers_of(role)) > 1:
+        if len(names := self._headers_of(role)) > 1:
             raise Error(f"{self.name}: the {role} takes one column, not {', '.join(names)}.")
         return self._columns[self._roles[role][0]]
 
