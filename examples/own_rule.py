@@ -1,4 +1,4 @@
-"""A rule that tdlab does not ship. Try: tdlab train Taxi-v4 --method own_rule.py:Hysteretic"""
+"""A rule of your own. Try: tdlab train Taxi-v4 --method examples/own_rule.py:Hysteretic"""
 
 import tdlab
 

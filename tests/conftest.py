@@ -6,8 +6,9 @@ from tdlab import cli
 
 
 @pytest.fixture
-def command(monkeypatch, capsys):
-    """Runs `tdlab` in this process, and gives its exit status, its output and its errors."""
+def command(monkeypatch, capsys, tmp_path):
+    """Runs `tdlab` here, in a scratch folder, and gives its exit status, output and errors."""
+    monkeypatch.chdir(tmp_path)
 
     def run(*arguments):
         monkeypatch.setattr(sys, "argv", ["tdlab", *map(str, arguments)])

@@ -13,34 +13,24 @@ LAYERS = "core", "methods", "problems", "planning", "training", "studies", "view
 PACKAGE = Path(tdlab.__file__).parent
 
 
-def imported_layers(path):
+def imported(path):
+    """The layers and public names that a file imports; "tdlab" for the package itself."""
     for node in ast.walk(ast.parse(path.read_bytes())):
         if isinstance(node, ast.Import | ast.ImportFrom):
             assert getattr(node, "level", 0) == 0, f"{path} has a relative import"
-            for alias in node.names:
-                name = (
-                    f"{node.module}.{alias.name}"
-                    if isinstance(node, ast.ImportFrom)
-                    else alias.name
-                )
-                if name.split(".")[0] == "tdlab":
-                    yield [*name.split("."), "public"][1]
+            source = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
+            names = (f"{source}{alias.name}".split(".") for alias in node.names)
+            yield from (name[:2][-1] for name in names if name[0] == "tdlab")
 
 
 @pytest.mark.parametrize("layer", LAYERS)
 def test_imports_point_down(layer):
-    allowed = (
-        {"public", "book", *tdlab.__all__}
-        if layer == "book"
-        else {*LAYERS[: LAYERS.index(layer) + 1]}
-    )
     paths = list((PACKAGE / layer).rglob("*.py"))
     assert paths
     for path in paths:
-        exempt = (
-            {"core"} if path.name == "__init__.py" else set()
-        )  # the figures' index raises errors
-        assert set(imported_layers(path)) <= allowed | exempt, path
+        is_figure = layer == "book" and path.name != "__init__.py"
+        allowed = {"tdlab"} if is_figure else set(LAYERS[: LAYERS.index(layer) + 1])
+        assert set(imported(path)) <= allowed, path
 
 
 @pytest.mark.parametrize("arguments", [["-c", "import tdlab"], ["-m", "tdlab", "--help"]])

@@ -4,6 +4,8 @@ import re
 import runpy
 import shlex
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -32,6 +34,12 @@ def test_the_examples_run(page, command):
         for line in re.findall(r"^tdlab (.*)", code, re.M) if language == "sh" else ():
             status, _, errors = command(*shlex.split(line, comments=True))
             assert status == 0, errors
+
+
+@pytest.mark.parametrize("script", sorted(ROOT.glob("examples/*.py")), ids=lambda it: it.name)
+def test_the_example_scripts_run(script):
+    done = subprocess.run([sys.executable, script], capture_output=True)
+    assert done.returncode == 0 and done.stdout, done.stderr
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -1,7 +1,7 @@
-import json
 import signal
 import subprocess
 import sys
+from importlib.metadata import version
 
 import pandas as pd
 import pytest
@@ -12,43 +12,26 @@ b\x1b[2J,stay,b\x1b[2J,1,1,false
 """
 
 
-@pytest.fixture
-def result(command, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-    def run(line):
-        status, output, errors = command(*line.split(), "--json")
-        assert status == 0, errors
-        return json.loads(output)
-
-    return run
-
-
-def test_train_prints_the_exact_scores_and_the_path(command, result):
-    output = command("train", "Taxi-v4", "--steps", "2e6")[1]
+def test_train_prints_the_exact_scores_and_the_path(said, result):
+    output = said("train Taxi-v4 --steps 2e6")
     assert output.count("6.327464") == output.count("7.93") == 2
     assert "gamma 0.99" in output and "compiled" in output
     lake = result("train FrozenLake-v1 -o map_name=8x8 --steps 1000")
     assert (lake["steps"], lake["optimal_value"]) == (1000, pytest.approx(0.4146403618))
     assert lake["optimal_return"] == pytest.approx(0.6407192703)
-    assert (
-        "fickle passenger"
-        in command(
-            "train", "Taxi-v4", "-o", "fickle_passenger=true", "--steps", 9, "--test-episodes", 2
-        )[1]
-    )
+    stepped = said("train Taxi-v4 -o fickle_passenger=true --steps 9 --test-episodes 2")
+    assert "fickle passenger" in stepped
 
 
 def test_a_looping_policy_is_worth_minus_infinity_in_json(result):
-    assert result("train cliff --steps 300 --epsilon 0 --alpha 0.5")[
-        "optimal_value"
-    ] == pytest.approx(-13)
+    brief = result("train cliff --steps 300 --epsilon 0 --alpha 0.5")
+    assert brief["optimal_value"] == pytest.approx(-13)
     pd.DataFrame({"row": [3], "column": [0], "action": ["left"]}).to_csv("policy.csv", index=False)
     assert result("evaluate cliff --policy policy.csv")["start_value"] == "-inf"
 
 
 def test_scoring_gives_way_to_the_run_unless_asked(result, monkeypatch):
-    monkeypatch.setattr("tdlab.cli.train._LEAST_WORK", 10)
+    monkeypatch.setattr("tdlab.cli.scoring._LEAST_WORK", 10)
     skipped = result("train Taxi-v4 --steps 10")
     assert skipped["optimal_value"] is None and "--score" in skipped["notes"][-1]
     assert result("train Taxi-v4 --steps 10 --score")["optimal_return"] == pytest.approx(7.93)
@@ -98,14 +81,45 @@ def test_list_names_the_problems_and_methods(result):
         ("train cliff --alpha fast", "schedule"),
         ("train cliff --resume nothing", "Cannot read nothing"),
         ("train cliff --method own.py:Rule", "no file own.py"),
+        ("train cliff --method own.py", "as in own.py:name"),
+        ("train cliff -o step={[1]}", "step must be"),
+        ("solve cliff --out policy.xlsx", "End its name with .csv"),
         ("compare cliff --alpha 0:1:5:log", "positive"),
         ("solve CartPole-v1", "`train`"),
-        ("solve model.csv --out model.csv", "overwritten"),
     ],
 )
 def test_a_mistake_is_one_short_message(command, line, cause):
     status, output, errors = command(*line.split(), "--json")
     assert (status, output, errors.count("\n")) == (2, "", 1) and cause in errors
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "solve model --out model",
+        "solve model --out=~/model",  # a shell leaves this tilde alone
+        "evaluate cliff --policy model --out-q ./model",
+        "explain model --out model",
+    ],
+)
+def test_an_input_is_never_overwritten(said, tmp_path, monkeypatch, line):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    (tmp_path / "model").write_text(HOSTILE)
+    assert "overwritten" in said(line, 2)
+    assert (tmp_path / "model").read_text() == HOSTILE
+
+
+def test_no_one_action_is_named_where_a_policy_takes_several(said):
+    assert said("evaluate gridworld --policy uniform").count("several") == 14
+    assert "several" not in said("evaluate gridworld --policy optimal")
+
+
+def test_a_stray_comma_adds_no_method(result):
+    assert len(result("compare walk5 --method td, --episodes 1 --seeds 2")["settings"]) == 1
+
+
+def test_the_version(said):
+    assert said("--version") == f"tdlab {version('tdlab')}\n"
 
 
 def test_ctrl_c_saves_the_run(result, tmp_path):

@@ -1,5 +1,3 @@
-import json
-
 import pytest
 
 from tdlab.cli.method_options import MethodOptions
@@ -16,8 +14,7 @@ from tdlab.cli.method_options import MethodOptions
         ("broken.py:problem", "broken.py, line 2, raised NameError"),
     ],
 )
-def test_mistakes_are_refused_before_any_learning(command, tmp_path, monkeypatch, line, cause):
-    monkeypatch.chdir(tmp_path)
+def test_mistakes_are_refused_before_any_learning(command, tmp_path, line, cause):
     (tmp_path / "broken.py").write_text("\nproblem = nothing\n")
     status, output, errors = command("train", *line.split(), "--steps", "1e15")
     assert (status, output) == (2, "")
@@ -28,9 +25,6 @@ def test_a_range_of_counts_takes_whole_numbers():
     assert MethodOptions(n="1:10:7:log").grid(None, None) == {"n": [1, 2, 3, 5, 7, 10]}
 
 
-def test_a_poor_policy_with_an_impossible_estimate_gets_a_note(command):
-    def notes(*options):
-        return " ".join(json.loads(command("train", "cliff", *options, "--json")[1])["notes"])
-
-    assert "better than the optimum" in notes("--steps", 100)
-    assert notes("--steps", 100_000) == ""
+def test_a_poor_policy_with_an_impossible_estimate_gets_a_note(result):
+    assert "better than the optimum" in " ".join(result("train cliff --steps 100")["notes"])
+    assert result("train cliff --steps 100000")["notes"] == []

@@ -3,16 +3,16 @@
 import gc
 import io
 import sys
+from typing import Annotated
 
 import typer
 
 from tdlab.cli import compare, evaluate, explain, figure, fit, listing, solve, train
 from tdlab.cli.groups import with_groups
-from tdlab.cli.output import complain
+from tdlab.cli.output import complain, say
 from tdlab.core.errors import Error
 
 app = typer.Typer(
-    help="Temporal-difference learning that you can check.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
@@ -32,6 +32,23 @@ for name, command in {
     app.command(name)(with_groups(command))
 
 
+def _say_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        say(f"tdlab {version('tdlab')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _tdlab(
+    version: Annotated[
+        bool, typer.Option("--version", help="Show the version and exit.", callback=_say_version)
+    ] = False,
+) -> None:
+    """Temporal-difference learning that you can check."""
+
+
 def main() -> None:
     # Importing Numba makes many objects and no garbage, and each collection would visit them all.
     gc.set_threshold(500_000)
@@ -43,4 +60,4 @@ def main() -> None:
         complain(f"error: {error}")
         sys.exit(2)
     finally:
-        gc.freeze()
+        gc.freeze()  # spares them the collection at exit too

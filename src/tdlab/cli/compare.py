@@ -51,7 +51,7 @@ def compare(
         how |= {"measure": measure, "points": points, "workers": workers, "out": out}
         how |= {"executor": executor, "progress": progress}
         methods, grid = chosen.bases(problem), chosen.grid(problem, gamma)
-        settings.expand(methods, grid)  # here, a name that is no setting is a mistake
+        settings.expand(methods, grid)  # refuses names that `compare` would pass on to `load`
         how |= grid
         try:
             study = comparing.compare(problem, methods, **how)

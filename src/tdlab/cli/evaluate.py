@@ -5,10 +5,10 @@ from typing import Annotated
 from typer import Option
 
 from tdlab.cli import options
+from tdlab.cli.files import check_outputs, write_tables
 from tdlab.cli.method_options import named_policy
 from tdlab.cli.options import ProblemOptions
-from tdlab.cli.output import working, write_tables
-from tdlab.cli.pictures import check_plot
+from tdlab.cli.output import working
 from tdlab.cli.solve import report
 
 
@@ -28,9 +28,7 @@ def evaluate(
     """Find the exact values of a given policy."""
     from tdlab.planning import evaluation
 
-    for given in source.problem, policy:
-        options.refuse_overwriting(given, out, out_q, plot)
-    check_plot(plot)
+    check_outputs([source.problem, policy], out, out_q, plot)
     with working("Evaluating"):
         model = source.load_model()
         followed = named_policy(policy, model, gamma)

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 from typer import Option
 
 from tdlab.cli import options
+from tdlab.cli.files import check_outputs
 from tdlab.cli.method_options import MethodOptions
 from tdlab.cli.options import ProblemOptions, option
 from tdlab.cli.output import say, say_json, working
@@ -33,20 +34,12 @@ def explain(
     """
     from tdlab.views.explain import explanation, listing
 
-    for given in source.problem, chosen.policy or "", chosen.target or "":
-        options.refuse_overwriting(given, out)
+    check_outputs([source.problem, chosen.policy, chosen.target], out)
     with working("Skipping") as progress:
         problem = source.load()
-        how: dict[str, Any] = {
-            "gamma": gamma,
-            "steps": steps,
-            "episodes": episodes,
-            "skip": skip,
-            "seed": seed,
-        }
-        result = explanation.explain(
-            problem, chosen.methods(problem, gamma), progress=progress, **how
-        )
+        how: dict[str, Any] = {"gamma": gamma, "steps": steps, "episodes": episodes, "seed": seed}
+        how |= {"skip": skip, "progress": progress}
+        result = explanation.explain(problem, chosen.methods(problem, gamma), **how)
         if out is not None:
             result.save(out)
     if as_json:

@@ -6,9 +6,9 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from tdlab import book
+from tdlab.cli.files import PICTURE_FORMATS, check_outputs
 from tdlab.cli.options import Json, option
 from tdlab.cli.output import say, say_json, working
-from tdlab.cli.pictures import FORMATS, check_plot
 from tdlab.core import checks
 from tdlab.views.terminal import table
 
@@ -23,16 +23,15 @@ def figure(
     form: Annotated[str, Option("--format", metavar="KIND", help="png, svg or pdf.")] = "png",
     as_json: Json = False,
 ) -> None:
-    """Reproduce a figure of Sutton and Barto's book, as a picture and a table of its numbers."""
+    """Reproduce a figure of Sutton and Barto's book, and its numbers."""
     if not names:
         _list(as_json)
         return
     every = [script.name for script in book.scripts()]
     scripts = [book.find(it) for name in names for it in (every if name == "all" else [name])]
     runs = None if runs is None else checks.whole_number("--runs", runs)
-    suffix = checks.one_of("format", form, FORMATS)
-    for script in scripts:
-        check_plot(out / f"{script.name}.{suffix}")
+    suffix = checks.one_of("format", form, PICTURE_FORMATS)
+    check_outputs([], *{out / f"{script.name}.{suffix}" for script in scripts})
     made = []
     for script in scripts:
         made.append(it := _make(script, out / f"{script.name}.{suffix}", runs))
@@ -57,7 +56,8 @@ def _make(script: book.Script, picture: Path, runs: int | None) -> dict[str, Any
     from tdlab.problems.writing import write_csv
     from tdlab.views.plots.saving import save
 
-    canvas, runs = Figure(layout="constrained"), script.runs and (runs or script.runs)
+    canvas = Figure(layout="constrained")
+    runs = None if script.runs is None else runs or script.runs
     with working("Drawing"):
         numbers = script.draw(canvas, runs) if runs else script.draw(canvas)
         write_csv(numbers, picture.with_suffix(".csv"))

@@ -6,10 +6,11 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 from tdlab.cli import options
+from tdlab.cli.files import check_outputs, write_plot, write_tables
 from tdlab.cli.method_options import MethodOptions
-from tdlab.cli.options import ColumnOptions, from_python_file, option
-from tdlab.cli.output import by_state, say, say_json, say_notes, working, write_tables
-from tdlab.cli.pictures import check_plot, write_plot
+from tdlab.cli.options import ColumnOptions, option
+from tdlab.cli.output import by_state, say, say_json, say_notes, working
+from tdlab.cli.parsing import from_python_file
 from tdlab.core.errors import Error
 from tdlab.views.terminal import frame_table
 
@@ -59,16 +60,14 @@ def fit(
     plot: options.Plot = None,
     as_json: options.Json = False,
 ) -> None:
-    """Learn from a log of experience, and say how far it supports the answer.
+    """Learn from a log, and say how far it supports the answer.
 
     With --policy FILE, or --policy behaviour, it estimates that policy's value instead.
     With --method, it replays the log through that learner.
     """
     from tdlab.training.fitting import fitting
 
-    for given in source.log, chosen.policy or "", chosen.target or "":
-        options.refuse_overwriting(given, out, out_q, plot)
-    check_plot(plot)
+    check_outputs([source.log, chosen.policy, chosen.target], out, out_q, plot)
     learner = replace(chosen, policy=None)
     if learner.given() and not learner.method:
         raise Error("The settings of a learner need one to replay the log. Add --method.")

@@ -21,7 +21,9 @@ def with_groups(command: Any) -> Callable[..., None]:
             given[name] = group(**{member: given.pop(member) for member in members[name]})
         command(**given)
 
-    flat = [each for name, it in own.items() for each in members.get(name, {name: it}).values()]
+    # A command's first group says how to read its input. It is seldom needed, so --help ends on it.
+    names = sorted(own, key=lambda name: name == next(iter(groups), None))
+    flat = [each for name in names for each in members.get(name, {name: own[name]}).values()]
     flat = [each.replace(kind=each.KEYWORD_ONLY) for each in flat]
     spread.__signature__ = inspect.Signature(flat)  # type: ignore[attr-defined]
     spread.__annotations__ = {each.name: each.annotation for each in flat}

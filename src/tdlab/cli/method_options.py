@@ -1,12 +1,12 @@
 """The options that say which methods to run. Where a command compares, each may be a list."""
 
-import math
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
-from tdlab.cli.options import from_python_file, key_values, literal, option
+from tdlab.cli.options import option
+from tdlab.cli.parsing import bounds, from_python_file, key_values, listed
 from tdlab.core.errors import Error
 
 if TYPE_CHECKING:
@@ -18,12 +18,11 @@ _LISTS = (
     *("visits", "sampling", "initial", "tilings", "bins"),
 )
 _COUNTS = "n", "planning", "tilings", "bins"
-_MOST_VALUES = 100_000
 
 
 @dataclass(frozen=True)
 class MethodOptions:
-    """Its methods take the problem, if there is one, for the default method and `optimal`."""
+    """The `problem`, which `fit` lacks, decides the default method and what `optimal` is."""
 
     method: Annotated[str | None, option("See `tdlab list`; or file.py:YourRule.", "NAME")] = None
     n: Annotated[str | None, option("The steps in an n-step return.", "COUNT")] = None
@@ -56,7 +55,7 @@ class MethodOptions:
 
     def grid(self, problem: "Problem | None", gamma: float | None) -> dict[str, list[Any]]:
         """The values of each parameter that was given."""
-        grid = {name: _values(text) for name in _LISTS if (text := getattr(self, name)) is not None}
+        grid = {name: listed(text) for name in _LISTS if (text := getattr(self, name)) is not None}
         for name in grid.keys() & _COUNTS:
             if ":" in getattr(self, name):  # a range of counts takes the nearest whole numbers
                 whole = (round(it) if isinstance(it, float) else it for it in grid[name])
@@ -66,19 +65,19 @@ class MethodOptions:
                 grid[name] = [named_policy(text, problem, gamma)]
         if self.exploring_starts:
             grid["exploring_starts"] = [True]
-        return grid | key_values(self.others, _values)
+        return grid | key_values(self.others, listed)
 
     def bases(self, problem: "Problem | None") -> list["Method"]:
         """The methods, before the grid's values are put in."""
         from tdlab.core.tiles import Tiles
         from tdlab.training.task import as_method, space_of
 
-        names = [name.strip() for name in self.method.split(",")] if self.method else [""]
+        names = [name.strip() for name in (self.method or "").strip(", ").split(",")]
         space: Any = None if problem is None else space_of(problem)
         methods = [as_method(from_python_file(name) or name or None, space) for name in names]
         if self.low is None and self.high is None:
             return methods
-        tiles = Tiles(low=_bounds(self.low), high=_bounds(self.high))
+        tiles = Tiles(low=bounds(self.low), high=bounds(self.high))
         return [replace(method, tiles=tiles) for method in methods]
 
     def methods(self, problem: "Problem | None", gamma: float | None) -> list["Method"]:
@@ -101,38 +100,3 @@ def named_policy(text: str, problem: "Problem | None", gamma: float | None) -> A
     from tdlab.planning.solving import solve
 
     return solve(problem, gamma=gamma).policy
-
-
-def _values(text: str) -> list[Any]:
-    """A list of values, each of which may be a range: FROM:TO:COUNT, or FROM:TO:COUNT:log."""
-    values: list[Any] = []
-    for item in (item.strip() for item in text.split(",")):
-        if ":" in item and not item[0].isalpha():
-            values += _range(item)
-        elif "x" in item and item.replace("x", "").isdigit():
-            values.append(tuple(map(literal, item.split("x"))))
-        else:
-            values.append(literal(item))
-    return values
-
-
-def _range(text: str) -> list[float]:
-    fields = text.removesuffix(":log").split(":")
-    there, back = (math.log, math.exp) if text.endswith(":log") else (float, float)
-    try:
-        first, last, count = there(float(fields[0])), there(float(fields[1])), int(fields[2])
-        if len(fields) != 3 or not math.isfinite(last - first) or not 2 <= count <= _MOST_VALUES:
-            raise ValueError
-    except (ValueError, IndexError):
-        raise Error(
-            f"Write the range {text!r} as FROM:TO:COUNT, such as 0.1:1:10, with a count from 2 to "
-            f"{_MOST_VALUES:,}. Add :log for equal ratios between positive numbers."
-        ) from None
-    exact = (back(first + (last - first) * at / (count - 1)) for at in range(count))
-    return [float(f"{value:.12g}") for value in exact]
-
-
-def _bounds(text: str | None) -> list[Any] | None:
-    if text is None:
-        return None
-    return [literal(bound.strip()) if bound.strip() else None for bound in text.split(",")]

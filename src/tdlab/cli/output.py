@@ -8,7 +8,6 @@ import time
 import warnings
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, redirect_stdout
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from tdlab.views.terminal import console, printable
@@ -41,6 +40,13 @@ def say_json(result: dict[str, Any]) -> None:
     print(json.dumps(_jsonable(result), allow_nan=False))
 
 
+def say_grid(result: "Estimates") -> None:
+    from tdlab.views.terminal_grid import grid_lines
+
+    if lines := grid_lines(result, sys.stdout.encoding or "utf-8"):
+        say(*lines, "")
+
+
 def denoised(values: Any, model: Any) -> Any:
     """A number or an array for display: 0, where only rounding has kept it from 0."""
     if values is None:
@@ -58,14 +64,6 @@ def by_state(result: "Estimates") -> dict[str, dict[str, Any]]:
         "values": dict(zip(states, result.values.tolist(), strict=True)),
         "policy": {state: actions[action] for state, action in chosen if action >= 0},
     }
-
-
-def write_tables(result: "Estimates", out: Path | None, out_q: Path | None) -> None:
-    from tdlab.problems.writing import write_csv
-
-    for path, table in (out, result.table), (out_q, result.q_table):
-        if path is not None:
-            write_csv(table(), path)
 
 
 @contextmanager

@@ -4,12 +4,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from tdlab.cli import options
+from tdlab.cli.files import check_outputs, write_plot, write_tables
 from tdlab.cli.options import ProblemOptions, option
-from tdlab.cli.output import by_state, denoised, say, say_json, say_notes, working, write_tables
-from tdlab.cli.pictures import check_plot, say_grid, write_plot
+from tdlab.cli.output import by_state, denoised, say, say_grid, say_json, say_notes, working
 from tdlab.views.terminal import frame_table, number
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from tdlab.planning.solution import Evaluation
 
 
@@ -26,11 +28,10 @@ def solve(
     plot: options.Plot = None,
     as_json: options.Json = False,
 ) -> None:
-    """Find the optimal policy and its values, with a proven error bound."""
+    """Find the optimal policy, with a proven error bound."""
     from tdlab.planning import solving
 
-    options.refuse_overwriting(source.problem, out, out_q, plot)
-    check_plot(plot)
+    check_outputs([source.problem], out, out_q, plot)
     with working("Solving"):
         solution = solving.solve(
             source.load_model(),
@@ -55,12 +56,18 @@ def report(result: "Evaluation", whose: str, plot: Path | None, as_json: bool) -
         return
     horizon = f", horizon {result.horizon:,} (the first step is shown)" if result.horizon else ""
     say(f"{model.name}: {len(model.states):,} states, gamma {result.gamma:.15g}{horizon}", "")
-    states = result.table()
-    states.isetitem(states.shape[1] - 1, denoised(result.values, model))
-    say(frame_table(states.rename(columns={"value": worth})), "")
+    say(frame_table(_states(result).rename(columns={"value": worth})), "")
     say_grid(result)
-    start = (
-        f"{number(denoised(result.start_value, model))} (error at most {result.error_bound:.1g})"
-    )
-    say(f"The {whose} {worth} from the start is {start}.")
+    start = number(denoised(result.start_value, model))
+    say(f"The {whose} {worth} from the start is {start} (error at most {result.error_bound:.1g}).")
     say_notes(result.notes)
+
+
+def _states(result: "Evaluation") -> "pd.DataFrame":
+    """The result's table, but with no one action named where the policy takes several."""
+    states, pairs = result.table(), result.pairs
+    states.isetitem(states.shape[1] - 1, denoised(result.values, result.model))
+    if (mixed := pairs.total(result.policy.weights > 0) > 1).any():
+        for at in range(len(pairs.states.columns), states.shape[1] - 1):
+            states.isetitem(at, states.iloc[:, at].astype(object).mask(mixed, "several").array)
+    return states

@@ -1,8 +1,6 @@
 """`tdlab train`"""
 
 import math
-from collections.abc import Callable
-from functools import partial
 from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -10,22 +8,17 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Exit, Option
 
 from tdlab.cli import options
+from tdlab.cli.files import check_outputs, csv_path, write_plot, write_tables
 from tdlab.cli.method_options import MethodOptions
 from tdlab.cli.options import ProblemOptions, option
-from tdlab.cli.output import complain, denoised, say, say_json, say_notes, working, write_tables
-from tdlab.cli.pictures import check_plot, say_grid, write_plot
+from tdlab.cli.output import complain, denoised, say, say_grid, say_json, say_notes, working
+from tdlab.cli.scoring import scored
 from tdlab.core.checks import whole_number
 from tdlab.core.errors import Error
 from tdlab.views.terminal import number, table
 
 if TYPE_CHECKING:
     from tdlab.training.run import Run
-
-_SCORES = "policy_value", "optimal_value", "policy_return", "optimal_return"
-# Each exact score may visit this many outcomes unasked: a fraction of a second, or of a long run.
-_LEAST_WORK, _WORK_PER_STEP = 100_000_000, 2
-_LEAST_SWEEPS = 50  # a model too large for this many is not even tried
-_CLEARLY = 0.05
 
 
 def train(
@@ -39,20 +32,18 @@ def train(
     test_episodes: Annotated[int, Option(help="To score a problem with no model.")] = 100,
     save: Annotated[Path | None, option("Save the run, also on Ctrl-C.", "FILE")] = None,
     resume: Annotated[Path | None, option("Go on with a saved run.", "FILE")] = None,
-    log: Annotated[Path | None, option("Write the experience as CSV, for `fit`.", "FILE")] = None,
+    log: Annotated[Path | None, option("Write a CSV log, for `fit`.", "FILE", csv_path)] = None,
     out: options.Out = None,
     out_q: options.OutQ = None,
     plot: options.Plot = None,
     as_json: options.Json = False,
 ) -> None:
-    """Learn a policy, or the values of a given one, and score the result."""
+    """Learn a policy, or a given one's values, and score it."""
     from tdlab.training import train as training
 
-    for given in source.problem, chosen.policy or "", chosen.target or "":
-        options.refuse_overwriting(given, save, log, out, out_q, plot)
-    options.refuse_overwriting(resume or "", log, out, out_q, plot)
+    check_outputs([source.problem, chosen.policy, chosen.target], save, log, out, out_q, plot)
+    check_outputs([resume], log, out, out_q, plot)  # `save` may replace it
     whole_number("--test-episodes", test_episodes)
-    check_plot(plot)
     with working("Learning") as progress:
         problem = source.load()
         method = None if resume and not chosen.given() else chosen.one(problem, gamma)
@@ -64,7 +55,7 @@ def train(
         except training.Interrupted as interrupted:
             _keep(interrupted.run, save, log)
             raise Exit(130) from None
-        result = _facts(run) | _scores(run, score, test_episodes)
+        result = _facts(run) | scored(run, score, test_episodes)
         write_tables(run, out, out_q)
     if as_json:
         say_json(result)
@@ -106,50 +97,6 @@ def _facts(run: "Run") -> dict[str, Any]:
         "time_limit": run.problem.time_limit,
         "start_value": run.start_value,
     }
-
-
-def _scores(run: "Run", whatever_it_takes: bool, test_episodes: int) -> dict[str, Any]:
-    result: dict[str, Any] = dict.fromkeys(_SCORES) | {"notes": list(run.notes)}
-    scores = run.scores(None if whatever_it_takes else max(_LEAST_WORK, _WORK_PER_STEP * run.steps))
-    if scores is None:
-        test = run.test(test_episodes)
-        return result | {"policy_return": test.mean, "test": vars(test)}
-    from tdlab.planning.work import WorkLimitError, WorkMeter
-
-    wanted: dict[str, Callable[[], float]] = {
-        name: partial(getattr, scores, name) for name in _SCORES
-    }
-    if run.predicts:
-        wanted["rms_error"] = partial(run.error_against, scores)
-    try:
-        WorkMeter(scores.max_work).spend(_LEAST_SWEEPS * len(scores.model.reward))
-        for name, find in wanted.items():
-            try:
-                result[name] = find()
-            except WorkLimitError:
-                raise
-            except Error as refusal:
-                # That an endless task has no undiscounted return is no news.
-                result["notes"] += [] if name.endswith("return") else [f"No {name}: {refusal}"]
-    except WorkLimitError:
-        result["notes"].append("Exact scoring would outlast the run. Add --score to get it all.")
-    if result["policy_value"] in (-math.inf, math.inf):
-        result["notes"].append("The policy can loop for ever, and at gamma 1 that has no limit.")
-    elif _is_overconfident(run, result["policy_value"], result["optimal_value"]):
-        result["notes"].append(
-            f"The run's own estimate, {number(run.start_value)}, is better than the optimum, so it "
-            "has not settled. Train for longer. A maximum over noisy estimates can stay too "
-            "hopeful for very long, which double-q-learning avoids."
-        )
-    return result
-
-
-def _is_overconfident(run: "Run", earned: float | None, best: float | None) -> bool:
-    """Whether a clearly poor policy comes with an estimate that no policy could earn."""
-    if run.predicts or earned is None or best is None or run.start_value is None:
-        return False
-    gaps = run.sign * (run.start_value - best), run.sign * (best - earned)
-    return min(gaps) > _CLEARLY * abs(best) + 1e-6
 
 
 def _describe(run: "Run", result: dict[str, Any]) -> None:

@@ -14,7 +14,7 @@ from tdlab.studies.study import Study
 from tdlab.views.plots.curves import plot_curves
 from tdlab.views.plots.saving import drawn, encoded
 from tdlab.views.plots.scores import plot_scores, plot_sensitivity
-from tdlab.views.plots.settings import checked, swept_numbers
+from tdlab.views.plots.studies import checked, swept_numbers
 from tdlab.views.terminal import number, printable
 
 _MOST_ROWS, _MOST_PARAMETERS = 1_000, 3

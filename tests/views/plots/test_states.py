@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 from matplotlib.figure import Figure
 from pytest import approx
+from rendering import legend, rendered
 
 import tdlab
 from tdlab.views.plots.saving import encoded
@@ -16,12 +17,6 @@ LEARNER = tdlab.QLearning(alpha=0.5, epsilon=0.1)
 COLUMNS = ["state", "action", "next_state", "probability", "reward", "terminated"]
 
 
-def rendered(plot, result, **options):
-    ax = plot(result, Figure(), **options)
-    ax.figure.draw_without_rendering()
-    return ax
-
-
 def part(ax, name):
     return next((it for it in ax.get_children() if it.get_gid() == name), None)
 
@@ -29,10 +24,6 @@ def part(ax, name):
 def cells_of(collection):
     centres = (path.vertices[:-1].mean(axis=0) for path in collection.get_paths())
     return [(round(y), round(x)) for x, y in centres]
-
-
-def legend(ax):
-    return [it.get_text() for it in ax.get_legend().get_texts()]
 
 
 def words(ax):

@@ -7,8 +7,8 @@ from html import unescape
 
 import numpy as np
 import pytest
-from matplotlib.figure import Figure
 from pytest import approx
+from rendering import legend, rendered
 
 import tdlab
 
@@ -17,16 +17,6 @@ pytestmark = pytest.mark.filterwarnings("error")
 
 def walk_study(methods=None, seeds=6, problem="walk19", **grid):
     return tdlab.compare(problem, methods or tdlab.TD(), episodes=10, seeds=seeds, **grid)
-
-
-def rendered(plot, result, **options):
-    ax = plot(result, Figure(), **options)
-    ax.figure.draw_without_rendering()
-    return ax
-
-
-def legend(ax):
-    return [it.get_text() for it in ax.get_legend().get_texts()]
 
 
 def test_curves_and_bands_are_the_study_s():

@@ -11,9 +11,10 @@ from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
 from matplotlib.colors import ListedColormap
 from matplotlib.patches import Patch
-from matplotlib.transforms import offset_copy
 
 from tdlab.core.arrays import Floats, Offsets
+from tdlab.core.geometry import Grid
+from tdlab.core.labels import Labels
 from tdlab.views.plots.canvas import GREY, INK, Canvas, axes_on, key, text
 from tdlab.views.subject import Subject
 
@@ -136,39 +137,33 @@ def board_of(subject: Subject) -> Board | None:
     """Where the states lie, if they form a board."""
     states, labels, grid = np.flatnonzero(subject.shown), subject.pairs.states, subject.grid
     if grid is not None:
-        if len(grid.moves) < 2:
-            return None  # a chain reads better as a line
-        states = states[np.isin(np.array(grid.kinds)[*grid.cells[states].T], ["open", "start"])]
-        rows, columns = map(range, grid.shape)
-        row, column = grid.cells[states].T.astype(np.int64)
-        return Board(states, row, column, rows, columns, ("", ""), downward=True)
-    if labels.columns == BLACKJACK:
-        return _blackjack(subject, states)
+        return _gridworld(grid, states)
+    return (_blackjack if labels.columns == BLACKJACK else _two_columns)(labels, states)
+
+
+def _gridworld(grid: Grid, states: Offsets) -> Board | None:
+    if len(grid.moves) < 2:
+        return None  # a chain reads better as a line
+    states = states[np.isin(np.array(grid.kinds)[*grid.cells[states].T], ["open", "start"])]
+    rows, columns = map(range, grid.shape)
+    row, column = grid.cells[states].T.astype(np.int64)
+    return Board(states, row, column, rows, columns, ("", ""), downward=True)
+
+
+def _two_columns(labels: Labels, states: Offsets) -> Board | None:
     names = [] if isinstance(labels.names, range) else [labels[it] for it in states.tolist()]
     if not names or not all(isinstance(name, tuple) and len(name) == 2 for name in names):
         return None
-    (rows_, row), (columns_, column) = map(_positions, zip(*names, strict=True))
-    if max(len(rows_), len(columns_)) > _LONGEST_SIDE or len(rows_) * len(columns_) > 5 * len(row):
+    (rows, row), (columns, column) = map(_positions, zip(*names, strict=True))
+    mostly_empty = len(rows) * len(columns) > 5 * len(states)
+    if mostly_empty or max(len(rows), len(columns)) > _LONGEST_SIDE:
         return None
     first, second = map(text, labels.columns) if len(labels.columns) == 2 else ("first", "second")
-    return Board(states, row, column, rows_, columns_, (first, second), downward=first == "row")
+    return Board(states, row, column, rows, columns, (first, second), downward=first == "row")
 
 
-def legend_below(ax: Axes, entries: Sequence[Any]) -> None:
-    """Under the ticks and their title; the colour bar has the right-hand side."""
-    if entries:
-        drop = 14 + 16 * bool(ax.get_xlabel())
-        if ax.get_xticklabels()[0].get_rotation():
-            drop += 5 * max(len(it.get_text()) for it in ax.get_xticklabels())
-        under = offset_copy(ax.transAxes, ax.get_figure(root=True), y=-drop, units="points")
-        how: dict[str, Any] = {"loc": "upper center", "bbox_to_anchor": (0.5, 0), "frameon": False}
-        how |= {"bbox_transform": under, "ncols": 5, "fontsize": "small", "columnspacing": 1.2}
-        ax.legend(entries, [it.get_label() for it in entries], **how)
-
-
-def _blackjack(subject: Subject, states: Offsets) -> Board | None:
+def _blackjack(labels: Labels, states: Offsets) -> Board | None:
     """The player's sum by the dealer's card, without a usable ace and then with one."""
-    labels = subject.pairs.states
     hands = {state: labels[state] for state in states.tolist()}
     hands = {k: it for k, it in hands.items() if it[1] in range(1, 11) and it[2] in (0, 1)}
     if not hands:

@@ -11,6 +11,7 @@ from matplotlib.colors import ListedColormap, to_rgba_array
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
+from matplotlib.transforms import offset_copy
 
 from tdlab.core.arrays import Floats
 from tdlab.core.errors import Error
@@ -49,6 +50,10 @@ def text(label: object, longest: int = 48) -> str:
     line = printable(as_text(label)).replace("\n", " ")
     line = line if len(line) <= longest else f"{line[: longest - 1]}…"
     return line.replace("$", r"\$")
+
+
+def is_number(value: Any) -> bool:
+    return isinstance(value, int | float | np.number) and not isinstance(value, bool)
 
 
 def chart(ax: Axes, title: str, x: str, y: str) -> None:
@@ -95,6 +100,18 @@ def legend(ax: Axes, entries: Sequence[Any], title: str | None = None) -> None:
         place: dict[str, Any] = {"loc": "upper left", "bbox_to_anchor": (1, 1), "alignment": "left"}
         small: dict[str, Any] = {"fontsize": "small", "title_fontsize": "small", "frameon": False}
         ax.legend(entries, [it.get_label() for it in entries], title=title, **place | small)
+
+
+def legend_below(ax: Axes, entries: Sequence[Any]) -> None:
+    """Under the ticks and their title, since a colour bar has the right-hand side."""
+    if entries:
+        drop = 14 + 16 * bool(ax.get_xlabel())
+        if ax.get_xticklabels()[0].get_rotation():
+            drop += 5 * max(len(it.get_text()) for it in ax.get_xticklabels())
+        under = offset_copy(ax.transAxes, ax.get_figure(root=True), y=-drop, units="points")
+        how: dict[str, Any] = {"loc": "upper center", "bbox_to_anchor": (0.5, 0), "frameon": False}
+        how |= {"bbox_transform": under, "ncols": 5, "fontsize": "small", "columnspacing": 1.2}
+        ax.legend(entries, [it.get_label() for it in entries], **how)
 
 
 def say_instead(ax: Axes, message: str) -> None:

@@ -10,7 +10,7 @@ from tdlab.views.plots.canvas import Canvas
 from tdlab.views.plots.curves import plot_curves
 from tdlab.views.plots.policies import plot_policy
 from tdlab.views.plots.scores import plot_sensitivity
-from tdlab.views.plots.settings import swept_numbers
+from tdlab.views.plots.studies import swept_numbers
 from tdlab.views.plots.tiles import box_of
 from tdlab.views.plots.values import plot_values
 from tdlab.views.subject import Subject

@@ -19,7 +19,7 @@ from tdlab.views.plots.canvas import (
     say_instead,
     text,
 )
-from tdlab.views.plots.settings import best_of, checked, cut_scale, leaders, names_and_title
+from tdlab.views.plots.studies import best_of, checked, cut_scale, leaders, names_and_title
 from tdlab.views.subject import Subject
 
 _MOST_CURVES, _RUN_POINTS, _CALM_POINTS = 7, 200, 100

@@ -10,7 +10,7 @@ from matplotlib.ticker import FuncFormatter, MaxNLocator
 from tdlab.core.labels import Labels
 from tdlab.problems.policies import as_policy
 from tdlab.views.plots import grids, tiles
-from tdlab.views.plots.boards import BLACKJACK, Board, board_of, legend_below
+from tdlab.views.plots.boards import BLACKJACK, Board, board_of
 from tdlab.views.plots.canvas import (
     BLUE,
     INK,
@@ -19,10 +19,11 @@ from tdlab.views.plots.canvas import (
     action_colours,
     axes_on,
     chart,
+    is_number,
     legend,
+    legend_below,
     text,
 )
-from tdlab.views.plots.settings import is_number
 from tdlab.views.plots.values import MANY_POINTS, MOST_NAMED, short_numbers
 from tdlab.views.subject import Subject
 

@@ -10,12 +10,22 @@ from matplotlib.ticker import NullLocator
 from tdlab.core.arrays import Floats
 from tdlab.core.errors import Error
 from tdlab.studies.study import Study
-from tdlab.views.plots.canvas import BLUE, GREY, Canvas, axes_on, chart, colours, key, legend, text
-from tdlab.views.plots.settings import (
+from tdlab.views.plots.canvas import (
+    BLUE,
+    GREY,
+    Canvas,
+    axes_on,
+    chart,
+    colours,
+    is_number,
+    key,
+    legend,
+    text,
+)
+from tdlab.views.plots.studies import (
     best_of,
     checked,
     cut_outliers,
-    is_number,
     leaders,
     names_and_title,
     swept_numbers,

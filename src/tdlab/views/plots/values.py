@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 
 from tdlab.core.arrays import Floats, Offsets
 from tdlab.views.plots import grids, tiles
-from tdlab.views.plots.boards import Board, board_of, legend_below
+from tdlab.views.plots.boards import Board, board_of
 from tdlab.views.plots.canvas import (
     BLUE,
     GREY,
@@ -18,6 +18,7 @@ from tdlab.views.plots.canvas import (
     chart,
     key,
     legend,
+    legend_below,
     say_instead,
     text,
 )

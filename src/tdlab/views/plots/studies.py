@@ -9,17 +9,13 @@ from tdlab.core.arrays import Floats
 from tdlab.core.errors import Error
 from tdlab.methods.method import setting_text
 from tdlab.studies.study import Study
-from tdlab.views.plots.canvas import text
+from tdlab.views.plots.canvas import is_number, text
 
 
 def checked(study: Any) -> Study:
     if not isinstance(study, Study):
         raise Error(f"This draws what compare returns, not {study!r:.60}.")
     return study
-
-
-def is_number(value: Any) -> bool:
-    return isinstance(value, int | float | np.number) and not isinstance(value, bool)
 
 
 def swept_numbers(study: Study) -> dict[str, list[float]]:

@@ -1,0 +1,59 @@
+"""The files that commands write. A bad name is refused before the work, so that none is lost."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from tdlab.core import checks
+from tdlab.core.errors import Error
+from tdlab.core.files import check_writable
+
+if TYPE_CHECKING:
+    from tdlab.core.estimates import Estimates
+
+PICTURE_FORMATS = "png", "svg", "pdf"
+
+
+def picture_path(path: Path | None) -> Path | None:
+    if path and path.suffix.lower()[1:] not in PICTURE_FORMATS:
+        raise Error(f"Cannot draw {path}: end its name with .png, .svg or .pdf.")
+    return path
+
+
+def csv_path(path: Path | None) -> Path | None:
+    if path and path.suffix.lower() in (".xlsx", ".xls", ".ods"):
+        raise Error(f"Cannot write a workbook, {path}. End its name with .csv, which Excel opens.")
+    return path
+
+
+def check_outputs(inputs: Iterable[str | Path | None], *outputs: Path | None) -> None:
+    """Each output must be writable, and may replace neither an input nor another output."""
+    from tdlab.problems.builtin import names_a_builtin
+
+    taken = {_real(it) for it in inputs if it and not names_a_builtin(str(it))}
+    for path in filter(None, outputs):
+        if _real(path) in taken:
+            raise Error(f"{path} is named twice, and would be overwritten. Choose another name.")
+        check_writable(path)
+        taken.add(_real(path))
+
+
+def write_tables(result: "Estimates", out: Path | None, out_q: Path | None) -> None:
+    from tdlab.problems.writing import write_csv
+
+    for path, table in (out, result.table), (out_q, result.q_table):
+        if path is not None:
+            write_csv(table(), path)
+
+
+def write_plot(result: "Estimates", path: Path | None) -> None:
+    if path is not None:
+        from tdlab.views.plots.choosing import plot
+        from tdlab.views.plots.saving import drawn, save
+
+        save(drawn(plot, result), path)
+
+
+def _real(path: str | Path) -> str:
+    return os.path.realpath(checks.path("A file", path))

@@ -1,0 +1,91 @@
+"""From an option's text to its value."""
+
+import ast
+import math
+import runpy
+import traceback
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from tdlab.core.errors import Error, did_you_mean
+
+_MOST_VALUES = 100_000
+
+
+def key_values(pairs: list[str] | None, read: Callable[[str], Any]) -> dict[str, Any]:
+    result = {}
+    for pair in pairs or ():
+        key, equals, value = pair.partition("=")
+        if not equals:
+            raise Error(f"Write {pair!r} as KEY=VALUE.")
+        result[key.strip().replace("-", "_")] = read(value)
+    return result
+
+
+def literal(text: str) -> Any:
+    """A number, a flag or a list if the text spells one, and otherwise the text."""
+    words = {"true": True, "false": False, "none": None}
+    try:
+        return words[text.lower()] if text.lower() in words else ast.literal_eval(text)
+    except (ValueError, SyntaxError, TypeError):
+        return text
+
+
+def from_python_file(text: str) -> Any:
+    """The object that `file.py:name` names, or None if the text is not of that form."""
+    if text.endswith(".py"):
+        raise Error(f"Name the object to take from {text}, as in {text}:name.")
+    path, _, name = text.rpartition(":")
+    if not path.endswith(".py"):
+        return None
+    if not Path(path).is_file():
+        raise Error(f"There is no file {path}.")
+    try:
+        defined = runpy.run_path(path)
+    except Error:
+        raise
+    except Exception as failure:
+        frames = traceback.extract_tb(failure.__traceback__)
+        lines = [f", line {frame.lineno}," for frame in frames if frame.filename == path]
+        place = "".join(lines[-1:])
+        raise Error(f"{path}{place} raised {type(failure).__name__}: {failure}") from failure
+    if name not in defined:
+        raise Error(f"{path} defines no {name!r}.{did_you_mean(name, defined)}")
+    return defined[name]
+
+
+def listed(text: str) -> list[Any]:
+    """A list of values, each of which may be a range: FROM:TO:COUNT, or FROM:TO:COUNT:log."""
+    values: list[Any] = []
+    for item in (item.strip() for item in text.split(",")):
+        if ":" in item and not item[0].isalpha():
+            values += _range(item)
+        elif "x" in item and item.replace("x", "").isdigit():
+            values.append(tuple(map(literal, item.split("x"))))
+        else:
+            values.append(literal(item))
+    return values
+
+
+def _range(text: str) -> list[float]:
+    fields = text.removesuffix(":log").split(":")
+    there, back = (math.log, math.exp) if text.endswith(":log") else (float, float)
+    try:
+        first, last, count = there(float(fields[0])), there(float(fields[1])), int(fields[2])
+        if len(fields) != 3 or not math.isfinite(last - first) or not 2 <= count <= _MOST_VALUES:
+            raise ValueError
+    except (ValueError, IndexError):
+        raise Error(
+            f"Write the range {text!r} as FROM:TO:COUNT, such as 0.1:1:10, with a count from 2 to "
+            f"{_MOST_VALUES:,}. Add :log for equal ratios between positive numbers."
+        ) from None
+    exact = (back(first + (last - first) * at / (count - 1)) for at in range(count))
+    return [float(f"{value:.12g}") for value in exact]
+
+
+def bounds(text: str | None) -> list[Any] | None:
+    """A list in which an empty place is None."""
+    if text is None:
+        return None
+    return [literal(bound.strip()) if bound.strip() else None for bound in text.split(",")]
