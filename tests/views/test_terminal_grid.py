@@ -24,6 +24,11 @@ def test_a_run_s_mistakes_are_marked():
     assert grid_lines(run)[0] == "→  ←! ↑! +! G"
 
 
+def test_a_start_that_was_moved_is_shown_where_it_is():
+    assert "start at row 0, column 2;" in grid_lines(tdlab.solve("cliff", start=(0, 2)))[-1]
+    assert "start" not in grid_lines(tdlab.solve("cliff", start=[(0, 2), (0, 3)]))[-1]
+
+
 def test_the_wind_stands_under_its_columns():
     assert "0  0  0  1  1  1  2  2  1  0  wind" in grid_lines(tdlab.solve("windy"))
 

@@ -1,6 +1,7 @@
 """What a picture needs to know of a solution, an evaluation, a run or a fit."""
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -18,6 +19,18 @@ if TYPE_CHECKING:
     from tdlab.planning.solution import Evaluation
 
 _MOST_WORK = 1_000_000_000  # visits to outcomes, for the exact answer: a few seconds
+
+
+def grid_of(problem: Any, most_cells: float = math.inf) -> Grid | None:
+    """The problem's grid, with an S only where episodes start: `start=` may have moved that."""
+    grid: Grid | None = getattr(problem, "grid", None)
+    if grid is None or math.prod(grid.shape) > most_cells:
+        return None
+    kinds, starts = np.array(grid.kinds, object), grid.cells[problem.start > 0]
+    marked = starts[np.isin(kinds[*starts.T], ["start", "open"] if len(starts) == 1 else ["start"])]
+    kinds[kinds == "start"] = "open"
+    kinds[*marked.T] = "start"
+    return replace(grid, kinds=tuple(map(tuple, kinds)))
 
 
 @dataclass(frozen=True)
@@ -40,9 +53,9 @@ class Subject:
     def model(self) -> Model | None:
         return self.problem if isinstance(self.problem, Model) else None
 
-    @property
+    @cached_property
     def grid(self) -> Grid | None:
-        return self.model and self.model.grid  # type: ignore[return-value]
+        return grid_of(self.problem)
 
     @property
     def pairs(self) -> Pairs:
@@ -56,7 +69,7 @@ class Subject:
 
     @property
     def learned(self) -> bool:
-        """Whether this is a run."""
+        """Whether this is a run. To import `Run` here would slow the start of `solve`."""
         return hasattr(self.result, "scores")
 
     @property

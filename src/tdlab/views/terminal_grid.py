@@ -5,9 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from tdlab.views.subject import Subject
+from tdlab.core.geometry import Grid
+from tdlab.views.subject import Subject, grid_of
 
-_MOST_ROWS, _MOST_COLUMNS = 30, 30
+_LONGEST_SIDE = 30
 _ARROWS = "↖↑↗", "←·→", "↙↓↘"
 _ASCII = str.maketrans("↖↑↗←·→↙↓↘", "7^9<.>1v3")  # diagonals as on a numeric keypad
 _CELLS = {"wall": "#", "goal": "G", "hole": "H", "cliff": "C"}
@@ -25,20 +26,17 @@ _KEY = {
 def grid_lines(result: Any, encoding: str = "utf-8") -> list[str]:
     """The lines of the drawing and its key, or none if there is no small grid with choices."""
     subject = Subject(result)
-    if subject.grid is None:
-        return []
-    rows, columns = subject.grid.shape
-    if rows > _MOST_ROWS or columns > _MOST_COLUMNS or len(subject.grid.moves) < 2:
+    grid = grid_of(subject.problem, _LONGEST_SIDE**2)
+    if grid is None or max(grid.shape) > _LONGEST_SIDE or len(grid.moves) < 2:
         return []
     if subject.predicts or np.array_equal(subject.taken, subject.shown[subject.pairs.state]):
         return []  # the policy was given, or it prefers nothing
-    lines = list(_lines(subject))
+    lines = list(_lines(subject, grid))
     return lines if encoding.lower().startswith("utf") else [it.translate(_ASCII) for it in lines]
 
 
-def _lines(subject: Subject) -> Iterator[str]:
-    grid, pairs = subject.grid, subject.pairs
-    assert grid is not None
+def _lines(subject: Subject, grid: Grid) -> Iterator[str]:
+    pairs = subject.pairs
     cells = [[_CELLS.get(kind, ".") for kind in row] for row in grid.kinds]
     indifferent = pairs.total(subject.taken) == pairs.counts
     # Of tied actions the one written last is shown: a mistake if there is one, or else the first.

@@ -45,6 +45,11 @@ def test_a_run_s_curve():
     assert rendered(tdlab.plot_curves, brief).texts[0].get_text() == "No episode ended."
 
 
+def test_a_climb_from_nothing_to_a_ceiling_is_not_cut_off():
+    ax = rendered(tdlab.plot_curves, tdlab.train("CartPole-v1", steps=300_000))
+    assert ax.get_ylim()[0] <= ax.lines[0].get_ydata().min() < 250
+
+
 def test_sensitivity_has_a_line_for_each_choice_of_the_other_parameters():
     study = walk_study(n=[2, 4, 8, 64], alpha=[0.8, 0.1, 0.2, 0.4, 0.6])
     ax, scores = rendered(tdlab.plot, study), study.summary.set_index(["n", "alpha"])["mean"]

@@ -10,14 +10,14 @@ from typing import Any
 import numpy as np
 
 from tdlab.core.labels import as_text
-from tdlab.core.model import Model
 from tdlab.core.pairs import Pairs
 from tdlab.core.tiles import Box
 from tdlab.training.recording.recording import Learning
 from tdlab.training.recording.updates import Moment, Update
 from tdlab.views.explain.account import Account, state_text
+from tdlab.views.subject import grid_of
 
-MOST_CELLS = 2_500  # of a grid that is drawn
+_MOST_CELLS = 2_500  # of a grid that is drawn
 _MOST_BYSTANDERS = 8  # in one state, of the actions that were never taken or updated
 _SCRIPTS = (
     *("text", "timeline", "shapes", "values", "grid", "plane"),
@@ -73,15 +73,11 @@ class _PageData:
         }
 
     def _grid(self) -> dict[str, Any] | None:
-        model = self.account.problem
-        if (
-            not isinstance(model, Model)
-            or not model.grid
-            or math.prod(model.grid.shape) > MOST_CELLS
-        ):
+        model: Any = self.account.problem
+        if (grid := grid_of(model, _MOST_CELLS)) is None:
             return None
         over = np.flatnonzero(model.terminal).tolist()
-        return vars(model.grid) | {"cells": model.grid.cells.tolist(), "terminal": over}
+        return vars(grid) | {"cells": grid.cells.tolist(), "terminal": over}
 
     def _method(self, label: str, learning: Learning, updates: list[Any]) -> dict[str, Any]:
         method, space = learning.setup.method, self.recording.space

@@ -93,8 +93,9 @@ def _frame(ax: Axes, curves: Floats, maximised: bool, length: int) -> None:
     if not (finite := np.isfinite(curves)).any():
         say_instead(ax, "No point is finite.")
         return
-    behind = np.abs(curves - (np.max if maximised else np.min)(curves[finite]))
+    best = (np.max if maximised else np.min)(curves[finite])
+    behind = np.abs(curves - best)
     first = behind[np.arange(len(curves)), finite.argmax(axis=1)][finite.any(axis=1)].min()
     reach = min(1.5 * np.quantile(behind[finite], 0.9), 100 * (first or np.inf))
-    if limits := cut_scale(curves, maximised, max(reach, first / 10)):
+    if limits := cut_scale(curves, maximised, max(reach, first / 10, abs(best) / 2)):
         ax.set(ylim=limits, ylabel=f"{ax.get_ylabel()} (the worst are off the scale)")
