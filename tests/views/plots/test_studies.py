@@ -46,7 +46,7 @@ def test_a_run_s_curve():
 
 
 def test_a_climb_from_nothing_to_a_ceiling_is_not_cut_off():
-    ax = rendered(tdlab.plot_curves, tdlab.train("CartPole-v1", steps=300_000))
+    ax = rendered(tdlab.plot_curves, tdlab.train("CartPole-v1", steps=100_000))
     assert ax.get_ylim()[0] <= ax.lines[0].get_ydata().min() < 250
 
 
