@@ -9,7 +9,7 @@ import tdlab
 from tdlab.core.window import Window
 
 
-@pytest.mark.parametrize("gamma", [0, 1e-3, 0.5, 1])
+@pytest.mark.parametrize("gamma", [0, 1e-3, 0.2, 0.5, 1])
 def test_a_long_window_loses_no_accuracy_beside_a_huge_reward(gamma):
     rewards, window = np.random.default_rng(0).uniform(1, 2, 1500), Window(256, gamma)
     rewards[300] = 1e15

@@ -6,7 +6,7 @@ from scipy.special import softmax
 from scipy.stats import chisquare
 
 from tdlab.core.arrays import offsets_of
-from tdlab.core.exploration import Softmax
+from tdlab.core.exploration import Softmax, SoftmaxTable
 from tdlab.core.labels import Labels
 from tdlab.core.machine import Machine
 from tdlab.core.pairs import Pairs
@@ -17,12 +17,12 @@ from tdlab.core.schedules import Rate
 from tdlab.core.tables import NarrowTable, Table, WideTable
 
 
-def make(kind, counts):
+def make(kind, counts, *more):
     action = np.concatenate([np.arange(count, dtype=np.int32) for count in counts])
     labels = Labels(range(len(counts)), "state"), Labels(range(max(counts)), "action")
     pairs = Pairs(*labels, offsets_of(np.array(counts)), action)
     rows = rows_of(pairs, padded=True)
-    return kind(rows, rows.cells_of(pairs), 0.0)
+    return kind(rows, rows.cells_of(pairs), 0.0, *more)
 
 
 class Probe(Part):
@@ -60,11 +60,15 @@ def test_the_best_value_and_its_ties_survive_any_updates(kind, counts, compiled)
         assert poke((S, A, change, bits)) == expected
 
 
-def test_softmax_follows_the_values_however_far_they_move():
+@pytest.mark.parametrize("told", [False, True])
+def test_softmax_follows_the_values_however_far_they_move(told):
     Q, rng = make(Table, [5]), np.random.default_rng(0)
     policy = Softmax(Random(), Rate(0.5), Q.rows)
+    Q = make(SoftmaxTable, [5], policy) if told else Q
     for shift in 0, 1e6, -1e6, 3, 400, 0:
-        Q.weights[:5] = row = shift + rng.normal(size=5)
+        for A in range(5):
+            Q[0, A] = shift + rng.normal()
+        row = Q.weights[:5]
         expected = softmax((row - row.max()) / 0.5)
         np.testing.assert_allclose(
             [policy.probability(Q, 0, A) for A in range(5)], expected, rtol=1e-12

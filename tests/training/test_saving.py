@@ -1,5 +1,7 @@
+import gzip
 import io
 import json
+import pickle
 import zipfile
 from dataclasses import replace
 from pathlib import Path
@@ -76,6 +78,23 @@ def test_files_of_every_format_version_still_open(path):
     assert tdlab.train(run.problem, resume=path, steps=250, compiled=False).steps == 250
 
 
+@pytest.mark.parametrize("name", ["q-learning", "sarsa"])
+def test_a_run_goes_on_alike_from_each_format_version(name):
+    paths = Path(__file__).with_name("saved").glob(f"v*-{name}.tdlab")
+    first, *later = (tdlab.train(LAKE, resume=path, steps=900, compiled=False) for path in paths)
+    assert later and all(np.array_equal(run.q, first.q) for run in later)
+
+
+def test_agents_that_the_first_release_pickled_go_on_as_they_did_there():
+    packed = (Path(__file__).with_name("saved") / "v1-agents.pickle.gz").read_bytes()
+    for agent, actions, q in pickle.loads(gzip.decompress(packed)):
+        action = agent.begin(0)
+        for t, expected in enumerate(actions):
+            action = agent.step(float(t * action % 3 - 1), (t + action) % 5, False)
+            assert action == expected
+        assert np.array_equal(agent.q, q)
+
+
 @pytest.mark.parametrize(
     ("problem", "options", "cause"),
     [
@@ -93,8 +112,8 @@ def test_resuming_something_else_is_refused(saved, problem, options, cause):
 
 
 def test_a_newer_format_is_refused(saved):
-    rewrite(saved, lambda header, arrays: header.update(version=2))
-    with pytest.raises(tdlab.Error, match="version 2"):
+    rewrite(saved, lambda header, arrays: header.update(version=3))
+    with pytest.raises(tdlab.Error, match="version 3"):
         tdlab.load_run(saved, LAKE)
 
 

@@ -5,16 +5,17 @@ from typing import Any
 
 import numpy as np
 
-from tdlab.core.arrays import frozen, offsets_of
+from tdlab.core.arrays import Floats, Offsets, frozen, offsets_of
+from tdlab.core.compilation import inline
 from tdlab.core.errors import Error
 from tdlab.core.parts import Part
 from tdlab.core.policy import Policy
-from tdlab.core.primitives import select, wide_multiply
+from tdlab.core.primitives import rarely, select, wide_multiply
 from tdlab.core.randomness import Random
 from tdlab.core.rows import Rows
 from tdlab.core.sampling import draws
 from tdlab.core.schedules import Rate
-from tdlab.core.tables import ActionValues
+from tdlab.core.tables import ActionValues, Table
 
 _LOW_HALF = 2**32 - 1
 
@@ -48,9 +49,6 @@ class Chooser(Part):
 
     def see(self, S: int, observation: Any) -> None:
         """From now on, S stands for this observation."""
-
-    def anticipate(self, Q: ActionValues, S: int, A: int) -> None:
-        """Q(S, A) has probably just changed: a chance to do work before any choice waits on it."""
 
     def leave(self, S: int) -> None:
         """The action chosen in S has been taken."""
@@ -106,42 +104,60 @@ class Softmax(Chooser):
     for each action. Exponents are measured from a `level` that follows the state's best value.
     """
 
+    _derived = "exponents", "weights"
+
     def __init__(self, random: Random, temperature: Rate, rows: Rows) -> None:
         self.random = random
         self.temperature = temperature
         self.rows = rows
         self.levels = np.zeros(rows.states)
-        self.exponents, self.weights = np.zeros(rows._size), np.ones(rows._size)
+        self._derive()
+
+    def _derive(self) -> None:
+        self.exponents, self.weights = np.full((2, self.rows._size), np.nan)  # not yet known
 
     def exponent(self, Q: ActionValues, S: int, A: int) -> float:
         return float((Q[S, A] - self.levels[S]) * (1 / self.temperature.now(S, 0)))
 
-    def anticipate(self, Q: ActionValues, S: int, A: int) -> None:
+    def refresh(self, Q: ActionValues, S: int, A: int) -> None:
         cell, exponent = self.rows.cell(S, A), self.exponent(Q, S, A)
-        self.exponents[cell], self.weights[cell] = exponent, math.exp(min(exponent, 700.0))
+        self.weights[cell] = math.exp(min(exponent, 700.0))
+        if not Q.refreshes_softmax:
+            self.exponents[cell] = exponent
 
     def weigh(self, Q: ActionValues, S: int) -> float:
         """Bring the state's weights up to date, and return their sum."""
+        if not Q.refreshes_softmax:
+            for A in range(Q.actions(S)):
+                if self.exponents[self.rows.cell(S, A)] != self.exponent(Q, S, A):
+                    self.refresh(Q, S, A)
         total = self.sum_weights(Q, S)
-        if not 1e-50 < total < 1e50:
-            self.levels[S] = Q.max(S)
+        return self.weigh_afresh(Q, S) if rarely(not _is_usable(total)) else total
+
+    def weigh_afresh(self, Q: ActionValues, S: int) -> float:
+        """At the state's level, or if that overflows, at a new one."""
+        for _ in range(2):
+            for A in range(Q.actions(S)):
+                self.refresh(Q, S, A)
             total = self.sum_weights(Q, S)
+            if _is_usable(total):
+                break
+            self.levels[S] = Q.max(S)
         return total
 
     def sum_weights(self, Q: ActionValues, S: int) -> float:
-        total, row = 0.0, self.rows.start(S)
-        for A in range(Q.actions(S)):
-            if self.exponents[row + A] != self.exponent(Q, S, A):
-                self.anticipate(Q, S, A)
+        row = self.rows.start(S)
+        total = self.weights[row]
+        for A in range(1, Q.actions(S)):
             total += self.weights[row + A]
         return float(total)
 
     def choose(self, Q: ActionValues, S: int) -> int:
         ticket, row = self.random.uniform() * self.weigh(Q, S), self.rows.start(S)
-        passed, chosen = 0.0, 0
-        for A in range(Q.actions(S) - 1):
-            passed += self.weights[row + A]
+        passed, chosen = self.weights[row], 0
+        for A in range(1, Q.actions(S)):
             chosen += passed <= ticket
+            passed += self.weights[row + A]
         return int(chosen)
 
     def probability(self, Q: ActionValues, S: int, A: int) -> float:
@@ -159,6 +175,31 @@ class Softmax(Chooser):
 
     def tick(self, episode_over: bool) -> None:
         self.temperature.tick(episode_over)
+
+
+@inline
+def _is_usable(total: float) -> bool:
+    return (total > 1e-50) & (total < 1e50)
+
+
+class SoftmaxTable(Table):
+    """At a constant temperature, refreshes a weight when its value is written, so none is stale."""
+
+    refreshes_softmax = True
+
+    def __init__(
+        self, rows: Rows, cells: Offsets, initial: Floats | float, softmax: Softmax
+    ) -> None:
+        super().__init__(rows, cells, initial)
+        self.softmax = softmax
+
+    def add(self, S: int, A: int, change: float) -> None:
+        self.weights[self.rows.cell(S, A)] += change
+        self.softmax.refresh(self, S, A)
+
+    def keep_only(self, S: int, actions: list[int]) -> None:
+        super().keep_only(S, actions)
+        self.softmax.weights[self.softmax.rows.start(S) :][: len(actions)] = np.nan
 
 
 class Uniform(Chooser):
@@ -232,9 +273,6 @@ class Watched(Chooser):
 
     def see(self, S: int, observation: Any) -> None:
         self.inner.see(S, observation)
-
-    def anticipate(self, Q: ActionValues, S: int, A: int) -> None:
-        self.inner.anticipate(Q, S, A)
 
     def leave(self, S: int) -> None:
         self.inner.leave(S)

@@ -65,6 +65,22 @@ def _select(builder: Any, condition: Any, yes: Any, no: Any) -> Any:
     return choice
 
 
+@_implements(primitives.rarely, types.boolean, types.boolean)
+def _rarely(builder: Any, condition: Any) -> Any:
+    bit = condition.type
+    expect = cgutils.get_or_insert_function(
+        builder.module, ir.FunctionType(bit, [bit, bit]), "llvm.expect.i1"
+    )
+    return builder.call(expect, [condition, bit(0)])
+
+
+@_implements(primitives.pinned, _int, _int)
+def _pinned(builder: Any, value: Any) -> Any:
+    nothing = builder.asm(ir.FunctionType(_WORD, [_WORD]), "", "=r,0", [value], side_effect=True)
+    nothing.attributes.add("nounwind")
+    return nothing
+
+
 @_implements(primitives.copy_bytes, types.none, _int, _int, _int)
 def _copy_bytes(builder: Any, to: Any, source: Any, size: Any) -> Any:
     to, source = (builder.inttoptr(address, cgutils.voidptr_t) for address in (to, source))
@@ -90,7 +106,7 @@ def _row_maximum(builder: Any, row: Any, width: int) -> Any:
     return row
 
 
-def _by_width(builder: Any, width: Any, emit: Callable[[int], tuple[Any, ...]]) -> tuple[Any, ...]:
+def _by_width(builder: Any, width: Any, emit: Callable[[int], Any]) -> Any:
     """Code for each vector width. The width is a constant, so only one survives inlining."""
     done = builder.append_basic_block()
     blocks = {lanes: builder.append_basic_block() for lanes in (2, 4, 8)}
@@ -102,21 +118,17 @@ def _by_width(builder: Any, width: Any, emit: Callable[[int], tuple[Any, ...]]) 
         results.append(emit(lanes))
         builder.branch(done)
     builder.position_at_end(done)
-    merged = tuple(builder.phi(value.type) for value in results[0])
-    for block, values in zip(blocks.values(), results, strict=True):
-        for phi, value in zip(merged, values, strict=True):
-            phi.add_incoming(value, block)
+    merged = builder.phi(_WORD)
+    for block, result in zip(blocks.values(), results, strict=True):
+        merged.add_incoming(result, block)
     return merged
 
 
-_RANK = types.Tuple([_float, _int])
-
-
-@_implements(primitives.add_and_rank, _RANK, types.CPointer(_float), _int, _int, _int, _float)
+@_implements(primitives.add_and_rank, _int, types.CPointer(_float), _int, _int, _int, _float)
 def _add_and_rank(
     builder: Any, weights: Any, start: Any, width: Any, position: Any, change: Any
 ) -> Any:
-    def emit(lanes: int) -> tuple[Any, ...]:
+    def emit(lanes: int) -> Any:
         vector = ir.VectorType(_FLOAT, lanes)
         place = builder.bitcast(builder.gep(weights, [start]), vector.as_pointer())
         lane_numbers = ir.VectorType(_WORD, lanes)(list(range(lanes)))
@@ -127,7 +139,7 @@ def _add_and_rank(
         builder.store(row, place, align=8)
         best = _row_maximum(builder, row, lanes)
         ties = builder.bitcast(builder.fcmp_ordered("==", row, best), ir.IntType(lanes))
-        return builder.extract_element(best, _LANE(0)), builder.zext(ties, _WORD)
+        return builder.zext(ties, _WORD)
 
     return _by_width(builder, width, emit)
 

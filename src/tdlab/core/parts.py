@@ -20,6 +20,15 @@ class Part:
 
     # Arrays that are always written before they are read, and so need no reset between runs.
     scratch: ClassVar[tuple[str, ...]] = ()
+    # Attributes that follow from the others. They are never saved, and so are free to change.
+    _derived: ClassVar[tuple[str, ...]] = ()
+
+    def _derive(self) -> None:
+        """Set the derived attributes."""
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self._derive()
 
 
 class Constant(int):

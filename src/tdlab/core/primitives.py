@@ -43,14 +43,21 @@ def select(condition: bool, yes: int, no: int) -> int:
     return yes if condition else no
 
 
-def add_and_rank(
-    weights: Floats, start: int, width: int, position: int, change: float
-) -> tuple[float, int]:
-    """Change one of 2, 4 or 8 weights. Return their maximum, and a bit for each that equals it."""
+def rarely(condition: bool) -> bool:
+    """The condition, with a hint to keep what it guards out of the usual path and its registers."""
+    return condition
+
+
+def pinned(value: int) -> int:
+    """The value, computed here and as written: the optimiser may not put it off or regroup it."""
+    return value
+
+
+def add_and_rank(weights: Floats, start: int, width: int, position: int, change: float) -> int:
+    """Change one of 2, 4 or 8 weights. Return a bit for each that equals their maximum."""
     row = weights[start : start + width]
     row[position] += change
-    best = row.max()
-    return float(best), sum(1 << int(at) for at in (row == best).nonzero()[0])
+    return sum(1 << int(at) for at in (row == row.max()).nonzero()[0])
 
 
 def copy_bytes(to: int, source: int, size: int) -> None:

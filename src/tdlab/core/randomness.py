@@ -1,7 +1,7 @@
 """Random numbers that cost a few instructions, and are the same compiled and interpreted."""
 
 from tdlab.core.parts import Part
-from tdlab.core.primitives import wide_multiply, wrapping_add
+from tdlab.core.primitives import pinned, wide_multiply, wrapping_add
 
 AGENT, WORLD, TEST = 1, 2, 3  # the separate streams of one seed
 
@@ -14,8 +14,15 @@ _MANTISSA = 2**53 - 1
 class Random(Part):
     """The wyrand generator: a counter, scrambled by one wide multiplication."""
 
+    _derived = "increment", "salt"
+
     def __init__(self) -> None:
         self.state = 0
+        self._derive()
+
+    def _derive(self) -> None:
+        # As literals, each would cost an instruction at every draw.
+        self.increment, self.salt = _INCREMENT, _SALT
 
     def seed(self, seed: int, stream: int) -> None:
         """Jump to a place in the cycle of 2^64 that is unrelated for nearby seeds and streams."""
@@ -26,8 +33,18 @@ class Random(Part):
         self.state = self.bits()
 
     def bits(self) -> int:
-        self.state = wrapping_add(self.state, _INCREMENT)
-        high, low = wide_multiply(self.state, self.state ^ _SALT)
+        self.skip()
+        return self.scrambled(self.state)
+
+    def peek(self) -> int:
+        """What `bits` will give next."""
+        return self.scrambled(wrapping_add(self.state, self.increment))
+
+    def skip(self) -> None:
+        self.state = pinned(wrapping_add(self.state, self.increment))
+
+    def scrambled(self, counter: int) -> int:
+        high, low = wide_multiply(counter, counter ^ self.salt)
         return high ^ low
 
     def uniform(self) -> float:

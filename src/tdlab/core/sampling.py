@@ -7,7 +7,7 @@ import numpy as np
 from tdlab.core.arrays import Floats, Indices, Offsets, frozen, offsets_of, places_in
 from tdlab.core.compilation import kernel
 from tdlab.core.parts import Constant, Part
-from tdlab.core.primitives import select, wide_multiply
+from tdlab.core.primitives import pinned, select, wide_multiply
 from tdlab.core.randomness import Random
 
 _MOST_EVEN_WIDTH = 4
@@ -28,8 +28,34 @@ class Draws(Part):
         self._entries = entries
 
     def draw(self, row: int, random: Random) -> tuple[int, int]:
-        slot = row if self.width == 1 else row * self.width + random.below(self.width)
-        return slot, int(self.labels[slot])
+        return self.redeem(row, 0, self.ticket(random.bits()) if self.by_chance() else 0)
+
+    def by_chance(self) -> bool:
+        return self.width > 1
+
+    def ticket(self, bits: int) -> int:
+        """As much of a draw as can be made before its row is known."""
+        return wide_multiply(bits, self.width)[0]
+
+    def redeem(self, row: int, later: int, ticket: int) -> tuple[int, int]:
+        """The draw from row + later, such as a state's first row and an action."""
+        slot = (row + later) * self.width + ticket
+        return slot, int(np.int64(self.labels[slot]))
+
+
+class GroupedDraws(Draws):
+    """Each `group` of rows is stored column by column, so a draw waits for `later` by one sum."""
+
+    def __init__(self, width: int, entries: Offsets, labels: Indices, group: int) -> None:
+        super().__init__(width, entries.reshape(-1, group, width).swapaxes(1, 2).ravel(), labels)
+        self.group = Constant(group)
+
+    def ticket(self, bits: int) -> int:
+        return wide_multiply(bits, self.width)[0] * self.group
+
+    def redeem(self, row: int, later: int, ticket: int) -> tuple[int, int]:
+        slot = pinned(row * self.width + ticket) + later
+        return slot, int(np.int64(self.labels[slot]))
 
 
 class AliasDraws(Draws):
@@ -48,27 +74,40 @@ class AliasDraws(Draws):
         self.even = Constant(sizes.min() == sizes.max())
         self._entries = entries
 
-    def draw(self, row: int, random: Random) -> tuple[int, int]:
+    def by_chance(self) -> bool:
+        return True
+
+    def ticket(self, bits: int) -> int:
+        return bits
+
+    def redeem(self, row: int, later: int, ticket: int) -> tuple[int, int]:
+        row += later
         first = row * self.width if self.even else self.first[row]
         size = self.width if self.even else self.first[row + 1] - first
-        place, rest = wide_multiply(random.bits(), size)
+        place, rest = wide_multiply(ticket, size)
         slot = first + place
         kept, both = rest >> 11 & _MANTISSA < self.records[2 * slot], self.records[2 * slot + 1]
         return select(kept, slot, self.alias[slot]), select(kept, both & 0xFFFFFFFF, both >> 32)
 
 
-def draws(offsets: Offsets, probability: Floats, labels: Any, rows: Offsets, size: int) -> Draws:
+def draws(
+    offsets: Offsets, probability: Floats, labels: Any, rows: Offsets, size: int, group: int = 1
+) -> Draws:
     """`size` rows, where `rows[i]` draws from the entries offsets[i]:offsets[i + 1].
 
-    The other rows are never meant to be used, and give entry 0.
+    The other rows are never meant to be used, and give entry 0. If there are groups of rows,
+    `redeem` must be given the first row of one.
     """
-    labels, counts = np.asarray(labels, np.int32), np.diff(offsets)
+    labels, counts = np.asarray(labels, np.uint32), np.diff(offsets)
     starts, sizes = np.zeros(size, np.int64), np.ones(size, np.int64)
     starts[rows], sizes[rows] = offsets[:-1], counts
     width = int(counts.max())
     divides = (width <= _MOST_EVEN_WIDTH or size == 1) and not (width % counts).any()
     if divides and np.abs(probability * counts.repeat(counts) - 1).max() < 1e-14:
-        return Draws(width, (starts[:, None] + np.arange(width) % sizes[:, None]).ravel(), labels)
+        entries = (starts[:, None] + np.arange(width) % sizes[:, None]).ravel()
+        if min(group, width) > 1:
+            return GroupedDraws(width, entries, labels, group)
+        return Draws(width, entries, labels)
     # Where it is cheap, rows are padded to one length, which saves looking up where they begin.
     slots = np.full(size, width) if size * width <= _MOST_PADDING * sizes.sum() else sizes
     first = offsets_of(slots)

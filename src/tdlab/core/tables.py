@@ -1,21 +1,33 @@
 """Action values: the interface that rules see, and the tables behind it."""
 
-from typing import Any
+from functools import reduce
+from typing import Any, ClassVar
 
 import numpy as np
 
 from tdlab.core.arrays import Floats, Offsets
 from tdlab.core.parts import Constant, Part, address
-from tdlab.core.primitives import add_and_rank, bit_count, lowest_bit, select, wide_multiply
+from tdlab.core.primitives import add_and_rank, bit_count, lowest_bit, rarely, select, wide_multiply
 from tdlab.core.rows import Rows
 
 _PADDING = np.finfo(np.float64).min  # fills the cells that no action uses
+
+# A row's ranking, in bytes: a bit for each greedy action, the first of them, and the only one.
+_TIES, _FIRST, _ONLY, _RANK_BYTES, _SEVERAL = 0, 1, 2, 4, 255
+_RANKS = np.array(
+    [
+        (ties, lowest_bit(ties), _SEVERAL if ties & (ties - 1) else lowest_bit(ties), 0)
+        for ties in (1, *range(1, 256))
+    ],
+    np.uint8,
+)
 
 
 class ActionValues(Part):
     """Q(S, A). A subclass stores it; the questions about a whole row are answered by scanning."""
 
     rows: Rows
+    refreshes_softmax: ClassVar[bool] = False
 
     def __getitem__(self, pair: tuple[int, int]) -> float:
         raise NotImplementedError
@@ -81,6 +93,9 @@ class ActionValues(Part):
         best, _, ties = self.scan(S)
         return 1.0 / ties if self[S, A] == best else 0.0
 
+    def settle(self) -> None:
+        """Finish any work that the last update put off."""
+
     def exceeds(self, bound: float) -> bool:
         """Whether any estimate is larger than `bound`, or is not a number."""
         raise NotImplementedError
@@ -137,50 +152,77 @@ class Table(Linear):
         """From Python, when a mask is first seen: these actions move to the front of the row."""
         row = self.weights[self.rows.start(S) :][: self.rows.width]
         row[: len(actions)], row[len(actions) :] = row[actions], _PADDING
-        self.add(S, 0, 0.0)
 
 
 class NarrowTable(Table):
     """A table of up to 8 actions that ranks a row when it is written, with no branch.
 
     Choosing an action then takes one load, which keeps the scan off the loop's critical path.
+    A ranking seldom changes, so it is stored only if it has, and no choice waits for an update.
+    That test is put off until the rankings are next used, as it costs less the later it comes.
     """
+
+    _derived = "ranks", "written", "written_ties"
 
     def __init__(self, rows: Rows, cells: Offsets, initial: Floats | float) -> None:
         super().__init__(rows, cells, initial)
-        columns = self.weights.reshape(-1, rows.width).T
-        self.best = columns[0].copy()
-        for column in columns[1:]:
-            np.maximum(self.best, column, out=self.best)
-        self.ties = np.zeros(rows.states, np.int32)  # a bit for each greedy action
+        self._derive()
+
+    def _derive(self) -> None:
+        columns = self.weights.reshape(-1, self.rows.width).T
+        best, ties = reduce(np.maximum, columns), np.zeros(self.rows.states, np.uint8)
         for A, column in enumerate(columns):
-            self.ties |= (column == self.best).astype(np.int32) << A
+            ties |= ((column == best) & (column != _PADDING)).view(np.uint8) << A
+        self.ranks = _RANKS.take(ties, axis=0).ravel()
+        self.written, self.written_ties = -1, 0
 
     def add(self, S: int, A: int, change: float) -> None:
+        self.settle()
+        self.written, self.written_ties = S, self.ties_after(S, A, change)
+
+    def keep_only(self, S: int, actions: list[int]) -> None:
+        super().keep_only(S, actions)
+        self.store_rank(S, self.ties_after(S, 0, 0.0))
+
+    def ties_after(self, S: int, A: int, change: float) -> int:
         rows = self.rows
         rows.check(S, A)
-        best, ties = add_and_rank(self.weights, rows.start(S), rows.width, A, change)
-        self.best[S] = best
-        ties &= (1 << rows.count(S)) - 1  # padding can tie with a diverged value
-        if ties != self.ties[S]:  # seldom, so the next choice in S need not wait for this update
-            self.ties[S] = max(ties, 1)  # nothing equals a NaN
+        ties = add_and_rank(self.weights, rows.start(S), rows.width, A, change)
+        return ties & (1 << rows.count(S)) - 1  # padding can tie with a diverged value
+
+    def settle(self) -> None:
+        S, self.written = self.written, -1
+        if S != -1:
+            self.store_rank(S, self.written_ties)
+
+    def store_rank(self, S: int, ties: int) -> None:
+        at = _RANK_BYTES * S
+        if rarely(ties != self.ranks[at + _TIES]):
+            ties = max(ties, 1)  # nothing equals a NaN
+            self.ranks[at + _TIES], self.ranks[at + _FIRST] = ties, lowest_bit(ties)
+            self.ranks[at + _ONLY] = select(ties & (ties - 1) != 0, _SEVERAL, lowest_bit(ties))
+
+    def rank(self, S: int, which: int) -> int:
+        self.rows.check(S, 0)
+        self.settle()
+        return int(np.int64(self.ranks[_RANK_BYTES * S + which]))
 
     def max(self, S: int) -> float:
-        self.rows.check(S, 0)
-        return float(self.best[S])
+        return self[S, self.rank(S, _FIRST)]
 
     def greedy(self, S: int, bits: int) -> int:
-        self.rows.check(S, 0)
-        ties = int(self.ties[S])
-        if ties & (ties - 1):
+        A = self.rank(S, _ONLY)
+        if rarely(A == _SEVERAL):
+            ties = self.rank(S, _TIES)
             skip = wide_multiply(bits, bit_count(ties))[0]
             for dropped in range(self.rows.actions - 1):
                 ties = select(dropped < skip, ties & (ties - 1), ties)
-        return lowest_bit(ties)
+            A = lowest_bit(ties)
+        return A
 
     def greedy_share(self, S: int, A: int) -> float:
         self.rows.check(S, A)
-        ties = int(self.ties[S])
+        ties = self.rank(S, _TIES)
         return (ties >> A & 1) / bit_count(ties)
 
 

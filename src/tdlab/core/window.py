@@ -1,11 +1,16 @@
 """The last n steps of an episode, shared by every n-step method and by Monte Carlo."""
 
+import math
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
-from tdlab.core.compilation import inline
+from tdlab.core.arrays import Floats, frozen
 from tdlab.core.parts import Part
+from tdlab.core.primitives import pinned, rarely
+
+_NEGLIGIBLE = 1e-150  # a product of two such discounts is not yet subnormal, and so not slow
 
 
 class RingSize(Part):
@@ -39,50 +44,64 @@ class Window(Part):
     subtracted or divided by γ, so no accuracy is lost.
     """
 
+    _derived = "powers", "power_mask"
+
     def __init__(self, n: int, gamma: float) -> None:
         self.n, self.gamma = n, gamma
         self.size = size = RingSize(n + 1)
         self.S, self.A, self.R = Ring(size, np.int64), Ring(size, np.int64), Ring(size, float)
-        self.return_to_split, self.discount_to_split = Ring(size, float), Ring(size, float)
-        self.t = self.split = 0
-        self.return_since, self.discount_since = 0.0, 1.0
+        self.return_to_split = Ring(size, float)
+        self.clear()
+        self._derive()
+
+    def _derive(self) -> None:
+        self.power_mask = 0 if self.gamma == 1 else self.size.mask
+        self.powers = _powers(self.gamma, self.power_mask + 1)
+
+    def discount(self, steps: int) -> float:
+        return float(self.powers[steps & self.power_mask])
 
     def clear(self) -> None:
         self.t = self.split = 0
-        self.return_since, self.discount_since = 0.0, 1.0
+        self.return_since = 0.0
 
     def store(self, S: int, A: int, R: float) -> None:
         """Record a step: in S the action A was taken, and R followed."""
         self.S[self.t] = S
         self.A[self.t] = A
+        self.return_since += self.discount(self.t - self.split) * R
         self.t += 1
         self.R[self.t] = R
-        self.return_since += self.discount_since * R
-        self.discount_since = _normal(self.discount_since * self.gamma)
 
     def due(self, episode_over: bool) -> range:
         """The times τ to update now: the one n steps back, and at the end all that are left."""
-        return range(max(self.t - self.n, 0), self.t if episode_over else self.t - self.n + 1)
+        first = self.t - self.n
+        if episode_over:
+            return range(max(first, 0), self.t)
+        return range(first, first + 1 if first >= 0 else first)
 
     def rewards(self, tau: int) -> tuple[float, float]:
         """R[τ+1] + γR[τ+2] + ... up to R[t], and the discount γ^(t−τ) of whatever follows."""
-        if tau >= self.split:
+        if rarely(tau >= self.split):
             self.resplit(tau)
-        discount = self.discount_to_split[tau]
+        discount = self.discount(self.split - tau)
         G = self.return_to_split[tau] + discount * self.return_since
-        return G, discount * self.discount_since
+        return G, discount * self.discount(self.t - self.split)
 
     def resplit(self, tau: int) -> None:
-        G, discount = 0.0, 1.0
-        for time in range(self.t - 1, tau - 1, -1):
-            G = self.R[time + 1] + self.gamma * G
-            discount = _normal(discount * self.gamma)
+        G, time = 0.0, self.t
+        while time > tau:
+            G = self.R[time] + self.gamma * G
+            time = pinned(time - 1)  # unrolling would cost a short window more than it saves
             self.return_to_split[time] = G
-            self.discount_to_split[time] = discount
-        self.split, self.return_since, self.discount_since = self.t, 0.0, 1.0
+        self.split, self.return_since = self.t, 0.0
 
 
-@inline
-def _normal(discount: float) -> float:
-    """Zero, before products sink into the subnormal floats, where arithmetic is far slower."""
-    return discount if discount > 1e-150 else 0.0
+@lru_cache(maxsize=8)
+def _powers(gamma: float, count: int) -> Floats:
+    """1, γ, γ², ..., with zero for the negligible ones, whose memory is never touched."""
+    powers, rate = np.zeros(count), -math.log(max(gamma, _NEGLIGIBLE))
+    needed = min(count, 3 - int(math.log(_NEGLIGIBLE) / rate)) if rate else count
+    head = np.cumprod(np.append(1.0, np.full(needed - 1, gamma)))
+    powers[:needed] = np.where(head > _NEGLIGIBLE, head, 0.0)
+    return frozen(powers)

@@ -39,7 +39,7 @@ class Rule(Part):
                     setattr(self, name, getattr(setup.method, name))
 
     def make_values(self, setup: Setup) -> ActionValues:
-        return setup.action_values()
+        return setup.values_for(self.policy)
 
     def begin(self, S: int) -> int:
         """An episode starts in S. Return the first action."""

@@ -2,12 +2,13 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from numbers import Real
 from typing import Any
 
 import numpy as np
 
 from tdlab.core import exploration, schedules
-from tdlab.core.arrays import Floats
+from tdlab.core.arrays import Floats, Offsets
 from tdlab.core.budget import Budget
 from tdlab.core.checks import number
 from tdlab.core.errors import Error
@@ -92,7 +93,20 @@ class Setup:
         narrow = self.most_actions <= NARROW
         rows = self.action_rows(padded=ranked)
         table = (NarrowTable if narrow else WideTable) if ranked else Table
-        return table(rows, rows.cells_of(self.space), self._initial(self.space, per_pair=True))
+        return table(rows, *self._cells_and_initial(rows))
+
+    def values_for(self, policy: Chooser) -> Linear:
+        """Q, for a rule that shows this policy no other values."""
+        softmax = policy.inner if isinstance(policy, exploration.Watched) else policy
+        if (
+            isinstance(softmax, exploration.Softmax)
+            and isinstance(vars(self.method)["temperature"], Real)
+            and isinstance(self.space, Pairs)
+            and is_builtin(type(self.method))
+        ):
+            rows = self.action_rows(padded=True)
+            return exploration.SoftmaxTable(rows, *self._cells_and_initial(rows), softmax)
+        return self.action_values()
 
     def state_values(self) -> Linear:
         """V, as the values of one action."""
@@ -127,6 +141,10 @@ class Setup:
         if policy == "uniform":
             return exploration.Uniform(random, self.action_rows())
         return exploration.Greedy(random)
+
+    def _cells_and_initial(self, rows: Rows) -> tuple[Offsets, Floats | float]:
+        assert isinstance(self.space, Pairs)
+        return rows.cells_of(self.space), self._initial(self.space, per_pair=True)
 
     def _guarded(self, rows: Rows) -> Rows:
         return rows if is_builtin(type(self.method)) else CheckedRows(rows)

@@ -43,11 +43,12 @@ class Twin(Single):
         _assign(self.twin, seeds[row + 1], row + 1)
 
     def run(self, steps: int) -> None:
-        self.loop.start()
-        self.twin.start()
-        for _ in range(min(steps, self.loop.learner.steps_left())):
-            self.loop.advance()
-            self.twin.advance()
+        self.twin.prepare(steps)
+        if self.loop.prepare(steps):
+            while True:
+                self.loop.advance()
+                if not self.twin.advance():
+                    break
 
     def close(self) -> None:
         _close(self.loop)

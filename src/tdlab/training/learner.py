@@ -65,7 +65,6 @@ class Learner(Part):
         rule.leave(S)
         self.S = rule.observe(observation)
         self.A = rule.step(S, A, R, self.S, terminated, truncated)
-        rule.policy.anticipate(rule.Q, S, A)
         rule.tick(terminated or truncated)
         self.tape.step(R, observation, terminated, truncated)
         self.length += 1

@@ -1,6 +1,7 @@
 """The compiled loop: a learner in a world."""
 
 from tdlab.core.parts import Part
+from tdlab.core.primitives import rarely
 from tdlab.core.randomness import AGENT, WORLD
 from tdlab.training.learner import Learner
 from tdlab.training.worlds import World
@@ -9,9 +10,16 @@ from tdlab.training.worlds import World
 class Loop(Part):
     """All of a run's state is here, so it can pause after any step and go on with the same bits."""
 
+    _derived = "pause", "milestone"
+
     def __init__(self, learner: Learner, world: World, seed: int) -> None:
         self.learner, self.world, self.seed = learner, world, seed
         self.started = False
+        self._derive()
+
+    def _derive(self) -> None:
+        self.pause = 0  # the step of the run at which to stop for now
+        self.milestone = 0  # the step of the episode that meets the pause or the time limit
 
     def run(self, steps: int, check: bool) -> bool:
         """Take up to `steps` steps. If asked to `check`, or at the end, say if it has diverged."""
@@ -19,27 +27,37 @@ class Loop(Part):
         return (check or self.learner.steps_left() == 0) and self.learner.diverged()
 
     def take(self, steps: int) -> None:
-        self.start()
-        for _ in range(min(steps, self.learner.steps_left())):
-            if self.advance():
-                break
+        if self.prepare(steps):
+            while True:
+                if not self.advance():
+                    break
 
-    def start(self) -> None:
+    def prepare(self, steps: int) -> bool:
+        """Get ready for up to so many steps, and say whether there are any to take."""
+        learner = self.learner
         if not self.started:
             self.started = True
-            self.learner.rule.random.seed(self.seed, AGENT)
+            learner.rule.random.seed(self.seed, AGENT)
             self.world.seed(self.seed, WORLD)
-            self.learner.begin(self.world.reset())
+            learner.begin(self.world.reset())
+        learner.rule.Q.settle()  # so that the compiler knows how every step finds the table
+        self.pause = learner.steps() + min(steps, learner.steps_left())
+        return self.plan_ahead()
 
     def advance(self) -> bool:
-        """Take one step, and say whether it ended the last episode."""
-        learner = self.learner
-        observation, R, terminated, truncated = self.world.step(
-            learner.S, learner.A, learner.length + 1
-        )
-        if not (terminated or truncated):
+        """Take one step, and say whether to go on."""
+        learner, t = self.learner, self.learner.length + 1
+        observation, R, terminated, truncated = self.world.step(learner.S, learner.A)
+        if not rarely(terminated | truncated | (t == self.milestone)):
             learner.step(R, observation, False, False)  # compiles with no tests left in it
-            return False
+            return True
+        truncated |= t == self.world.limit
         learner.step(R, observation, terminated, truncated)
-        learner.begin(self.world.reset())
-        return learner.episodes == learner.last_episode
+        if terminated or truncated:
+            learner.begin(self.world.reset())
+        return self.plan_ahead()
+
+    def plan_ahead(self) -> bool:
+        learner = self.learner
+        self.milestone = min(self.world.limit, self.pause - learner.steps_before)
+        return learner.steps() != self.pause and learner.episodes != learner.last_episode

@@ -35,7 +35,7 @@ class Recording(World):
         self.script.action, self.script.b = int(self.actions[self.row]), self.b[self.row]
         return int(self.states[self.row])
 
-    def step(self, S: int, A: int, t: int) -> Outcome:
+    def step(self, S: int, A: int) -> Outcome:
         row = self.row
         self.script.action, self.script.b = int(self.next_actions[row]), self.next_b[row]
         self.row = row + 1 if row + 1 < self.rows else 0

@@ -33,7 +33,7 @@ from tdlab.training.episode_log import EpisodeLog
 from tdlab.training.experience import Tape
 from tdlab.training.task import Task, space_of
 
-FORMAT, VERSION = "tdlab run", 1
+FORMAT, VERSION = "tdlab run", 2
 MOST_BYTES = 2**35  # unpacked
 # These follow from the problem and the settings, or matter only while experience is recorded.
 _STATELESS = Rows, Draws, RingSize, Watched, Tape
@@ -142,6 +142,8 @@ def restore(saved: Snapshot, problem: Problem) -> Driver:
                 flat[len(stored) :][flat[len(stored) :] != 0] = 0
             else:
                 setattr(part, name, type(fresh)(header["state"][key]))
+        for part in walk(driver.root).values():
+            part._derive()
     except _DAMAGE as error:
         raise Error(f"The saved run is damaged, or its rule has changed: {error!r}.") from None
     return driver
@@ -154,7 +156,8 @@ def _state(root: Part) -> Any:
             for name, value in attributes(part):
                 writable = isinstance(value, np.ndarray) and value.flags.writeable
                 number = isinstance(value, int | float | tuple | np.generic)
-                if writable or (number and not isinstance(value, Constant)):
+                changes = writable or (number and not isinstance(value, Constant))
+                if changes and name not in part._derived:
                     yield f"{path.replace('.inner.', '.')}{name}", part, name, value
 
 

@@ -12,8 +12,9 @@ from tdlab.core.budget import UNLIMITED
 from tdlab.core.errors import Error
 from tdlab.core.model import Model
 from tdlab.core.parts import Part
+from tdlab.core.primitives import pinned
 from tdlab.core.randomness import Random
-from tdlab.core.rows import rows_of
+from tdlab.core.rows import NARROW, rows_of
 from tdlab.core.sampling import draws
 from tdlab.problems.simulator import Simulator
 
@@ -31,8 +32,8 @@ class World(Part):
     def reset(self) -> Any:
         raise NotImplementedError
 
-    def step(self, S: int, A: int, t: int) -> Outcome:
-        """The outcome of an episode's t-th step."""
+    def step(self, S: int, A: int) -> Outcome:
+        """What follows. The time `limit` is for the loop to apply."""
         raise NotImplementedError
 
 
@@ -43,7 +44,8 @@ class _Dynamics(Part):
         self.rows = rows_of(model.pairs)
         cells = self.rows.cells_of(model.pairs)
         outcomes = model.first_outcome, model.probability, model.next_state
-        self.draws = draws(*outcomes, cells, self.rows._size)
+        width = getattr(self.rows, "width", 1)
+        self.draws = draws(*outcomes, cells, self.rows._size, width if width <= NARROW else 1)
         entries = self.draws._entries
         self.rewards = frozen(model.reward[entries])
         self.endings = frozen(model.terminated[entries])
@@ -53,6 +55,10 @@ _DYNAMICS: WeakKeyDictionary[Model, _Dynamics] = WeakKeyDictionary()
 
 
 class ModelWorld(World):
+    """Each step's `ticket` is drawn a step early, so a mispredicted branch does not discard it."""
+
+    _derived = ("ticket",)
+
     def __init__(self, model: Model, start: Floats, limit: int | None) -> None:
         super().__init__(limit)
         if model not in _DYNAMICS:
@@ -63,15 +69,28 @@ class ModelWorld(World):
             raise Error("Every episode is over before it begins: no start state has an action.")
         weights = start[states] / start[states].sum()
         self.starts = draws(np.array([0, len(states)]), weights, states, np.array([0]), 1)
+        self._derive()
+
+    def _derive(self) -> None:
+        self.look_ahead()
+
+    def look_ahead(self) -> None:
+        outcomes = self.dynamics.draws
+        self.ticket = pinned(outcomes.ticket(self.random.peek())) if outcomes.by_chance() else 0
 
     def reset(self) -> int:
-        return self.starts.draw(0, self.random)[1]
+        S = self.starts.draw(0, self.random)[1]
+        self.look_ahead()
+        return S
 
-    def step(self, S: int, A: int, t: int) -> Outcome:
+    def step(self, S: int, A: int) -> Outcome:
         dynamics = self.dynamics
-        outcome, S2 = dynamics.draws.draw(dynamics.rows.cell(S, A), self.random)
+        outcome, S2 = dynamics.draws.redeem(dynamics.rows.start(S), A, self.ticket)
+        if dynamics.draws.by_chance():
+            self.random.skip()
+            self.look_ahead()
         R = float(dynamics.rewards[outcome])
-        return S2, R, bool(dynamics.endings[outcome]), t == self.limit
+        return S2, R, bool(dynamics.endings[outcome]), False
 
 
 class _SimulatedWorld(World):
@@ -92,12 +111,12 @@ class _SimulatedWorld(World):
     def reset(self) -> Any:
         return self.arrive(self.user_reset(self.rng))
 
-    def step(self, S: int, A: int, t: int) -> Outcome:
+    def step(self, S: int, A: int) -> Outcome:
         state, reward, terminated = self.user_step(self.here(), A, self.rng)
         if not math.isfinite(reward):
             raise Error("The simulator gave a reward that is not a finite number.")
         observation = self.finish(state) if terminated else self.arrive(state)
-        return observation, float(reward), bool(terminated), t == self.limit
+        return observation, float(reward), bool(terminated), False
 
     def here(self) -> Any:
         return self.state  # type: ignore[attr-defined]
