@@ -16,6 +16,7 @@ import pandas as pd
 from timing import at_least, at_most
 
 import tdlab
+from tdlab.core.pairs import Pairs
 
 FIRST_SEED = 1_000
 MAINTENANCE = Path(__file__).parents[1] / "examples" / "maintenance.csv"
@@ -88,39 +89,46 @@ def drawn_log(case: Case, rows: int, seed: int) -> pd.DataFrame:
     return run.log.drop(columns="behaviour_probability")
 
 
-def true_value(case: Case, policy: tdlab.Policy, states: np.ndarray) -> float:
-    """Of following a fitted policy in these of its states, and the behaviour everywhere else."""
-    pairs, own = case.model.pairs, policy.pairs
-    used = states[own.state]
+def in_the_model(case: Case, own: Pairs) -> np.ndarray:
+    """The model's pair for each of a log's."""
+    pairs = case.model.pairs
     state, action = (
-        np.array([-1 if (at := true.get(label)) is None else at for label in labels])[index[used]]
+        np.array([-1 if (at := true.get(label)) is None else at for label in labels])[index]
         for true, labels, index in [
             (pairs.states, own.states, own.state),
             (pairs.actions, own.actions, own.action),
         ]
     )
-    weights = np.where(np.isin(pairs.state, state), 0.0, case.behaviour.weights)
-    weights[pairs.find(state, action)] = policy.weights[used]
-    return tdlab.evaluate(case.model, tdlab.Policy(pairs, weights), gamma=case.gamma).start_value
+    return pairs.find(state, action)
+
+
+def true_value(case: Case, logged: np.ndarray, weights: np.ndarray) -> float:
+    """Of taking the `logged` pairs in proportion to `weights`, and elsewhere the behaviour."""
+    pairs = case.model.pairs
+    given = np.bincount(logged, weights, len(pairs))
+    total = pairs.total(given)[pairs.state]
+    mixed = np.divide(given, total, out=case.behaviour.weights.copy(), where=total > 0)
+    return tdlab.evaluate(case.model, tdlab.Policy(pairs, mixed), gamma=case.gamma).start_value
 
 
 def study(case: Case, rows: int, logs: int, **options) -> pd.DataFrame:
     """A row for each log. Gains are shares of the gap between the behaviour and the optimum.
 
-    Where the policy does not depart from the behaviour, one can go on as before ("worse"), always
-    take the likeliest action ("one action"), or draw actions from the policy's estimate of the
-    behaviour ("worse, imitating", and all the rest).
+    Where the policy does not depart from the behaviour, one can go on "as before", always take the
+    likeliest action ("one action"), or draw from `fitted.policy` (all the rest). The "oracle" is
+    the true behaviour, but confined to the logged actions, as `fitted.policy` must be.
     """
     usual = tdlab.evaluate(case.model, case.behaviour, gamma=case.gamma).start_value
     gap = tdlab.solve(case.model, gamma=case.gamma).start_value - usual
     records = []
     for seed in range(FIRST_SEED, FIRST_SEED + logs):
         fitted = tdlab.fit(drawn_log(case, rows, seed), gamma=case.gamma, **options)
-        policy = fitted.policy
-        truth = true_value(case, policy, policy.seen)
-        deferring = true_value(case, policy, fitted.changed)
-        named = policy.pairs.action == policy.likeliest[policy.pairs.state]
-        single = true_value(case, tdlab.Policy(policy.pairs, 1.0 * named), policy.seen)
+        policy, own = fitted.policy, fitted.pairs
+        logged = in_the_model(case, own)
+        truth = true_value(case, logged, policy.weights)
+        deferring = true_value(case, logged, policy.weights * fitted.changed[own.state])
+        single = true_value(case, logged, own.action == policy.likeliest[own.state])
+        oracle = true_value(case, logged, case.behaviour.weights[logged])
         bounds = fitted.one_action or fitted.estimate
         records.append(
             {
@@ -129,12 +137,14 @@ def study(case: Case, rows: int, logs: int, **options) -> pd.DataFrame:
                 "behaviour covered": fitted.behaviour.low <= usual <= fitted.behaviour.high,
                 "width": (fitted.high - fitted.low) / abs(gap),
                 "gain": (truth - usual) / gap,
-                "worse": (deferring - usual) / gap < -0.01,
-                "worse, imitating": (truth - usual) / gap < -0.01,
+                "worse": (truth - usual) / gap < -0.01,
+                "worse, oracle": (oracle - usual) / gap < -0.01,
+                "worse, as before": (deferring - usual) / gap < -0.01,
                 "worse, one action": (single - usual) / gap < -0.01,
                 "one action covered": bounds.low <= single <= bounds.high,
                 "claims": fitted.improves,
-                "false claims": fitted.improves and (truth - usual) / gap <= 0,
+                "false claims": fitted.improves
+                and min((truth - usual) / gap, (deferring - usual) / gap) <= 0,
             }
         )
     return pd.DataFrame(records)
@@ -146,11 +156,13 @@ def main() -> None:
     parser.add_argument("--only", default="", help="the cases with this in their name")
     parser.add_argument("--greedy", action="store_true", help="study the plain greedy answer")
     given = parser.parse_args()
+    everything = []
     for case in (case for case in cases() if given.only in case.name):
         results = {}
         for rows in case.sizes:
             logs = max(min(given.logs, given.logs * 200_000 // rows), given.logs // 5, 1)
             each = study(case, rows, logs, greedy=given.greedy)
+            everything.append(each)
             results[rows] = {"logs": logs, **each.mean(), **each[["width", "gain"]].median()}
         table = pd.DataFrame(results).T.rename_axis("rows")
         print(f"\n{case.name}\n{table.round(3).to_string()}")
@@ -158,9 +170,11 @@ def main() -> None:
         if not given.greedy:
             at_least("the same, going on as before", table["covered as before"].min(), 0.9)
             at_most("the most that are worse", table["worse"].max(), 0.05)
-            at_most("the same if the behaviour is imitated", table["worse, imitating"].max(), 0.05)
+            at_most("the same, going on as before", table["worse, as before"].max(), 0.05)
             at_most("the same with one action a state", table["worse, one action"].max(), 0.05)
             at_least("the gap closed with the most rows", table["gain"].iloc[-1], 0.8)
+    pooled = pd.concat(everything).drop(columns=["width", "gain"])
+    print(f"\nPooled over {len(pooled):,} logs\n{pooled.mean().round(4).to_string()}")
 
 
 if __name__ == "__main__":

@@ -19,13 +19,15 @@ import tdlab
 ROWS, LENGTH = 5_000_000, 50
 
 
-def wandering(states: int, rows: int) -> pd.DataFrame:
-    """Episodes of a model in which each of four actions has five random successors."""
+def wandering(states: int, rows: int, actions: int = 4, ring: bool = False) -> pd.DataFrame:
+    """Episodes of a model in which each action has five random successors, near ones in a ring."""
     random = np.random.default_rng(0)
-    successors = random.integers(states, size=(states, 4, 5))
-    mean_reward = random.normal(size=(states, 4))
+    successors = random.integers(states, size=(states, actions, 5))
+    if ring:
+        successors = (np.arange(states)[:, None, None] + successors % 7 - 3) % states
+    mean_reward = random.normal(size=(states, actions))
     shape = rows // LENGTH, LENGTH
-    action, luck = random.integers(4, size=shape), random.integers(5, size=shape)
+    action, luck = random.integers(actions, size=shape), random.integers(5, size=shape)
     path = np.empty((shape[0], LENGTH + 1), int)
     path[:, 0] = random.integers(states, size=shape[0])
     for step in range(LENGTH):
@@ -58,6 +60,10 @@ LOGS = {
     ],
     "named-interleaved": named,
     "100000-states": lambda rows: wandering(100_000, rows),
+    "10000-states": lambda rows: wandering(10_000, rows),
+    "100-actions": lambda rows: wandering(1_000, rows, actions=100),
+    "10000-ring": lambda rows: wandering(10_000, rows, ring=True),
+    "100000-ring": lambda rows: wandering(100_000, rows, ring=True),
 }
 
 

@@ -51,7 +51,7 @@ def fit(
         bool, Option("--greedy", help="Take the best actions, however few rows they rest on.")
     ] = False,
     min_count: Annotated[
-        int | None, option("The rows an action needs to be taken more. Default: 10.")
+        int | None, option("The rows an action needs to be chosen. Default: 10.")
     ] = None,
     passes: Annotated[int | None, option("Replays for --method. Default: to convergence.")] = None,
     seed: options.Seed = None,

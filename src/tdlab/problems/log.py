@@ -1,5 +1,6 @@
 """A log of experience, checked and in order."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -7,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tdlab.core.arrays import Flags, Floats, Indices, Offsets, frozen, offsets_of, stable_order
+from tdlab.core.compilation import kernel
 from tdlab.core.labels import Labels
 from tdlab.core.pairs import Pairs
 
@@ -14,13 +16,13 @@ _COLUMNS = "state", "action", "reward", "next_state", "terminated", "over", "pro
 
 
 class Grouping(NamedTuple):
-    """The distinct pairs and outcomes of a log. An outcome is a pair with the state it led to."""
+    """A log's rows with each pair's together, so that counting them reads memory in order."""
 
     pairs: Pairs
-    pair: Offsets  # of each row
-    outcome: Offsets  # of each row
-    outcome_pair: Offsets
-    target: Offsets  # of each outcome: the next state, or the number of states for an ending
+    pair: Indices  # of each row of the log
+    first_row: Offsets  # pair p owns the places first_row[p]:first_row[p + 1]
+    target: Indices  # in each place: the next state, or the number of states for an ending
+    reward: Floats  # in each place
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,20 +58,27 @@ class Log:
     @cached_property
     def grouping(self) -> Grouping:
         end, width = len(self.states), len(self.actions)
-        pair, keys = _numbered(self.state.astype(np.int64) * width + self.action, end * width)
+        pair, keys, rows = _numbered(self.state * np.int64(width) + self.action, end * width)
         first = offsets_of(np.bincount(keys // width, minlength=end))
         action = (keys % width).astype(np.int32)
         pairs = Pairs(self.states, self.actions, frozen(first), frozen(action))
-        target = np.where(self.terminated, end, self.next_state)
-        outcome, keys = _numbered(pair * (end + 1) + target, len(pairs) * (end + 1))
-        return Grouping(pairs, pair, outcome, *np.divmod(keys, end + 1))
+        first_row = offsets_of(rows)
+        with ThreadPoolExecutor(1) as helper:
+            reward = helper.submit(by_pair, self.reward, pair, first_row)
+            target = by_pair(np.where(self.terminated, end, self.next_state), pair, first_row)
+        return Grouping(pairs, pair, first_row, target, reward.result())
 
     @cached_property
     def unknown(self) -> Flags:
         """The states that an episode entered without ending, and that no row leaves."""
-        entered = np.bincount(self.grouping.target, minlength=len(self.states) + 1)[:-1]
-        unknown: Flags = (entered > 0) & (self.pairs.counts == 0)
-        return unknown
+        unknown: Flags = self.pairs.counts == 0
+        return unknown & self.entered(~self.terminated) if unknown.any() else unknown
+
+    def entered(self, rows: Flags) -> Flags:
+        """The states that these rows lead to."""
+        entered = np.zeros(len(self.states), bool)
+        entered[self.next_state[rows]] = True
+        return entered
 
     @cached_property
     def longest_episode(self) -> int:
@@ -82,14 +91,29 @@ class Log:
         return replace(self, **{name: it[kept] for name, it in columns.items() if it is not None})
 
 
-def _numbered(keys: Offsets, possible: int) -> tuple[Offsets, Offsets]:
-    """Each key's rank among the distinct keys, and those in order."""
-    if possible <= len(keys):
-        present = np.bincount(keys) > 0
-        return (np.cumsum(present) - 1)[keys], np.flatnonzero(present)
+def by_pair(column: Any, pair: Indices, first_row: Offsets) -> Any:
+    """A column of the log, in the order of its `Grouping`."""
+    grouped = np.empty(len(column), column.dtype)
+    _deal(frozen(column.view()), pair, first_row.copy(), grouped)
+    return grouped
+
+
+def _numbered(keys: Offsets, possible: int) -> tuple[Indices, Offsets, Offsets]:
+    """Each key's rank among the distinct keys, those in order, and how often each occurs."""
+    if possible <= 4 * len(keys):
+        times = np.bincount(keys)
+        ranks, distinct = np.cumsum(times > 0, dtype=np.int32) - 1, np.flatnonzero(times)
+        return ranks.take(keys), distinct, times[distinct]
     order = stable_order(keys)
-    keys = keys[order]
+    keys, ranks = keys[order], np.empty(len(keys), np.int32)
     new = np.append(True, keys[1:] != keys[:-1])
-    ranks = np.empty(len(keys), np.int64)
-    ranks[order] = np.cumsum(new) - 1
-    return ranks, keys[new]
+    ranks[order] = np.cumsum(new, dtype=np.int32) - 1
+    return ranks, keys[new], np.diff(np.flatnonzero(new), append=len(keys))
+
+
+@kernel
+def _deal(column: Any, pair: Indices, place: Offsets, grouped: Any) -> None:
+    for row in range(len(pair)):
+        at = np.uint64(pair[row])
+        grouped[np.uint64(place[at])] = column[row]
+        place[at] += 1

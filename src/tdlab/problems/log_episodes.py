@@ -1,5 +1,6 @@
 """Puts a log's rows in order, and finds where its episodes begin, break and end."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any
 
@@ -29,21 +30,24 @@ class Episodes:
     @classmethod
     def of(cls, table: Table, terminal: Any, endings: bool | None) -> "Episodes":
         roles = ("state", "next_state") if "next_state" in table else ("state",)
-        states, (state, *shown) = table.labels("state", *roles)
-        table.refuse_blanks("state", state < 0)
-        terminated, truncated = table.flags("terminated"), table.flags("truncated")
+        with ThreadPoolExecutor(1) as helper:
+            untangled = helper.submit(_untangled, table)
+            states, (state, *shown) = table.labels("state", *roles)
+            table.refuse_blanks("state", state < 0)
+            terminated, truncated = table.flags("terminated"), table.flags("truncated")
         if shown and not endings:
             table.refuse_blanks("next_state", (shown[0] < 0) & ~terminated & ~truncated)
-        order, last, gap = _untangled(table)
+        order, last, gap = untangled.result()
         state, terminated, truncated = state[order], terminated[order], truncated[order]
         last |= terminated | truncated
         following = np.append(state[1:], np.int32(-1))
         next_state = shown[0][order] if shown else np.where(last | gap, -1, following)
 
-        is_terminal = np.zeros(len(states) + 1, bool)  # the last entry stands for a blank
+        idle = np.zeros(len(state), bool)
         if terminal is not None:
+            is_terminal = np.zeros(len(states) + 1, bool)  # the last entry stands for a blank
             is_terminal[named_states(states, terminal)] = True
-            terminated = terminated | is_terminal[next_state]
+            idle, terminated = is_terminal[state], terminated | is_terminal[next_state]
         elif endings is None and "terminated" not in table:
             _refuse_ambiguous(table, states, state, next_state, truncated)
         if endings:
@@ -54,7 +58,7 @@ class Episodes:
         marked = "episode" in table or not shown
         begins = np.append(True, (last | terminated if marked else over)[:-1])
         dead_ends = _never_left(states, state, next_state[over & ~explained])
-        idle, breaks = is_terminal[state], int(np.count_nonzero(~dead_ends))
+        breaks = int(np.count_nonzero(~dead_ends))
         return cls(order, states, state, next_state, terminated, over, begins, idle, breaks)
 
 
@@ -90,7 +94,10 @@ def _untangled(table: Table) -> tuple[Offsets | slice, Flags, Flags]:
 
 def _never_left(states: Labels, state: Indices, next_state: Indices) -> Flags:
     """The rows that lead to a state that no row leaves, or to a blank."""
-    return np.equal(np.bincount(state, minlength=len(states) + 1), 0)[next_state]
+    never = np.ones(len(states) + 1, bool)
+    if len(next_state):
+        never[state] = False
+    return never[next_state]
 
 
 def _refuse_ambiguous(

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from tdlab.core import checks
-from tdlab.core.arrays import Flags, Floats, Indices
+from tdlab.core.arrays import Flags, Floats, Indices, frozen
 from tdlab.core.errors import Error
 from tdlab.core.labels import Labels
 from tdlab.core.starts import ROUNDING
@@ -45,7 +45,7 @@ def read_log(source: Any, terminal: Any = None, endings: bool | None = None, **o
         actions=actions,
         state=rows.state,
         action=action[rows.order],
-        reward=_rewards(table, costs)[rows.order],
+        reward=frozen(np.ascontiguousarray(_rewards(table, costs)[rows.order])),
         next_state=np.where(rows.next_state < 0, rows.state, rows.next_state),
         terminated=rows.terminated,
         over=rows.over,

@@ -8,8 +8,10 @@ from sample_logs import drawn, ladder, log
 
 import tdlab
 from tdlab.problems.log_files import read_log
-from tdlab.training.fitting.counts import Counts, Returns
+from tdlab.training.fitting.counts import Counts
 from tdlab.training.fitting.estimation import Start, estimate
+from tdlab.training.fitting.following import Following
+from tdlab.training.fitting.returns import Returns
 from tdlab.training.fitting.splitting import part_of_each_pair
 
 
@@ -55,6 +57,18 @@ def test_breaking_ties_by_the_outcomes_does_not_flatter_the_named_actions():
     assert found.low < 0 < found.high and found.mean == approx(rows["reward"].mean())
 
 
+def test_starts_seen_once_lower_the_bound():
+    """Each start has 40 rows, and is worth 0 or 10: a standard deviation of 5."""
+    state, action = np.arange(4_000) // 40, np.arange(4_000) % 2
+    columns = {"episode": state, "state": state, "action": action, "next_state": state}
+    rows = pd.DataFrame(columns | {"reward": 10 * (state % 2) + 20 * (action - 1)})
+    fitted = tdlab.fit(rows, gamma=0)
+    known = tdlab.fit(rows, gamma=0, start=range(100))
+    assert (fitted.start_value, known.start_value) == approx((5, 5))
+    above, below = fitted.high - 5, 5 - fitted.low
+    assert below - above == approx(5 / 40**0.5, abs=0.1) and known.low > fitted.low + 1
+
+
 def test_the_interval_for_a_mean_is_about_the_usual_one():
     rows = noise(100_000, 1, 0)
     fitted = tdlab.fit(rows)
@@ -81,9 +95,8 @@ def test_a_chain_too_slow_to_iterate_on():
 def test_a_loop_that_only_the_held_out_rows_cannot_leave_is_no_ending():
     rows = log("a,x,0,a,0", "a,x,1,END,1", "b,x,1,END,1")
     counts = Counts.of(read := read_log(rows), 1.0, Returns.of(read, 1.0))
-    found = estimate(
-        counts.split(np.array([True, False, True]))[1], Start(np.eye(3)[0], np.inf), np.ones(2)
-    )
+    policy = Following.of(counts.only(np.array([True, False, True])), np.ones(2))
+    found = estimate(policy, Start(np.eye(3)[0], np.inf))
     assert (found.mean, found.blind) == approx((1, 1))
 
 
@@ -93,9 +106,7 @@ def test_a_loop_that_only_the_held_out_rows_cannot_leave_is_no_ending():
 def test_half_of_each_pair_is_held_out_or_a_quarter_in_a_long_log(most, wanted):
     rows = np.array([1, 2, 7, most])
     action = np.repeat(range(4), rows)
-    held = part_of_each_pair(
-        read_log(noise(len(action), 1, 0).assign(action=action)), 1.0 * rows, 0
-    )
+    held = part_of_each_pair(read_log(noise(len(action), 1, 0).assign(action=action)), 0)
     assert np.bincount(action[held]).tolist() == wanted
     assert held[: most // 2].mean() == approx(held[most // 2 :].mean(), abs=0.1)
 

@@ -62,10 +62,42 @@ def test_a_cut_bootstraps_and_an_ending_does_not():
 def test_a_lucky_action_tempts_only_the_greedy_answer():
     rows = log(*["a,usual,1,END,1", "a,usual,3,END,1"] * 49, *["a,lucky,9,END,1"] * 2)
     safe = tdlab.fit(rows)
-    assert safe.policy.probabilities("a") == approx({"usual": 0.98, "lucky": 0.02})
+    assert safe.policy("a") == "usual" and safe.policy.probabilities("a")["lucky"] < 0.04
+    assert not safe.changed.any() and safe.start_value == approx(rows["reward"].mean())
     assert not safe.improves and "cannot show an improvement" in repr(safe)
     assert tdlab.fit(rows, greedy=True).policy("a") == "lucky"
     assert tdlab.fit(rows, min_count=2).policy("a") == "lucky"
+
+
+@pytest.mark.parametrize("usual", [3, 8, 30])
+def test_no_luck_makes_a_rarer_action_the_likeliest(usual):
+    rows = log(*["a,lucky,1000,END,1"] * 2, *["a,usual,0,END,1"] * usual, *["b,x,0,END,1"] * 900)
+    fitted = tdlab.fit(rows)
+    assert 2 / (2 + usual) < fitted.policy.probabilities("a")["lucky"] < 0.5
+    assert fitted.policy("a") == "usual" and not fitted.changed.any()
+
+
+def test_the_lean_by_hand():
+    """The rewards have a variance of 1/2, and there are nine rows."""
+    rows = log(*["a,same,0,END,1"] * 5, *["a,better,1,END,1", "a,worse,-1,END,1"] * 2)
+    fitted, ahead = tdlab.fit(rows), 1 / (0.5**0.5 * 3)
+    scaled = np.array([5, 2 * np.exp(ahead), 2 * np.exp(-10 * ahead)])
+    assert fitted.policy.weights == approx(scaled / scaled.sum())
+    assert fitted.start_value == approx(0) and fitted.low == fitted.behaviour.low
+    assert fitted.high == approx(fitted.behaviour.high + fitted.values[0])
+
+
+def test_the_policy_from_a_short_log_is_seldom_worse_than_the_behaviour():
+    random = np.random.default_rng(0)
+    P, R = random.dirichlet(np.ones(10), (10, 3)), random.normal(size=(10, 3))
+    model = tdlab.Model.from_arrays(P, R, axes="sas", start=0, time_limit=10**6)
+    usual, worse = tdlab.evaluate(model, gamma=0.9).start_value, {"leaning": 0, "copied": 0}
+    for seed in range(20):
+        rows = drawn(model, 120, seed).drop(columns="behaviour_probability")
+        for name, policy in ("leaning", None), ("copied", "behaviour"):
+            fitted = tdlab.fit(rows, gamma=0.9, policy=policy)
+            worse[name] += tdlab.evaluate(model, fitted.policy, gamma=0.9).start_value < usual
+    assert worse["leaning"] <= 1 and worse["copied"] >= 5
 
 
 def test_a_state_takes_one_action_or_keeps_the_behaviour():
@@ -90,7 +122,7 @@ def test_a_short_lucky_streak_does_not_beat_a_long_record():
 
 
 def test_stated_probabilities_are_the_behaviour_to_keep():
-    rows = log("a,x,1,END,1,0.8", "a,y,2,END,1,0.2", header="s,a,r,sp,done,behaviour_probability")
+    rows = log("a,x,1,END,1,0.8", "a,y,1,END,1,0.2", header="s,a,r,sp,done,behaviour_probability")
     assert tdlab.fit(rows).policy.probabilities("a") == approx({"x": 0.8, "y": 0.2})
     impossible = rows.assign(behaviour_probability=[0.9, 0.6])
     assert tdlab.fit(impossible).policy.probabilities("a") == {"x": 0.5, "y": 0.5}

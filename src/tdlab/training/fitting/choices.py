@@ -1,64 +1,69 @@
 """The ways to come by a policy, each with the estimate of its value that is fair to it."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from concurrent.futures import Executor, Future
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
-from tdlab.core.arrays import Floats
+from tdlab.core.arrays import Flags, Floats
 from tdlab.core.errors import Error
 from tdlab.core.policy import Policy
+from tdlab.problems.log import Log, by_pair
 from tdlab.training.fitting.counts import Counts
-from tdlab.training.fitting.estimation import Estimate, Start, estimate, spanning
+from tdlab.training.fitting.estimation import Estimate, Start, estimate, flattery, spanning
 from tdlab.training.fitting.following import Following
-from tdlab.training.fitting.improvement import logged_behaviour, safely_improved
+from tdlab.training.fitting.improvement import leaning, logged_behaviour, safely_improved
+from tdlab.training.fitting.returns import Returns
 from tdlab.training.fitting.splitting import half_of_the_episodes, part_of_each_pair
+from tdlab.training.fitting.sweeping import dot
 
 
 @dataclass(frozen=True, eq=False)
 class Choice:
     weights: Floats  # of each logged pair
-    estimate: Estimate
-    held_out: int = 0  # rows
-    judged_by: Counts | None = None  # if a part of the rows judged this very policy
+    estimate: Future[Estimate]
+    judged_by: Counts
+    leaning: Floats | None = None  # the weights to hand over, if they lean in unchanged states
 
 
-@dataclass(frozen=True, eq=False)
 class Judge:
-    counts: Counts
-    start: Start
-    behaviour: Estimate
-    seed: int
+    """The `helper` has one thread, and does in turn whatever the choice need not wait for."""
+
+    def __init__(self, log: Log, gamma: float, start: Start, seed: int, helper: Executor) -> None:
+        self.log, self.start, self.seed, self.helper = log, start, seed, helper
+        returns = helper.submit(Returns.of, log, gamma)
+        self.pairs = log.pairs
+        self._counts = helper.submit(Counts.of, log, gamma, returns.result())
+        self._logged = helper.submit(lambda: Following.of(self.counts, self.counts.frequencies))
+        self.behaviour = helper.submit(lambda: estimate(self._logged.result(), start, kept=True))
+
+    @property
+    def counts(self) -> Counts:
+        return self._counts.result()
 
     @cached_property
     def usual(self) -> Floats:
         return logged_behaviour(self.counts)
 
+    def judged(self, counts: Counts, weights: Floats) -> Estimate:
+        return estimate(Following.of(counts, weights), self.start)
+
     def fixed(self, weights: Floats) -> Choice:
         """A policy that owes nothing to the log's outcomes can be judged by all of them."""
         counts = self.counts
-        is_counted = np.allclose(weights, counts.shares(counts.rows), rtol=1e-12, atol=0)
-        return Choice(
-            weights, self.behaviour if is_counted else estimate(counts, self.start, weights)
-        )
+        if np.allclose(weights, counts.frequencies, rtol=1e-12, atol=0):
+            return Choice(weights, self.behaviour, counts)
+        return Choice(weights, self.helper.submit(self.judged, counts, weights), counts)
 
     def safe(self, min_count: int) -> Choice:
-        """Some of each pair's rows choose the policy, and the others judge that very policy.
-
-        If they rate it below the behaviour, it is dropped.
-        """
-        counts, usual = self.counts, self.usual
-        trusted = counts.rows >= min_count
-        if not (trusted & (usual < 1)).any():
-            return self.fixed(usual)
-        held = part_of_each_pair(counts.log, counts.rows, self.seed)
-        choosing, test = counts.split(held)
-        weights = safely_improved(choosing, usual, trusted)
-        if (weights == usual).all() or self._worth(test, weights) < self._worth(test, usual):
-            return self.fixed(usual)
-        kept = (weights == usual) & (usual < 1)
-        return Choice(weights, estimate(test, self.start, weights, kept), int(held.sum()), test)
+        """The changes that the log supports, and elsewhere a stand-in for the behaviour."""
+        held = part_of_each_pair(self.log, self.seed)
+        stand_in = self.helper.submit(self._stand_in)
+        choice = self._changes(held, min_count) or self.fixed(self.usual)
+        changed = self.pairs.total(choice.weights != self.usual)[self.pairs.state] > 0
+        return replace(choice, leaning=np.where(changed, choice.weights, stand_in.result()))
 
     def fitted_on_all(self, weights: Floats, refit: Callable[[Counts], Policy]) -> Choice:
         """No rows are left to judge such a policy, so a twin is fitted on half the episodes.
@@ -66,22 +71,42 @@ class Judge:
         The twin had less to learn from, so its held-out value errs low. The policy's own value in
         the sample errs high. The interval spans both.
         """
-        counts, log = self.counts, self.counts.log
+        counts, log = self.counts, self.log
         if log.pairs.counts.max() == 1:
             return self.fixed(weights)
-        held = half_of_the_episodes(log, self.seed)
-        twin, test = np.zeros(len(weights)), counts.split(held)[1]
+        held, twin = half_of_the_episodes(log, self.seed), np.zeros(len(weights))
+        test = counts.only(by_pair(held, log.grouping.pair, log.grouping.first_row))
         try:
             policy = refit(Counts.of(log.only(~held), counts.gamma, counts.returns))
             twin[log.pairs.find(policy.pairs.state, policy.pairs.action)] = policy.weights
         except Error:
             pass  # half a log can diverge, or loop at γ = 1: the twin then has no answers
         twin = test.shares(twin * (test.rows > 0))
-        unanswered = log.pairs.total(twin)[log.pairs.state] == 0
-        judged = estimate(test, self.start, np.where(unanswered, test.shares(test.rows), twin))
-        return Choice(
-            weights, spanning(judged, estimate(counts, self.start, weights)), int(held.sum())
-        )
+        twin = np.where(log.pairs.total(twin)[log.pairs.state] == 0, test.frequencies, twin)
+        fair = self.helper.submit(self.judged, test, twin)
+        own = self.judged(counts, weights)
+        return Choice(weights, self.helper.submit(spanning, fair.result(), own), test)
 
-    def _worth(self, counts: Counts, weights: Floats) -> float:
-        return float(self.start.shares @ Following.of(counts, weights, fearful=True).values[:-1])
+    def _stand_in(self) -> Floats:
+        return leaning(self.usual, self._logged.result().fearing(self.counts.frequencies))
+
+    def _changes(self, held: Flags, min_count: int) -> Choice | None:
+        """The `held` rows judge the policy that the others choose, and drop it if it is worse."""
+        counts, usual = self.counts, self.usual
+        trusted = counts.rows >= min_count
+        if not (trusted & (usual < 1)).any():
+            return None
+        later = self.helper.submit(lambda: Following.of(counts.only(held), usual, fearful=True))
+        weights = safely_improved(counts.only(~held), usual, trusted)
+        if (weights == usual).all():
+            return None
+        before = later.result()
+        after = Following.of(before.counts, weights)
+        if dot(self.start.shares, (after.fearing(weights).values - before.values)[:-1]) < 0:
+            return None
+        kept = (weights == usual) & (usual < 1)
+        return Choice(weights, self.helper.submit(self._held_out, after, kept), after.counts)
+
+    def _held_out(self, policy: Following, kept: Flags) -> Estimate:
+        down = flattery(policy, self.start, self.pairs.total(self.counts.rows))
+        return estimate(policy, self.start, kept).widened(-down, 0, self.counts.returns)

@@ -13,8 +13,9 @@ from scipy.special import stdtrit
 
 from tdlab.core.arrays import Flags, Floats
 from tdlab.core.intervals import Interval
-from tdlab.training.fitting.counts import Counts
 from tdlab.training.fitting.following import Following
+from tdlab.training.fitting.returns import Returns
+from tdlab.training.fitting.sweeping import dot, visits_of
 
 _BERNSTEIN = 2 / 3 * math.log(2 / 0.05)
 
@@ -32,37 +33,55 @@ class Estimate(Interval):
     blind: float  # the discounted chance of coming to something that the rows do not show
     use: Floats  # the discounted visits to each pair
 
+    def widened(self, down: float, up: float, returns: Returns) -> "Estimate":
+        """Rewards of one sign give a value of that sign, so nothing passes 0 if they do."""
+        if math.isinf(self.low):
+            return self
+        limits = -math.inf if returns.low else 0.0, math.inf if returns.high else 0.0
+        mean, low, high = np.clip([self.mean, self.low + down, self.high + up], *limits).tolist()
+        return replace(self, mean=mean, low=low, high=high)
 
-def estimate(counts: Counts, start: Start, weights: Floats, kept: Flags | bool = False) -> Estimate:
-    """In the `kept` pairs' states the weights stand for the behaviour, and are uncertain too."""
+
+def estimate(policy: Following, start: Start, kept: Flags | bool = False) -> Estimate:
+    """In the `kept` pairs' states the weights stand for the behaviour, and are uncertain too.
+
+    The `policy` must not be fearful.
+    """
+    counts, values, visits = policy.counts, policy.values, visits_of(policy.chain, start.shares)
     pairs, returns, rows = counts.log.pairs, counts.returns, counts.rows
-    chain = Following.of(counts, weights, fearful=False)
-    values, visits = chain.values, chain.visits(start.shares)
-    value, blind = float(start.shares @ values[:-1]), min(float(visits @ chain.blind), 1.0)
+    # The visits tell what the solver's last small errors add up to.
+    errors = pairs.total(policy.weights * policy.q) + policy.blind * returns.typical - values[:-1]
+    value = float(dot(start.shares, values[:-1]) + dot(visits, errors))
+    blind = min(float(dot(visits, policy.blind)), 1.0)
 
-    use = visits[pairs.state] * chain.weights
+    use = visits.take(pairs.state) * policy.weights
     weight = use / np.maximum(rows, 1)
-    centre = np.where(kept, values[pairs.state], chain.q)
+    centre = np.where(kept, values.take(pairs.state), policy.q)
     # One imagined row of the usual variance stands for the outcomes that were not drawn.
-    imagined = chain.usual_variance / np.where(kept, pairs.counts[pairs.state], 1)
-    variance = weight**2 @ (chain.scatter + rows * (chain.q - centre) ** 2 + imagined)
-    variance += _start_variance(chain, start, value)
+    imagined = policy.usual_variance / np.where(kept, pairs.counts.take(pairs.state), 1)
+    variance = dot(weight**2, policy.scatter + rows * (policy.q - centre) ** 2 + imagined)
+    variance += _start_variance(policy, start, value)
 
-    worst, best = counts.extreme_targets(values)
+    worst, best = returns.extreme_targets(counts.gamma * values)
     if math.isclose(worst, best, rel_tol=1e-10):  # an ending that pays nothing is always thinkable
         worst, best = min(worst, 0.0), max(best, 0.0)
     if counts.freedom < 1 or worst == best:  # nothing to tell the size of an error by
         return Estimate(value, -math.inf, math.inf, blind, use)
     spread = float(stdtrit(counts.freedom, 0.975)) * math.sqrt(variance)
-    low = (
-        value - _reach(spread, weight * (centre - worst)) - blind * (returns.typical - returns.low)
-    )
-    high = (
-        value + _reach(spread, weight * (best - centre)) + blind * (returns.high - returns.typical)
-    )
-    # Rewards of one sign give a value of that sign.
-    low, high = low if returns.low else max(low, 0.0), high if returns.high else min(high, 0.0)
-    return Estimate(value, low, high, blind, use)
+    below = _reach(spread, weight * (centre - worst)) + blind * (returns.typical - returns.low)
+    above = _reach(spread, weight * (best - centre)) + blind * (returns.high - returns.typical)
+    return Estimate(value, value, value, blind, use).widened(-below, above, returns)
+
+
+def flattery(policy: Following, start: Start, state_rows: Floats) -> float:
+    """How much better a chosen policy may do from the logged starts than from new ones.
+
+    The share of starts that were seen once is about that of new episodes that start elsewhere.
+    Each such start helped to choose its own actions, by one row in n, or 1/√n standard deviations.
+    """
+    values, once = policy.values[:-1], np.isclose(start.shares, 1 / start.episodes, atol=0)
+    spread = math.sqrt(dot(start.shares, (values - dot(start.shares, values)) ** 2))
+    return spread * float(dot(start.shares * once, np.maximum(state_rows, 1) ** -0.5))
 
 
 def spanning(fair: Interval, flattering: Estimate) -> Estimate:
@@ -79,11 +98,11 @@ def difference(first: Interval, second: Interval) -> Interval:
     return Interval(mean, mean - below, mean + above)
 
 
-def _start_variance(chain: Following, start: Start, value: float) -> float:
+def _start_variance(policy: Following, start: Start, value: float) -> float:
     """From the draw of the starts, with one imagined start in the state of any row."""
-    squares, counts = (chain.values[:-1] - value) ** 2, chain.counts
-    imagined = np.average(squares[counts.log.pairs.state], weights=counts.rows)
-    return float((start.shares @ squares + imagined / start.episodes) / (start.episodes - 1))
+    squares, counts = (policy.values[:-1] - value) ** 2, policy.counts
+    imagined = np.average(squares.take(counts.log.pairs.state), weights=counts.rows)
+    return float((dot(start.shares, squares) + imagined / start.episodes) / (start.episodes - 1))
 
 
 def _reach(spread: float, effects: Floats) -> float:

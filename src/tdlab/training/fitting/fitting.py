@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from typing import Any
 
@@ -17,8 +18,8 @@ from tdlab.problems.log import Log
 from tdlab.problems.log_files import read_log
 from tdlab.training.fitting import improvement
 from tdlab.training.fitting.choices import Judge
-from tdlab.training.fitting.counts import Counts, Returns
-from tdlab.training.fitting.estimation import Start, estimate
+from tdlab.training.fitting.counts import Counts
+from tdlab.training.fitting.estimation import Start
 from tdlab.training.fitting.given import weights_on
 from tdlab.training.fitting.replaying import replayed
 from tdlab.training.fitting.reporting import report
@@ -26,6 +27,7 @@ from tdlab.training.fitting.result import Fit
 from tdlab.training.task import as_method
 
 MIN_COUNT = 10
+_SURELY = 0.998  # as near to 1 as a chain's visits are known
 
 
 def fit(
@@ -47,7 +49,7 @@ def fit(
     method:    replay the log through this learner, for so many `passes` or else to convergence.
     policy:    estimate the value of this one, or of the logged "behaviour", and choose nothing.
     greedy:    take the counted model's best actions, however few rows they rest on.
-    min_count: the rows that an action needs in a state before it is taken more than it was.
+    min_count: the rows that an action needs in a state before the policy may change to it.
     start:     a state, some states or {state: probability}. By default, where the episodes began.
     seed:      decides which rows are held out.
     options:   `endings`, `terminal`, `sheet`, `decimal`, and the column of any role, as `state=`.
@@ -62,22 +64,21 @@ def fit(
     if passes is not None and method is None:
         raise Error("passes counts replays of the log, so it needs a method, such as q-learning.")
     read = read_log(log, **options)
-    counts = Counts.of(read, gamma, Returns.of(read, gamma))
-    begin = _start(read, start)
-    behaviour = estimate(counts, begin, counts.shares(counts.rows), kept=True)
-    judge = Judge(counts, begin, behaviour, seed)
-    if gamma == 1 and judge.behaviour.blind > 1 - ROUNDING:
-        raise Error(f"No episode of {read.name} ends, so it has no total. Use a gamma below 1.")
-
-    if method is not None:
-        learner = _aimed(as_method(method, read.pairs), policy, counts)
-        return _replay(judge, learner, passes, min_count, progress or (lambda _: None))
-    if policy is not None:
-        return report(judge, judge.fixed(_weights(counts, policy)), "given", min_count)
-    if greedy:
-        choice = judge.fitted_on_all(improvement.greedy(counts).weights, improvement.greedy)
-        return report(judge, choice, "greedy", min_count)
-    return report(judge, judge.safe(min_count), "safe", min_count)
+    with ThreadPoolExecutor(1) as helper:
+        judge = Judge(read, gamma, _start(read, start), seed, helper)
+        if gamma == 1 and not read.terminated.any() and judge.behaviour.result().blind > _SURELY:
+            raise Error(f"No episode of {read.name} ends, so it has no total. Use a gamma below 1.")
+        if method is not None:
+            learner = _aimed(as_method(method, read.pairs), policy, judge.counts)
+            return _replay(judge, learner, passes, min_count, progress or (lambda _: None))
+        if policy is not None:
+            return report(judge, judge.fixed(_weights(judge.counts, policy)), "given", min_count)
+        if greedy:
+            weights = improvement.greedy(judge.counts).weights
+            return report(
+                judge, judge.fitted_on_all(weights, improvement.greedy), "greedy", min_count
+            )
+        return report(judge, judge.safe(min_count), "safe", min_count)
 
 
 def _start(log: Log, given: Any) -> Start:
@@ -95,7 +96,7 @@ def _start(log: Log, given: Any) -> Start:
 
 def _weights(counts: Counts, policy: Any) -> Any:
     if isinstance(policy, str) and policy in ("behaviour", "behavior"):
-        return counts.shares(counts.rows)
+        return counts.frequencies
     return weights_on(counts.log.pairs, policy)
 
 

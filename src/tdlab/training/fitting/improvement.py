@@ -1,9 +1,13 @@
 """Choosing a policy from counts: safely, or greedily."""
 
+import math
+
 import numpy as np
 
 from tdlab.core.arrays import Flags, Floats, Offsets
+from tdlab.core.compilation import kernel
 from tdlab.core.policy import Policy
+from tdlab.planning.equations import span
 from tdlab.planning.solving import solve
 from tdlab.training.fitting.counts import Counts
 from tdlab.training.fitting.following import Following
@@ -11,8 +15,10 @@ from tdlab.training.fitting.following import Following
 _PESSIMISM = 3.0  # standard errors; the best of many actions is often just the luckiest
 _IMAGINED_ROWS = 10  # with the state's variance, since a lucky action also looks steady
 _MOST_TOTAL = 1.05  # of a state's stated probabilities, which may have been rounded
+_DOWNWARD = 10.0  # the slope for worse actions; 1 for better, whose few rows may hide a rare loss
 _MOST_ROUNDS = 50
-_FEW_STATES = 0.002  # a round that changes no more than this share of them is the last
+_ROUGHNESS = 0.03  # of a typical pair's standard error: the tolerance of each round's values
+_FEW_STATES = 0.005  # a round that changes no more than this share of them is the last
 
 
 def logged_behaviour(counts: Counts) -> Floats:
@@ -23,7 +29,7 @@ def logged_behaviour(counts: Counts) -> Floats:
         stated[pair] = log.probability
         if (stated[pair] == log.probability).all() and log.pairs.total(stated).max() <= _MOST_TOTAL:
             return counts.shares(stated)
-    return counts.shares(counts.rows)
+    return counts.frequencies
 
 
 def greedy(counts: Counts) -> Policy:
@@ -35,33 +41,77 @@ def safely_improved(counts: Counts, behaviour: Floats, trusted: Flags) -> Floats
 
     A pair that is not `trusted` never gets more probability than the behaviour gave it.
     Departure: a state either keeps the behaviour or takes one action, so a table can say which.
-    That is the action with the highest lower bound, if it gains more than a standard error.
     """
-    pairs, weights = counts.log.pairs, behaviour
+    pairs, weights, values = counts.log.pairs, behaviour.copy(), None
+    seen, tolerance = counts.rows > 0, _ROUGHNESS / math.sqrt(max(counts.rows.mean(), 1))
     for _ in range(_MOST_ROUNDS):
-        chain = Following.of(counts, counts.shares(weights * (counts.rows > 0)), fearful=True)
-        q, variance = chain.q, _variance_of_q(chain)
-        best = _first_best(counts, np.where(trusted, q - _PESSIMISM * np.sqrt(variance), -np.inf))
-        chosen = (best == np.arange(len(pairs))) & trusted
-        shift = (chosen - chain.weights) * trusted[best]
-        margin = np.sqrt(pairs.total(shift**2 * variance)) + 1e-10 * np.abs(q).max()
-        gains = pairs.total(shift * q) > margin
-        weights = np.where(gains[pairs.state], chosen, weights)
-        if gains.mean() <= _FEW_STATES:
+        shown = counts.shares(weights * seen)
+        now = Following.of(counts, shown, values, fearful=True, tolerance=tolerance)
+        values, variance = now.values, np.empty(len(pairs))
+        of_state = now.state_scatter + now.usual_variance
+        _variances(pairs.first, counts.rows, now.scatter, of_state, variance)
+        facts = now.weights, now.q, variance, _rounding(now.q)
+        if _improve(pairs.first, trusted, *facts, weights) <= _FEW_STATES * len(pairs.states):
             break
     return weights
 
 
-def _variance_of_q(chain: Following) -> Floats:
-    """From the scatter of each pair's TD targets, shrunk towards that of its state's."""
-    pairs, rows = chain.counts.log.pairs, chain.counts.rows
-    of_state = (chain.state_scatter + chain.usual_variance) / np.maximum(pairs.total(rows), 1)
-    scatter = chain.scatter + _IMAGINED_ROWS * of_state[pairs.state]
-    return scatter / (rows - 1 + _IMAGINED_ROWS) / np.maximum(rows, 1)
+def leaning(behaviour: Floats, logged: Following) -> Floats:
+    """A stand-in for the behaviour, tilted towards the actions that did better when `logged`.
+
+    A few rows show a mix of actions poorly, and copying it is as likely to lose as to gain. So each
+    probability is scaled by exp(slope · (q − the commonest action's q) / (σ √ the state's rows)),
+    which fades as the counts grow sure. No action catches up with the commonest.
+    """
+    counts, pairs = logged.counts, logged.counts.log.pairs
+    top, rows = pairs.highest(behaviour)[pairs.state], pairs.total(counts.rows)[pairs.state]
+    lead = pairs.highest(np.where(behaviour == top, logged.q, -np.inf))[pairs.state]
+    spread = math.sqrt(logged.usual_variance) + _rounding(logged.q) or 1.0
+    ahead = (logged.q - lead) / (spread * np.sqrt(rows))
+    scaled = behaviour * np.exp(np.clip(np.minimum(ahead, _DOWNWARD * ahead), -30, 30))
+    return counts.shares(np.minimum(scaled, np.maximum(top - 0.5 / rows, behaviour)))
 
 
-def _first_best(counts: Counts, scores: Floats) -> Offsets:
-    """For each pair, the pair of its state that scores highest."""
-    pairs = counts.log.pairs
-    tops = np.flatnonzero(scores == pairs.highest(scores)[pairs.state])
-    return tops[np.searchsorted(tops, pairs.first[pairs.state])]
+def _rounding(q: Floats) -> float:
+    return 1e-10 * float(np.abs(q).max())
+
+
+@kernel
+def _variances(first: Offsets, rows: Floats, own: Floats, of_state: Floats, result: Floats) -> None:
+    """Of each q, from the scatter of the pair's TD targets, shrunk towards that of its state's."""
+    for state in range(len(first) - 1):
+        state_rows = 0.0
+        for pair in span(first, state):
+            state_rows += rows[pair]
+        for pair in span(first, state):
+            scatter = own[pair] + _IMAGINED_ROWS * of_state[state] / max(state_rows, 1)
+            result[pair] = scatter / ((rows[pair] - 1 + _IMAGINED_ROWS) * max(rows[pair], 1))
+
+
+@kernel
+def _improve(
+    first: Offsets,
+    trusted: Flags,
+    now: Floats,
+    q: Floats,
+    variance: Floats,
+    rounding: float,
+    weights: Floats,
+) -> int:
+    """Each state takes the action with the highest lower bound, if that gains a standard error."""
+    changes = 0
+    for state in range(len(first) - 1):
+        best, highest = -1, -np.inf
+        for pair in span(first, state):
+            bound = q[pair] - _PESSIMISM * math.sqrt(variance[pair])
+            if trusted[pair] and bound > highest:
+                best, highest = int(np.int64(pair)), bound
+        gain = doubt = 0.0
+        for pair in span(first, state):
+            shift = (pair == best) - now[pair]
+            gain, doubt = gain + shift * q[pair], doubt + shift**2 * variance[pair]
+        if best >= 0 and gain > math.sqrt(doubt) + rounding:
+            changes += 1
+            for pair in span(first, state):
+                weights[pair] = pair == best
+    return changes

@@ -41,7 +41,7 @@ def replayed(
     counts: Counts, method: Method, passes: int | None, seed: int, progress: Callable[[float], Any]
 ) -> Replayed:
     """Unless the method says how the actions were chosen, they were chosen as they were logged."""
-    log, behaviour = counts.log, Policy(counts.log.pairs, counts.shares(counts.rows))
+    log, behaviour = counts.log, Policy(counts.log.pairs, counts.frequencies)
     stops = [passes] if passes else _doublings(len(log) * (1 + getattr(method, "planning", 0)))
     says_how = any(getattr(method, way, None) is not None for way in _WAYS_OF_ACTING)
     if not says_how and (not method.learns_q or log.pairs.counts.max() == 1):

@@ -1,12 +1,12 @@
 """From a choice of policy to a `Fit`, in the user's labels and units."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
 
-from tdlab.core.arrays import Floats, Offsets, frozen, offsets_of
+from tdlab.core.arrays import Flags, Floats, Offsets, frozen, offsets_of
 from tdlab.core.intervals import Interval
 from tdlab.core.labels import Labels
 from tdlab.core.pairs import Pairs
@@ -14,23 +14,28 @@ from tdlab.core.policy import Policy
 from tdlab.core.starts import ROUNDING
 from tdlab.problems.log import Log
 from tdlab.training.fitting.choices import Choice, Judge
-from tdlab.training.fitting.estimation import difference, estimate, spanning
+from tdlab.training.fitting.estimation import difference, spanning
 from tdlab.training.fitting.following import Following
 from tdlab.training.fitting.replaying import Replayed
 from tdlab.training.fitting.result import Coverage, Fit, LoggedPolicy
+from tdlab.training.fitting.sweeping import dot
 
 _LARGEST_POSITION = 100_000  # a larger integer label is an id, and no place in an array
 _NOTICEABLE = 0.005
+_FOR_TABLES = 1e-6  # the tolerance of `values` and `q`
 
 
 def report(
     judge: Judge, choice: Choice, method: str, min_count: int, replay: Replayed | None = None
 ) -> Fit:
-    log, weights = judge.counts.log, choice.weights
+    log = judge.log
+    weights = choice.weights if choice.leaning is None else choice.leaning
+    one_action = _one_action(judge, choice)
     values, q = _values(judge, weights, replay)
     values = np.where(log.pairs.counts > 0, values, np.where(_endings(log), 0.0, np.nan))
-    changed = log.pairs.total(np.abs(weights - judge.usual)) > 1e-9
-    same = choice.estimate is judge.behaviour
+    changed = log.pairs.total(np.abs(choice.weights - judge.usual)) > 1e-9
+    found, behaviour = choice.estimate.result(), judge.behaviour.result()
+    same = found is behaviour
     pairs, position = _by_own_integers(log.pairs)
 
     def placed(per_state: Any, missing: Any) -> Any:
@@ -38,22 +43,21 @@ def report(
         result[position] = per_state
         return frozen(result)
 
-    policy = LoggedPolicy(pairs, weights, placed(True, False), 0.0 if q is None else log.sign * q)
     return Fit(
         name=log.name,
         method=method,
         gamma=judge.counts.gamma,
         costs=log.costs,
-        policy=policy,
+        policy=LoggedPolicy(pairs, weights, placed(True, False)),
         values=placed(values, np.nan),
         pair_q=q,
         pair_counts=judge.counts.rows.astype(np.int64),
         changed=placed(changed & (not same), False),
-        estimate=_in_user_units(choice.estimate, log),
-        behaviour=_in_user_units(judge.behaviour, log),
-        gain=Interval(0.0, 0.0, 0.0) if same else difference(choice.estimate, judge.behaviour),
-        one_action=_one_action(judge, choice, policy) if method == "safe" else None,
-        held_out=choice.held_out,
+        estimate=_in_user_units(_with_the_lean(choice, q), log),
+        behaviour=_in_user_units(behaviour, log),
+        gain=Interval(0.0, 0.0, 0.0) if same else difference(found, behaviour),
+        one_action=one_action(),
+        held_out=0 if choice.judged_by is judge.counts else int(choice.judged_by.rows.sum()),
         passes=replay.passes if replay else None,
         coverage=_coverage(judge, choice, min_count),
         notes=(*log.notes, *_notes(judge, choice, replay)),
@@ -63,28 +67,41 @@ def report(
 def _values(judge: Judge, weights: Floats, replay: Replayed | None) -> tuple[Any, Floats | None]:
     if replay:
         return replay.learned.values, replay.learned.pair_q
-    chain, sign = Following.of(judge.counts, weights, fearful=True), judge.counts.log.sign
-    return np.where(chain.blind == 1, np.nan, sign * chain.values[:-1] + 0.0), sign * chain.q + 0.0
+    policy = Following.of(judge.counts, weights, fearful=True, tolerance=_FOR_TABLES)
+    values, sign = np.where(policy.blind == 1, np.nan, policy.values[:-1]), judge.log.sign
+    return sign * values + 0.0, sign * policy.q + 0.0
 
 
-def _one_action(judge: Judge, choice: Choice, policy: LoggedPolicy) -> Interval | None:
-    """The value of always taking the likeliest action, if that is another policy."""
-    taken = policy.pairs.action == policy.likeliest[policy.pairs.state]
-    if (taken == policy.weights).all():
-        return None
-    counts = choice.judged_by or judge.counts
-    found = estimate(counts, judge.start, 1.0 * taken)
-    tied = Policy.greedy(counts.log.pairs, policy.weights).weights
-    if (tied != taken).any():  # every row had a say in breaking the ties
-        found = spanning(estimate(counts, judge.start, tied), found)
-    return _in_user_units(found, judge.counts.log)
+def _with_the_lean(choice: Choice, q: Any) -> Interval:
+    """No rows are left to judge the lean, so its gain in the sample only widens the interval."""
+    found, counts = choice.estimate.result(), choice.judged_by
+    if choice.leaning is None:
+        return found
+    pairs = counts.log.pairs
+    gains = pairs.total((choice.leaning - choice.weights) * q * counts.log.sign)
+    gain = float(dot(pairs.total(found.use), gains))
+    return found.widened(min(gain, 0), max(gain, 0), counts.returns)
 
 
-def _endings(log: Log) -> Any:
+def _one_action(judge: Judge, choice: Choice) -> Callable[[], Interval | None]:
+    """Starts on the value of always taking the likeliest action, if that is another policy."""
+    if choice.leaning is None:
+        return lambda: None
+    pairs, counts = judge.pairs, choice.judged_by
+    taken = 1.0 * (pairs.action == Policy(pairs, choice.leaning).likeliest[pairs.state])
+    if (taken == choice.weights).all():
+        return lambda: None
+    own = judge.helper.submit(judge.judged, counts, taken)
+    tied = Policy.greedy(pairs, choice.weights).weights
+    if (tied == taken).all():
+        return lambda: _in_user_units(own.result(), judge.log)
+    fair = judge.judged(counts, tied)  # every row had a say in breaking the ties
+    return lambda: _in_user_units(spanning(fair, own.result()), judge.log)
+
+
+def _endings(log: Log) -> Flags:
     """Of the states that no row leaves, those that only ever end an episode."""
-    return ~log.unknown & (
-        np.bincount(log.next_state[log.terminated], minlength=len(log.states)) > 0
-    )
+    return ~log.unknown & log.entered(log.terminated)
 
 
 def _in_user_units(interval: Interval, log: Log) -> Interval:
@@ -100,13 +117,14 @@ def _by_own_integers(pairs: Pairs) -> tuple[Pairs, Offsets]:
 
 
 def _without_gaps(labels: Labels) -> tuple[Labels, Offsets]:
-    if all(type(label) is int and 0 <= label <= _LARGEST_POSITION for label in labels):
+    gaps = labels.names != range(len(labels))
+    if gaps and all(type(label) is int and 0 <= label <= _LARGEST_POSITION for label in labels):
         return Labels(range(labels[-1] + 1), labels.noun, labels.columns), np.array(labels.names)
     return labels, np.arange(len(labels))
 
 
 def _coverage(judge: Judge, choice: Choice, min_count: int) -> Coverage:
-    log, use = judge.counts.log, choice.estimate.use
+    log, found = judge.log, choice.estimate.result()
     supported = judge.counts.rows >= min_count
     return Coverage(
         rows=len(log),
@@ -117,12 +135,12 @@ def _coverage(judge: Judge, choice: Choice, min_count: int) -> Coverage:
         pairs=len(log.pairs),
         supported_pairs=int(np.count_nonzero(supported)),
         min_count=min_count,
-        supported_steps=float(use[supported].sum() / (use.sum() + choice.estimate.blind)),
+        supported_steps=float(found.use[supported].sum() / (found.use.sum() + found.blind)),
     )
 
 
 def _notes(judge: Judge, choice: Choice, replay: Replayed | None) -> Iterator[str]:
-    log, returns = judge.counts.log, judge.counts.returns
+    log, returns, found = judge.log, judge.counts.returns, choice.estimate.result()
     if len(unknown := np.flatnonzero(log.unknown)):
         others = f" and {len(unknown) - 1:,} more" if len(unknown) > 1 else ""
         yield (
@@ -132,13 +150,13 @@ def _notes(judge: Judge, choice: Choice, replay: Replayed | None) -> Iterator[st
     lacking = (log.pairs.total(choice.weights) < 1 - ROUNDING) & (log.pairs.counts > 0)
     for state in np.flatnonzero(lacking)[:1]:
         yield f"In state {log.states[state]!r} the policy has no action, or one never logged there."
-    if choice.estimate.blind >= _NOTICEABLE:
+    if found.blind >= _NOTICEABLE:
         yield (
-            f"With a chance of {choice.estimate.blind:.0%} (discounted), the policy comes to a "
+            f"With a chance of {found.blind:.0%} (discounted), the policy comes to a "
             "state or an action that the rows do not show. The interval allows for the best and "
             "the worst there."
         )
-    if math.isinf(choice.estimate.low):
+    if math.isinf(found.low):
         yield "The log has too few rows, or too little variety, to put any bounds on a value."
     if len(log.starts) == 1 and judge.start.shares[log.starts[0]] == 1:
         first = log.states[log.starts[0]]

@@ -1,24 +1,26 @@
 """Ways to hold out part of a log."""
 
 import math
+from typing import Any
 
 import numpy as np
 
-from tdlab.core.arrays import Flags, Floats, Offsets
+from tdlab.core.arrays import Flags, Offsets
 from tdlab.core.compilation import kernel
+from tdlab.planning.equations import span
 from tdlab.problems.log import Log
 
 _ENOUGH_TO_JUDGE = 100_000  # rows; more are better spent on choosing
 
 
-def part_of_each_pair(log: Log, rows: Floats, seed: int) -> Flags:
-    """A random half of each pair's `rows`, falling to a quarter in a long log.
+def part_of_each_pair(log: Log, seed: int) -> Flags:
+    """A random half of each pair's rows, falling to a quarter in a long log.
 
-    The number is rounded up, so no pair goes without.
+    The number is rounded up, so no pair goes without. The order is that of the log's `Grouping`.
     """
-    wanted = np.ceil(rows * np.clip(_ENOUGH_TO_JUDGE / len(log), 1 / 4, 1 / 2))
-    held, draws = np.empty(len(log), bool), np.random.default_rng(seed).random(len(log))
-    _select(log.grouping.pair, draws, np.column_stack([wanted, rows]), held)
+    share = float(np.clip(_ENOUGH_TO_JUDGE / len(log), 1 / 4, 1 / 2))
+    held, draws = np.empty(len(log), bool), np.random.default_rng(seed).random(len(log), np.float32)
+    _select(log.grouping.first_row, share, draws, held)
     return held
 
 
@@ -33,10 +35,11 @@ def half_of_the_episodes(log: Log, seed: int) -> Flags:
 
 
 @kernel
-def _select(pair: Offsets, draws: Floats, left: Floats, held: Flags) -> None:
-    """Selection sampling. `left` has the rows that each pair still wants, and still has."""
-    for row in range(len(pair)):
-        at = pair[row]
-        held[row] = draws[row] * left[at, 1] < left[at, 0]
-        left[at, 0] -= held[row]
-        left[at, 1] -= 1
+def _select(first_row: Offsets, share: float, draws: Any, held: Flags) -> None:
+    """Selection sampling: a row's chance is the rows still wanted over the rows still to come."""
+    for pair in range(len(first_row) - 1):
+        left = first_row[pair + 1] - first_row[pair]
+        wanted = math.ceil(share * left)
+        for row in span(first_row, pair):
+            taken = int(draws[row] * float(left)) < wanted
+            held[row], wanted, left = taken, wanted - taken, left - 1

@@ -1,0 +1,48 @@
+"""What a log's rewards say about the returns that it does not show."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from tdlab.core.arrays import Flags, Floats, Indices
+from tdlab.core.compilation import kernel
+from tdlab.problems.log import Log
+
+
+@dataclass(frozen=True, eq=False)
+class Returns:
+    low: float
+    typical: float
+    high: float
+    feared: float  # the worst reward at every step, so that nothing is chosen for being unknown
+    least: Floats  # the lowest reward for entering each state, and then for ending
+    most: Floats
+
+    @classmethod
+    def of(cls, log: Log, gamma: float) -> "Returns":
+        least, most = (np.full(len(log.states) + 1, bound) for bound in (np.inf, -np.inf))
+        _extremes(log.reward, log.next_state, log.terminated, least, most)
+        steps = 1 / (1 - gamma) if gamma < 1 else log.longest_episode + 1.0
+
+        def furthest(gains: Floats) -> float:
+            at_the_end, on_the_way = max(gains[-1], 0.0), steps * gains[:-1].max(initial=0.0)
+            return float(max(at_the_end, on_the_way) if gamma < 1 else at_the_end + on_the_way)
+
+        low, high = -furthest(-least), furthest(most)
+        going_on = len(log) - np.count_nonzero(log.terminated)
+        typical = float(log.reward.sum() / (len(log) - gamma * going_on or 1.0))
+        feared = steps * float(least.min(initial=0.0))
+        return cls(low, min(max(typical, low), high), high, feared, least, most)
+
+    def extreme_targets(self, later: Floats) -> tuple[float, float]:
+        """The lowest and the highest TD target in the log, given γV of each state and the end."""
+        return float((self.least + later).min()), float((self.most + later).max())
+
+
+@kernel
+def _extremes(
+    reward: Floats, next_state: Indices, terminated: Flags, least: Floats, most: Floats
+) -> None:
+    for row in range(len(reward)):
+        at = np.uint32(len(least) - 1 if terminated[row] else next_state[row])
+        least[at], most[at] = min(least[at], reward[row]), max(most[at], reward[row])
