@@ -36,7 +36,7 @@ def coded(column: Any) -> Coded:
 
 def factorize(cells: Any, *, sort: bool = False) -> tuple[Offsets, Any]:
     """pandas would size its hash table by the rows, and a smaller one stays in the cache."""
-    return pd.factorize(cells, sort=sort, size_hint=len(cells) // 8)
+    return pd.factorize(cells, sort=sort, size_hint=min(len(cells) // 8, 2**18))
 
 
 def ranked(keys: Offsets) -> tuple[NDArray[Any], int]:

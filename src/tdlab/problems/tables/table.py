@@ -57,13 +57,13 @@ class Table:
         if not used:
             self.require(*wanted)
         raw = source.columns(used, numeric)
-        try:
-            with ThreadPoolExecutor() as pool:  # pandas lets go of the GIL as it hashes
-                columns = pool.map(_prepared, raw.values(), [at in numeric for at in raw])
-                self._columns = dict(zip(raw, columns, strict=True))
+        self._length = len(raw[min(used)])
+        try:  # pandas lets go of the GIL as it hashes, and each raw column is freed once it is done
+            with ThreadPoolExecutor(os.cpu_count()) as pool:
+                columns = pool.map(lambda at: _prepared(raw.pop(at), at in numeric), sorted(used))
+                self._columns = dict(zip(sorted(used), columns, strict=True))
         except TypeError as error:
             raise Error(f"{self.name} has a cell that cannot be a label: {error}.") from error
-        self._length = len(raw[min(used)])
         self._origin = _filled_rows(list(self._columns.values()))  # None if every row is
         if self._origin is not None:
             self._length = len(self._origin)
