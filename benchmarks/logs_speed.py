@@ -8,6 +8,7 @@ The logs are written to FOLDER, and kept there for the next time.
 import sys
 import tempfile
 import tracemalloc
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -73,8 +74,8 @@ def written(folder: Path, name: str, rows: int) -> Path:
     return path
 
 
-def fit(path: Path) -> None:
-    tdlab.fit(path, gamma=0.95, endings=False)
+def fit(path: Path, gamma: float = 0.95) -> None:
+    tdlab.fit(path, gamma=gamma, endings=False)
 
 
 def bytes_a_row(path: Path, rows: int) -> float:
@@ -87,13 +88,12 @@ def bytes_a_row(path: Path, rows: int) -> float:
 
 def measure(folder: Path, name: str) -> None:
     path = written(folder, name, ROWS)
-    seconds = best_seconds(
-        {"pandas": lambda: pd.read_csv(path), "fit": lambda: fit(path)}, rounds=2
-    )
-    print(
-        f"{name}: pandas reads in {seconds['pandas']:.2f} s, tdlab fits in {seconds['fit']:.2f} s"
-    )
-    at_most(f"{name}, time over pandas'", seconds["fit"] / seconds["pandas"], 3)
+    gammas = (0.95,) if name == "four-columns" else (0.95, 1)  # that log has no endings
+    fits = {f"gamma {gamma}": partial(fit, path, gamma) for gamma in gammas}
+    seconds = best_seconds({"pandas": partial(pd.read_csv, path), **fits})
+    print(f"{name}:", ", ".join(f"{job} {taken:.2f} s" for job, taken in seconds.items()))
+    for job in fits:
+        at_most(f"{name}, {job}, time over pandas'", seconds[job] / seconds["pandas"], 3)
 
 
 def measure_memory(folder: Path) -> None:

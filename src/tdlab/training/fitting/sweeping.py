@@ -36,8 +36,7 @@ def values_of(chain: Equations, tolerance: float, guess: Floats | None) -> Float
 
 def visits_of(chain: Equations, start: Floats) -> Floats:
     """The discounted number of visits to each state: d = start + γPᵀd."""
-    visits: Floats = np.empty(chain.end)
-    starting = np.append(start, 0.0)
+    visits, starting = np.empty(chain.end), np.append(start, 0.0)
 
     def swept(waiting: Floats, started: float) -> Floats:
         waiting = waiting + started * starting
@@ -49,7 +48,7 @@ def visits_of(chain: Equations, start: Floats) -> Floats:
 
     if _fixed_point(swept, 0 * starting, settled, most_steps=500) is None:
         visits = _eliminated_visits(chain, start)
-    return np.maximum(visits, 0.0)
+    return np.where(visits > 0, visits, 0.0)
 
 
 def _eliminated_visits(chain: Equations, start: Floats) -> Any:
