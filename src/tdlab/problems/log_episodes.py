@@ -1,6 +1,5 @@
 """Puts a log's rows in order, and finds where its episodes begin, break and end."""
 
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any
 
@@ -30,14 +29,12 @@ class Episodes:
     @classmethod
     def of(cls, table: Table, terminal: Any, endings: bool | None) -> "Episodes":
         roles = ("state", "next_state") if "next_state" in table else ("state",)
-        with ThreadPoolExecutor(1) as helper:
-            untangled = helper.submit(_untangled, table)
-            states, (state, *shown) = table.labels("state", *roles)
-            table.refuse_blanks("state", state < 0)
-            terminated, truncated = table.flags("terminated"), table.flags("truncated")
+        states, (state, *shown) = table.labels("state", *roles)
+        table.refuse_blanks("state", state < 0)
+        terminated, truncated = table.flags("terminated"), table.flags("truncated")
         if shown and not endings:
             table.refuse_blanks("next_state", (shown[0] < 0) & ~terminated & ~truncated)
-        order, last, gap = untangled.result()
+        order, last, gap = _untangled(table)
         state, terminated, truncated = state[order], terminated[order], truncated[order]
         last |= terminated | truncated
         following = np.append(state[1:], np.int32(-1))

@@ -14,7 +14,7 @@ from tdlab.problems.log import Log, by_pair
 from tdlab.training.fitting.counts import Counts
 from tdlab.training.fitting.estimation import Estimate, Start, estimate, flattery, spanning
 from tdlab.training.fitting.following import Following
-from tdlab.training.fitting.improvement import leaning, logged_behaviour, safely_improved
+from tdlab.training.fitting.improvement import leaning, logged_behaviour, overlaid, safely_improved
 from tdlab.training.fitting.returns import Returns
 from tdlab.training.fitting.splitting import half_of_the_episodes, part_of_each_pair
 from tdlab.training.fitting.sweeping import dot
@@ -62,8 +62,8 @@ class Judge:
         held = part_of_each_pair(self.log, self.seed)
         stand_in = self.helper.submit(self._stand_in)
         choice = self._changes(held, min_count) or self.fixed(self.usual)
-        changed = self.pairs.total(choice.weights != self.usual)[self.pairs.state] > 0
-        return replace(choice, leaning=np.where(changed, choice.weights, stand_in.result()))
+        leans = overlaid(self.pairs, choice.weights, self.usual, stand_in.result())
+        return replace(choice, leaning=leans)
 
     def fitted_on_all(self, weights: Floats, refit: Callable[[Counts], Policy]) -> Choice:
         """No rows are left to judge such a policy, so a twin is fitted on half the episodes.
@@ -96,13 +96,13 @@ class Judge:
         trusted = counts.rows >= min_count
         if not (trusted & (usual < 1)).any():
             return None
-        later = self.helper.submit(lambda: Following.of(counts.only(held), usual, fearful=True))
+        test = self.helper.submit(counts.only, held)
+        before = self.helper.submit(lambda: Following.of(test.result(), usual, fearful=True).values)
         weights = safely_improved(counts.only(~held), usual, trusted)
         if (weights == usual).all():
             return None
-        before = later.result()
-        after = Following.of(before.counts, weights)
-        if dot(self.start.shares, (after.fearing(weights).values - before.values)[:-1]) < 0:
+        after = Following.of(test.result(), weights)
+        if dot(self.start.shares, (after.fearing(weights).values - before.result())[:-1]) < 0:
             return None
         kept = (weights == usual) & (usual < 1)
         return Choice(weights, self.helper.submit(self._held_out, after, kept), after.counts)

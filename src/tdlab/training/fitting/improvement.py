@@ -6,6 +6,7 @@ import numpy as np
 
 from tdlab.core.arrays import Flags, Floats, Offsets
 from tdlab.core.compilation import kernel
+from tdlab.core.pairs import Pairs
 from tdlab.core.policy import Policy
 from tdlab.planning.equations import span
 from tdlab.planning.solving import solve
@@ -17,7 +18,7 @@ _IMAGINED_ROWS = 10  # with the state's variance, since a lucky action also look
 _MOST_TOTAL = 1.05  # of a state's stated probabilities, which may have been rounded
 _DOWNWARD = 10.0  # the slope for worse actions; 1 for better, whose few rows may hide a rare loss
 _MOST_ROUNDS = 50
-_ROUGHNESS = 0.03  # of a typical pair's standard error: the tolerance of each round's values
+_ROUGHNESS = 0.1  # of a typical pair's standard error: the tolerance of each round's values
 _FEW_STATES = 0.005  # a round that changes no more than this share of them is the last
 
 
@@ -42,18 +43,23 @@ def safely_improved(counts: Counts, behaviour: Floats, trusted: Flags) -> Floats
     A pair that is not `trusted` never gets more probability than the behaviour gave it.
     Departure: a state either keeps the behaviour or takes one action, so a table can say which.
     """
-    pairs, weights, values = counts.log.pairs, behaviour.copy(), None
-    seen, tolerance = counts.rows > 0, _ROUGHNESS / math.sqrt(max(counts.rows.mean(), 1))
+    pairs, shown = counts.log.pairs, counts.shares(behaviour * (counts.rows > 0))
+    weights, values = shown.copy(), None
+    tolerance = _ROUGHNESS / math.sqrt(max(counts.rows.mean(), 1))
     for _ in range(_MOST_ROUNDS):
-        shown = counts.shares(weights * seen)
-        now = Following.of(counts, shown, values, fearful=True, tolerance=tolerance)
+        now = Following.of(counts, weights, values, fearful=True, tolerance=tolerance)
         values, variance = now.values, np.empty(len(pairs))
         of_state = now.state_scatter + now.usual_variance
         _variances(pairs.first, counts.rows, now.scatter, of_state, variance)
-        facts = now.weights, now.q, variance, _rounding(now.q)
-        if _improve(pairs.first, trusted, *facts, weights) <= _FEW_STATES * len(pairs.states):
+        changes = _improve(pairs.first, trusted, now.q, variance, _rounding(now.q), weights)
+        if changes <= _FEW_STATES * len(pairs.states):
             break
-    return weights
+    return overlaid(pairs, weights, shown, behaviour)
+
+
+def overlaid(pairs: Pairs, weights: Floats, original: Floats, others: Floats) -> Floats:
+    """The `weights` in the states where they depart from the `original`, and `others` elsewhere."""
+    return np.where((pairs.total(weights != original) > 0).take(pairs.state), weights, others)
 
 
 def leaning(behaviour: Floats, logged: Following) -> Floats:
@@ -92,7 +98,6 @@ def _variances(first: Offsets, rows: Floats, own: Floats, of_state: Floats, resu
 def _improve(
     first: Offsets,
     trusted: Flags,
-    now: Floats,
     q: Floats,
     variance: Floats,
     rounding: float,
@@ -108,7 +113,7 @@ def _improve(
                 best, highest = int(np.int64(pair)), bound
         gain = doubt = 0.0
         for pair in span(first, state):
-            shift = (pair == best) - now[pair]
+            shift = (pair == best) - weights[pair]
             gain, doubt = gain + shift * q[pair], doubt + shift**2 * variance[pair]
         if best >= 0 and gain > math.sqrt(doubt) + rounding:
             changes += 1

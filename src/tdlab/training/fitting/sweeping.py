@@ -12,11 +12,12 @@ import numpy as np
 from tdlab.core.arrays import Floats
 from tdlab.core.compilation import kernel
 from tdlab.planning.equations import Equations, Rows, span
-from tdlab.planning.linear import SMALL_SYSTEM
+from tdlab.planning.linear import SMALL_SYSTEM, SparseSystem
 from tdlab.planning.optimum import optimum
 from tdlab.planning.tolerance import DEFAULT_TOLERANCE
 
 _VISITS_TOLERANCE = 1e-3  # of all the episodes: the share whose later steps may be misplaced
+_STEPS = 60  # of BiCGSTAB, before elimination is considered
 
 
 def values_of(chain: Equations, tolerance: float, guess: Floats | None) -> Floats:
@@ -30,13 +31,14 @@ def values_of(chain: Equations, tolerance: float, guess: Floats | None) -> Float
 
     goal = tolerance * (rows.reward.std() + 0.01 * np.abs(rows.reward).max())
     begin = np.zeros(chain.end + 1) if guess is None else guess
-    found = _fixed_point(swept, begin, lambda error: np.abs(error).max() <= goal, most_steps=60)
+    found = _fixed_point(swept, begin, lambda error: np.abs(error).max() <= goal, _STEPS)
     return optimum(chain, DEFAULT_TOLERANCE).values if found is None else found
 
 
 def visits_of(chain: Equations, start: Floats) -> Floats:
     """The discounted number of visits to each state: d = start + γPᵀd."""
-    visits, starting = np.empty(chain.end), np.append(start, 0.0)
+    visits = np.empty(chain.end)
+    starting: Floats = np.append(start, 0.0)
 
     def swept(waiting: Floats, started: float) -> Floats:
         waiting = waiting + started * starting
@@ -46,9 +48,15 @@ def visits_of(chain: Equations, start: Floats) -> Floats:
     def settled(error: Floats) -> Any:
         return np.abs(error).sum() <= _VISITS_TOLERANCE
 
-    if _fixed_point(swept, 0 * starting, settled, most_steps=500) is None:
-        visits = _eliminated_visits(chain, start)
-    return np.where(visits > 0, visits, 0.0)
+    def iterated(steps: int) -> bool:
+        return _fixed_point(swept, 0 * starting, settled, steps) is not None
+
+    def fills() -> bool:
+        """Whether elimination could exhaust memory."""
+        return chain.end > SMALL_SYSTEM and SparseSystem(chain).iterating
+
+    done = iterated(_STEPS) or (fills() and iterated(10 * _STEPS))
+    return np.maximum(visits if done else _eliminated_visits(chain, start), 0.0)
 
 
 def _eliminated_visits(chain: Equations, start: Floats) -> Any:
