@@ -7,7 +7,7 @@ from typing import Any
 
 from tdlab.core import compilation
 from tdlab.core.parts import Packed, Part, Shape, address, user_functions
-from tdlab.core.user_code import compilation_error, snapshot
+from tdlab.core.user_code import compilation_error, module_values, snapshot
 
 # Supplied for each specialisation by `lowering.entry_globals`.
 _open: Any = None
@@ -51,7 +51,8 @@ _entries: dict[tuple[Any, ...], Callable[..., Any]] = {}
 
 def _entry(shape: Shape, name: str, kinds: tuple[Any, ...], long: bool) -> Callable[..., Any]:
     described, functions = _survey(shape)
-    key = described, name, kinds, long, *map(snapshot, functions)
+    read = ((snapshot(function), *module_values(function)) for function in functions)
+    key = described, name, kinds, long, *read
     if key not in _entries:
         with compilation.lock:
             _entries[key] = _entries.get(key) or _compile(shape, name, kinds, long)

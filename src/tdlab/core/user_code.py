@@ -5,6 +5,7 @@ import hashlib
 import re
 from collections.abc import Iterator
 from itertools import pairwise
+from pathlib import Path
 from types import CellType, CodeType, FunctionType, ModuleType
 from typing import Any
 
@@ -67,6 +68,21 @@ def snapshot(value: Any, callers: tuple[Any, ...] = ()) -> Any:
     return repr(value) if isinstance(value, int | float | str | np.number) else None
 
 
+def module_values(function: FunctionType, callers: tuple[Any, ...] = ()) -> Iterator[Any]:
+    """What a function and its helpers read through a module, as in `settings.PAY`."""
+    loads = _instructions(function.__code__)
+    names = dict.fromkeys(load.argval for load in loads if load.opname == "LOAD_ATTR")
+    read = [*_globals_read(function).values(), *_captured(function)]
+    for value in read:  # which grows by each module's attributes
+        if isinstance(value, ModuleType) and value not in callers:
+            callers = (*callers, value)
+            read += [vars(value)[name] for name in names if name in vars(value)]
+        elif _is_helper(value, function) and value not in (*callers, function):
+            yield from module_values(value, (*[it for it in callers if callable(it)], function))
+        elif not isinstance(value, FunctionType):
+            yield snapshot(value)
+
+
 def digest(*values: Any) -> str:
     """A short form of the snapshots of the functions among `values`."""
     functions = tuple(value for value in values if isinstance(value, FunctionType))
@@ -86,7 +102,7 @@ def compilation_error(failure: Exception, what: str) -> Error:
         (
             f"\n  {found[1]}, line {found[2]}: {found[3].strip()}"
             for found in re.finditer(r'File "(.*?)", line (\d+):(?:\n.*)*?\n(.*)\n\s*\^', report)
-            if "/tdlab/" not in found[1].replace("\\", "/").rpartition("site-packages")[2][-60:]
+            if is_users_file(found[1])
         ),
         "",
     )
@@ -95,6 +111,10 @@ def compilation_error(failure: Exception, what: str) -> Error:
         "Compiled code may use numbers, NumPy arrays and math. "
         "Pass compiled=False to run it as plain Python, in a debugger if you like."
     )
+
+
+def is_users_file(path: str) -> bool:
+    return not Path(path).resolve().is_relative_to(Path(__file__).resolve().parents[1])
 
 
 def _is_helper(value: Any, of: FunctionType) -> bool:

@@ -2,13 +2,13 @@
 
 import traceback
 from collections.abc import Callable
-from pathlib import Path
 
 from tdlab.core.errors import DivergenceError, Error
 from tdlab.core.exploration import UncoveredStateError
 from tdlab.core.pairs import Pairs
 from tdlab.core.parts import is_builtin
 from tdlab.core.tiles import Box
+from tdlab.core.user_code import is_users_file
 from tdlab.methods.method import setting_text
 from tdlab.methods.rule import Rule
 from tdlab.methods.setup import Setup
@@ -52,7 +52,6 @@ def divergence(setup: Setup, rule: Rule) -> DivergenceError:
 
 def _users_line(failure: Exception) -> str:
     """The innermost line of the user's own that compiled code, or a rule, had called."""
-    package = str(Path(__file__).parents[1])
     frames = traceback.extract_tb(failure.__traceback__)
-    own = [frame for frame in frames if not frame.filename.startswith(package)]
+    own = [frame for frame in frames if is_users_file(frame.filename)]
     return f"\n  {own[-1].filename}, line {own[-1].lineno}: {own[-1].line}" if own else ""
