@@ -256,6 +256,10 @@ class Watched(Chooser):
         self.action = 0
         self.b = 0.0
 
+    def chance_of(self, A: int) -> float:
+        """Of the action that was taken. A rule may pick its own, and then it is unknown: 0."""
+        return self.b if self.action == A else 0.0
+
     def choose(self, Q: ActionValues, S: int) -> int:
         self.action = self.inner.choose(Q, S)
         self.b = self.inner.probability(Q, S, self.action)

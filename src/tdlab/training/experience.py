@@ -83,9 +83,8 @@ class Tape(Observer):
         self.states: Any = np.zeros(room * width, dtype)
         self.actions = np.zeros(room, np.int64)
         self.probabilities, self.rewards = np.zeros(room), np.zeros(room)
-        self.kinds = np.zeros(
-            room, np.int8
-        )  # 0 begins an episode; else 1 + terminated + 2·truncated
+        # 0 begins an episode; otherwise 1 + terminated + 2·truncated
+        self.kinds = np.zeros(room, np.int8)
 
     @staticmethod
     def suited_to(space: Pairs | Box, policy: Watched) -> "Tape":
@@ -93,16 +92,16 @@ class Tape(Observer):
             return _VectorTape(policy, len(space.low), float)
         return Tape(policy, 1, np.int64)
 
-    def begin(self, observation: Any) -> None:
-        self.write(observation, 0.0, 0)
+    def begin(self, observation: Any, A: int) -> None:
+        self.write(observation, A, 0.0, 0)
 
-    def step(self, R: float, observation: Any, terminated: bool, truncated: bool) -> None:
-        self.write(observation, R, 1 + (1 if terminated else 0) + (2 if truncated else 0))
+    def step(self, R: float, observation: Any, A: int, terminated: bool, truncated: bool) -> None:
+        self.write(observation, A, R, 1 + (1 if terminated else 0) + (2 if truncated else 0))
 
-    def write(self, observation: Any, R: float, kind: int) -> None:
+    def write(self, observation: Any, A: int, R: float, kind: int) -> None:
         row = self.rows[0]
         self.write_state(row, observation)
-        self.actions[row], self.probabilities[row] = self.policy.action, self.policy.b
+        self.actions[row], self.probabilities[row] = A, self.policy.chance_of(A)
         self.rewards[row], self.kinds[row] = R, kind
         self.rows[0] += 1
 
@@ -116,14 +115,15 @@ class Tape(Observer):
         after = 1 + np.flatnonzero(self.kinds[1:rows])
         before, ending = after - 1, self.kinds[after] - 1
         steps = Experience(
-            *(
-                states[before],
-                self.actions[before],
-                self.probabilities[before],
-                self.rewards[after],
-            ),
-            *(states[after], self.actions[after], self.probabilities[after]),
-            *(ending & 1 > 0, ending & 2 > 0),
+            state=states[before],
+            action=self.actions[before],
+            probability=self.probabilities[before],
+            reward=self.rewards[after],
+            next_state=states[after],
+            next_action=self.actions[after],
+            next_probability=self.probabilities[after],
+            terminated=ending & 1 > 0,
+            truncated=ending & 2 > 0,
         )
         for column in states, self.actions, self.probabilities:
             column[0] = column[rows - 1]

@@ -15,10 +15,10 @@ _BEYOND_ANY_RETURN = 1e6
 class Observer(Part):
     """Watches a learner. This one keeps nothing, and so compiles to nothing."""
 
-    def begin(self, observation: Any) -> None:
+    def begin(self, observation: Any, A: int) -> None:
         pass
 
-    def step(self, R: float, observation: Any, terminated: bool, truncated: bool) -> None:
+    def step(self, R: float, observation: Any, A: int, terminated: bool, truncated: bool) -> None:
         pass
 
     def end(self, learner: "Learner", cut: bool) -> None:
@@ -57,7 +57,7 @@ class Learner(Part):
         self.S = self.rule.observe(observation)
         self.A = self.rule.begin(self.S)
         self.rule.offered.check(self.S, self.A)
-        self.tape.begin(observation)
+        self.tape.begin(observation, self.A)
         return self.A
 
     def step(self, R: float, observation: Any, terminated: bool, truncated: bool) -> int:
@@ -66,7 +66,7 @@ class Learner(Part):
         self.S = rule.observe(observation)
         self.A = rule.step(S, A, R, self.S, terminated, truncated)
         rule.tick(terminated or truncated)
-        self.tape.step(R, observation, terminated, truncated)
+        self.tape.step(R, observation, self.A, terminated, truncated)
         self.length += 1
         self.total += R
         self.largest_reward = max(self.largest_reward, abs(R))

@@ -35,9 +35,7 @@ class Leader(Learner):
         return self.A
 
     def dictate(self, A: int) -> None:
-        """A rule may pick an action without its policy, and then the probability is unknown."""
-        self.script.action = A
-        self.script.b = self.watched.b if self.watched.action == A else 0.0
+        self.script.action, self.script.b = A, self.watched.chance_of(A)
 
 
 def add_follower(driver: Driver, setup: Setup) -> Learner:
