@@ -91,3 +91,21 @@ def test_a_given_policy_may_not_take_a_masked_action():
     assert {agent.begin(0, mask=[1, 0, 1]) for _ in range(20)} == {0, 2}
     with pytest.raises(tdlab.Error, match="state 1 forbids action 1"):
         agent.begin(1, mask=[1, 0, 1])
+
+
+def test_an_info_dict_is_not_taken_for_a_truncation(agent):
+    agent.begin(0)
+    with pytest.raises(tdlab.Error, match="info"):
+        agent.step(0.0, 1, False, {"prob": 1.0})
+
+
+@pytest.mark.parametrize("method", ["monte-carlo", "prioritized-sweeping"])
+def test_a_pickle_leaves_out_unused_room(method):
+    agent = tdlab.Agent(method, Discrete(500), Discrete(6), steps=100, compiled=False)
+    agent.begin(0)
+    agent.step(1.0, 1, False)
+    packed = pickle.dumps(agent)
+    agents = agent, pickle.loads(packed)
+    for each in agents:
+        each.step(2.0, 2, True)
+    assert len(packed) < 10**6 and np.array_equal(agents[0].q, agents[1].q) and agent.q.any()

@@ -44,3 +44,25 @@ def stable_order(keys: NDArray[Any]) -> Offsets:
     # Sorting keys that carry their own positions is several times faster than argsort.
     carrying = keys.astype(np.int64, copy=False) << bits | np.arange(len(keys))
     return np.sort(carrying) & (1 << bits) - 1
+
+
+def trimmed(array: Any) -> Any:
+    """Without its trailing zeros, which in a roomy buffer are nearly all of it."""
+    used = array != 0
+    return array[: len(array) - int(used[::-1].argmax()) if used.any() else 0]
+
+
+class Compact:
+    """Stands in for a buffer in a pickle or a copy, and comes back as that buffer."""
+
+    def __init__(self, buffer: Any) -> None:
+        self.buffer = buffer
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return padded, (trimmed(self.buffer), len(self.buffer))
+
+
+def padded(head: Any, length: int) -> Any:
+    buffer = np.zeros(length, head.dtype)
+    buffer[: len(head)] = head
+    return buffer

@@ -11,20 +11,28 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from tdlab.core.arrays import Offsets
+from tdlab.core.arrays import Compact, Offsets
 from tdlab.core.errors import Error
 
 
 class Part:
     """The base of everything that runs inside the compiled loop."""
 
-    # Arrays that are always written before they are read, and so need no reset between runs.
+    # Buffers that are always written before they are read. They need no reset between runs, and
+    # `explain` follows the rewards and states that pass through them.
     scratch: ClassVar[tuple[str, ...]] = ()
     # Attributes that follow from the others. They are never saved, and so are free to change.
     _derived: ClassVar[tuple[str, ...]] = ()
 
     def _derive(self) -> None:
         """Set the derived attributes."""
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {
+            name: Compact(value) if name in type(self).scratch else value
+            for name, value in vars(self).items()
+            if name not in self._derived
+        }
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
@@ -37,9 +45,7 @@ class Constant(int):
 
 class Field(NamedTuple):
     name: str
-    offset: (
-        int  # in words from the start of its part; negative for a part shared with an earlier one
-    )
+    offset: int  # in words from its part's start; negative for a part that was placed earlier
     kind: Any  # bool, int, float, a Shape, or a tuple that begins with one of the tags below
 
 

@@ -17,7 +17,7 @@ class Rewinder(Part):
         arrays: dict[int, Any] = {
             at: array
             for part, name, array, at in packed.arrays
-            if array.flags.writeable and name not in part.scratch
+            if array.flags.writeable and name not in type(part).scratch
         }
         self._copies = [array.copy() for array in arrays.values()]
         self.words, self.count = packed.words, len(arrays)

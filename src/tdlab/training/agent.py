@@ -68,8 +68,11 @@ class Agent:
         mask: Any = None,
     ) -> Any:
         """Learn from what the last action led to. Return the next one, or None at the end."""
+        if truncated and isinstance(truncated, dict):
+            raise Error("truncated must be True or False, not the environment's info.")
         state = self._encode(observation)
-        offered = mask is not self._masks and self._see(state, mask, terminated)  # both None: skip
+        unmasked = mask is None and self._masks is None
+        offered = None if unmasked else self._see(state, mask, terminated)
         try:
             choice = self._step((reward, state, terminated, truncated))
         except FAILURES as failure:

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from tdlab.core import checks
+from tdlab.core.arrays import trimmed
 from tdlab.core.budget import Budget
 from tdlab.core.errors import Error
 from tdlab.core.exploration import Watched
@@ -56,23 +57,14 @@ def check_savable(setup: Setup) -> None:
 
 def snapshot(driver: Driver) -> Snapshot:
     """Everything that is needed, beside the problem, to go on with a run."""
-    setup, arrays, numbers = driver.setup, dict[str, Any](), {}
+    setup, numbers = driver.setup, {}
     check_savable(setup)
+    settings, arrays = _settings(setup)
     for key, _, _, value in _state(driver.root):
         if isinstance(value, np.ndarray):
-            arrays[f"state/{key}"] = _trimmed(value.ravel())
+            arrays[f"state/{key}"] = trimmed(value.ravel())
         else:
             numbers[key] = np.asarray(value).tolist()
-    settings = {}
-    for name, value in setup.method.settings().items():
-        value = getattr(setup, name) if name in ("policy", "target") else value
-        if isinstance(value, Policy) or np.ndim(value) > 0:
-            arrays[f"setting/{name}"] = np.asarray(getattr(value, "weights", value), float)
-        else:
-            record = type(value).__name__ in _RECORDS
-            settings[name] = (
-                {type(value).__name__: asdict(value)} if record else np.asarray(value).tolist()
-            )
     header = {
         "format": FORMAT,
         "version": VERSION,
@@ -86,6 +78,28 @@ def snapshot(driver: Driver) -> Snapshot:
         "state": numbers,
     }
     return Snapshot(header, arrays)
+
+
+def same_method(first: Setup, second: Setup) -> bool:
+    """Whether two runs have the same method and settings, given policies included."""
+    (plain, arrays), (other_plain, other_arrays) = _settings(first), _settings(second)
+    if (first.method.name, plain, [*arrays]) != (second.method.name, other_plain, [*other_arrays]):
+        return False
+    return all(np.array_equal(array, other_arrays[name]) for name, array in arrays.items())
+
+
+def _settings(setup: Setup) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The method's settings: those for the header, and the arrays."""
+    plain, arrays = dict[str, Any](), dict[str, Any]()
+    for name, value in setup.method.settings().items():
+        value = getattr(setup, name) if name in ("policy", "target") else value
+        if isinstance(value, Policy) or np.ndim(value) > 0:
+            arrays[f"setting/{name}"] = np.asarray(getattr(value, "weights", value), float)
+        elif type(value).__name__ in _RECORDS:
+            plain[name] = {type(value).__name__: asdict(value)}
+        else:
+            plain[name] = np.asarray(value).tolist()
+    return plain, arrays
 
 
 def write(saved: Snapshot, path: str | os.PathLike[str]) -> None:
@@ -159,12 +173,6 @@ def _state(root: Part) -> Any:
                 changes = writable or (number and not isinstance(value, Constant))
                 if changes and name not in part._derived:
                     yield f"{path.replace('.inner.', '.')}{name}", part, name, value
-
-
-def _trimmed(array: Any) -> Any:
-    """Without its trailing zeros, which in a roomy buffer are nearly all of it."""
-    used = array != 0
-    return array[: len(array) - int(used[::-1].argmax()) if used.any() else 0]
 
 
 def identity(problem: Problem) -> dict[str, Any]:
