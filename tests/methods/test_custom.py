@@ -1,6 +1,8 @@
 """A user's own rule."""
 
 import random
+import runpy
+from types import ModuleType
 
 import numpy as np
 import pytest
@@ -8,6 +10,11 @@ import pytest
 import tdlab
 
 SCALE = 1.0
+settings = ModuleType("settings")
+
+
+def pay():
+    return settings.PAY
 
 
 def scaled(reward):
@@ -131,3 +138,63 @@ def test_a_bonus_before_any_reward_is_not_divergence():
             return self.policy.choose(self.Q, S2)
 
     assert tdlab.train("FrozenLake-v1", Curious(), steps=1, compiled=False).q.sum() == 1
+
+
+def test_a_changed_attribute_of_a_module_is_noticed(monkeypatch):
+    @tdlab.method
+    class Paid(tdlab.Rule):
+        def step(self, S, A, R, S2, terminated, truncated):
+            self.Q[S, A] = pay()
+            return 0
+
+    for amount in 1.0, 2.0:
+        monkeypatch.setattr(settings, "PAY", amount, raising=False)
+        assert tdlab.train("windy", Paid(), steps=5).q.max() == amount
+
+
+def test_a_log_holds_the_actions_that_a_rule_picks_itself():
+    @tdlab.method
+    class Wandering(tdlab.Rule):
+        def step(self, S, A, R, S2, terminated, truncated):
+            self.Q[S, A] += 1
+            return self.random.below(self.Q.actions(S2))
+
+    run = tdlab.train("FrozenLake-v1", Wandering(), steps=300, log=True)
+    logged = np.zeros((16, 4))
+    np.add.at(logged, (run.log["state"], run.log["action"]), 1)
+    assert np.array_equal(logged, np.nan_to_num(run.q))
+    assert "behaviour_probability" not in run.log
+
+
+def test_a_setting_may_not_hide_a_method_of_every_rule():
+    with pytest.raises(tdlab.Error, match="may not declare 'leave'"):
+
+        @tdlab.method
+        class Leaving(tdlab.Rule):
+            leave: float = 0.5
+
+            def step(self, S, A, R, S2, terminated, truncated):
+                return 0
+
+
+def test_a_forgotten_super_is_named():
+    @tdlab.method
+    class Orphan(tdlab.Rule):
+        def __init__(self, setup):
+            self.count = 0
+
+        def step(self, S, A, R, S2, terminated, truncated):
+            return 0
+
+    with pytest.raises(tdlab.Error, match=r"super\(\).__init__"):
+        tdlab.train("windy", Orphan(), steps=5)
+
+
+def test_a_users_line_is_shown_wherever_the_file_lies(tmp_path):
+    (tmp_path / "tdlab").mkdir()
+    (path := tmp_path / "tdlab" / "rule.py").write_text(
+        "import tdlab\n@tdlab.method\nclass Typo(tdlab.Rule):\n"
+        "    def step(self, S, A, R, S2, terminated, truncated):\n        return self.Q.mxa(S)\n"
+    )
+    with pytest.raises(tdlab.Error, match=r"rule.py, line 5"):
+        tdlab.train("windy", runpy.run_path(path)["Typo"](), steps=5)

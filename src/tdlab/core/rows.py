@@ -20,7 +20,7 @@ class Rows(Part):
         self.states = states
         self.actions = Constant(actions) if actions <= NARROW else actions
         self.width = Constant(width) if width <= NARROW else width
-        self._size = states * width
+        self._size = states * width  # the cells in all; an underscore keeps it from compiled code
 
     def start(self, S: int) -> int:
         return S * self.width

@@ -105,7 +105,7 @@ class ActionValues(Part):
         raise NotImplementedError
 
 
-class Linear(ActionValues):
+class LinearValues(ActionValues):
     """Values that are sums of `features` weights, on which eligibility traces can act."""
 
     def __init__(self, rows: Rows, weights: Floats, features: int) -> None:
@@ -126,7 +126,7 @@ class Linear(ActionValues):
         return found
 
 
-class Table(Linear):
+class Table(LinearValues):
     """One weight for each state and action. `cells` says where the `initial` values go."""
 
     def __init__(self, rows: Rows, cells: Offsets, initial: Floats | float) -> None:

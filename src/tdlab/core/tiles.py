@@ -13,7 +13,7 @@ from tdlab.core.errors import Error
 from tdlab.core.labels import Labels
 from tdlab.core.parts import Constant
 from tdlab.core.rows import Rows
-from tdlab.core.tables import Linear
+from tdlab.core.tables import LinearValues
 
 MOST_WEIGHTS = 2**24  # past this, tiles are hashed into it
 MOST_DIMENSIONS = 128
@@ -92,7 +92,7 @@ class Box:
         return point
 
 
-class TileValues(Linear):
+class TileValues(LinearValues):
     """Q(S, A) as the sum of one weight from each tiling.
 
     A state is a slot in a ring, which holds the active tiles of the latest observations. A change

@@ -3,7 +3,7 @@
 import numpy as np
 
 from tdlab.core.parts import Part
-from tdlab.core.tables import Linear
+from tdlab.core.tables import LinearValues
 
 CUTOFF = 1e-8  # of the credit that a trace would give in all, the most that is ever dropped
 _RESCALE_BELOW = 0.05
@@ -27,11 +27,11 @@ class Traces(Part):
         self.cutoff = CUTOFF * (1 - fading)
         self.smallest_step = np.inf
 
-    def mark(self, Q: Linear, S: int, A: int, alpha: float) -> None:
+    def mark(self, Q: LinearValues, S: int, A: int, alpha: float) -> None:
         """z ← z + αx(S, A): the accumulating trace (12.5)."""
-        self.add(Q, S, A, alpha, 1.0, 1.0)
+        self.add(Q, S, A, alpha, share=1.0, kept=1.0)
 
-    def overlap(self, Q: Linear, S: int, A: int) -> float:
+    def overlap(self, Q: LinearValues, S: int, A: int) -> float:
         """z·x(S, A)"""
         total = 0.0
         for which in range(Q.features):
@@ -39,7 +39,7 @@ class Traces(Part):
             total += self.amounts[place] if place >= 0 else 0.0
         return total * self.scale
 
-    def add(self, Q: Linear, S: int, A: int, alpha: float, share: float, kept: float) -> None:
+    def add(self, Q: LinearValues, S: int, A: int, alpha: float, share: float, kept: float) -> None:
         """z ← kept·z + share·α, on the features of (S, A)"""
         self.smallest_step = min(self.smallest_step, alpha / Q.features)
         amount = share * alpha / (Q.features * self.scale)
@@ -53,7 +53,7 @@ class Traces(Part):
                 self.amounts[self.live] = amount
                 self.live += 1
 
-    def update(self, Q: Linear, delta: float) -> None:
+    def update(self, Q: LinearValues, delta: float) -> None:
         """w ← w + δz"""
         step = delta * self.scale
         for place in range(self.live):

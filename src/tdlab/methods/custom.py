@@ -9,7 +9,9 @@ from tdlab.core.errors import Error
 from tdlab.core.user_code import digest
 from tdlab.methods.method import REGISTRY, Control, Method, setting
 from tdlab.methods.rule import Rule, StateRule
+from tdlab.methods.setup import Setup
 
+_RESERVED = "gamma", "random", "target", "Q", "V", "begin", "observe", "leave", "tick"
 _CHECKS: dict[Any, tuple[Any, ...]] = {
     "float": (checks.number,),
     "int": (checks.whole_number, -(2**62)),
@@ -35,15 +37,22 @@ def method(rule: type[Rule]) -> type[Method]:
         "__annotations__": annotations,
         "__doc__": rule.__doc__ or "A rule of your own.",
         "__module__": rule.__module__,
-        "rule": lambda self, setup: rule(setup),
+        "rule": lambda self, setup: _made(rule, setup),
         "code_digest": lambda self: digest(*vars(rule).values()),
         **{field: _setting(rule, base, field, kind) for field, kind in annotations.items()},
     }
     return type(rule.__name__, (base,), namespace, name=name)
 
 
+def _made(rule: type[Rule], setup: Setup) -> Rule:
+    made = rule(setup)
+    if not hasattr(made, "Q"):
+        raise Error(f"{rule.__name__}.__init__ must begin with super().__init__(setup).")
+    return made
+
+
 def _setting(rule: type[Rule], base: type[Method], name: str, kind: Any) -> Any:
-    if hasattr(base, name) or name in ("gamma", "random", "target", "Q", "V"):
+    if hasattr(base, name) or name in _RESERVED:
         raise Error(f"{rule.__name__} may not declare {name!r}: every rule has it already.")
     check = _CHECKS.get(getattr(kind, "__name__", kind))
     if check is None or not hasattr(rule, name):

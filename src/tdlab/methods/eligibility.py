@@ -3,7 +3,7 @@
 from functools import partial
 
 from tdlab.core.checks import number, one_of
-from tdlab.core.tables import Linear
+from tdlab.core.tables import LinearValues
 from tdlab.core.traces import Traces
 from tdlab.methods.method import setting
 from tdlab.methods.rule import Rule
@@ -14,21 +14,21 @@ trace_setting = partial(setting, check=one_of, choices=("accumulating", "replaci
 
 
 class ReplacingTraces(Traces):
-    def mark(self, Q: Linear, S: int, A: int, alpha: float) -> None:
+    def mark(self, Q: LinearValues, S: int, A: int, alpha: float) -> None:
         """z ← α wherever x(S, A) is 1 (12.12). The state's other actions keep their traces."""
-        self.add(Q, S, A, alpha, 1.0, 0.0)
+        self.add(Q, S, A, alpha, share=1.0, kept=0.0)
 
 
 class DutchTraces(Traces):
-    def mark(self, Q: Linear, S: int, A: int, alpha: float) -> None:
+    def mark(self, Q: LinearValues, S: int, A: int, alpha: float) -> None:
         """z ← z + α(1 − z·x)x (12.11), where z has already decayed"""
-        self.add(Q, S, A, alpha, 1 - self.overlap(Q, S, A), 1.0)
+        self.add(Q, S, A, alpha, share=1 - self.overlap(Q, S, A), kept=1.0)
 
 
 class TraceRule(Rule):
     """A rule with traces `z`, which no episode inherits from the one before."""
 
-    Q: Linear
+    Q: LinearValues
     lam: float
     _divergence_hint = (
         "Accumulating traces add up on revisits, which multiplies the step size. "
@@ -42,7 +42,7 @@ class TraceRule(Rule):
         self.z = traces(self.Q.size, self.gamma * self.lam)
         self.old = 0.0  # the true online methods' V_old or Q_old
 
-    def make_values(self, setup: Setup) -> Linear:
+    def make_values(self, setup: Setup) -> LinearValues:
         return setup.action_values(ranked=False) if setup.method.learns_q else setup.state_values()
 
     def begin(self, S: int) -> int:

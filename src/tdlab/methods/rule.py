@@ -82,5 +82,9 @@ class StateRule(Rule):
     def make_values(self, setup: Setup) -> ActionValues:
         return setup.state_values()
 
+    def choose(self, S: int) -> int:
+        """The given policy's action."""
+        return self.policy.choose(self.Q, S)
+
     def value(self, S: int) -> float:
         return self.V[S]

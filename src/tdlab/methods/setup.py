@@ -20,7 +20,7 @@ from tdlab.core.randomness import Random
 from tdlab.core.rows import NARROW, CheckedRows, Rows, UnevenRows, rows_of, vector_width
 from tdlab.core.schedules import Rate, Schedule, Visits
 from tdlab.core.steering import Steered, Steering
-from tdlab.core.tables import Linear, NarrowTable, Table, WideTable
+from tdlab.core.tables import LinearValues, NarrowTable, Table, WideTable
 from tdlab.core.tiles import Box, Tiles, TileValues
 from tdlab.methods.method import Method
 
@@ -86,7 +86,7 @@ class Setup:
     def state_rows(self) -> Rows:
         return self._guarded(Rows(self.states, 1, 1))
 
-    def action_values(self, *, ranked: bool = True) -> Linear:
+    def action_values(self, *, ranked: bool = True) -> LinearValues:
         """Q. A `ranked` table keeps track of its greedy actions, so traces may not write to it."""
         if isinstance(self.space, Box):
             return self._tile_values(self.space, self.action_rows(), self.most_actions)
@@ -95,7 +95,7 @@ class Setup:
         table = (NarrowTable if narrow else WideTable) if ranked else Table
         return table(rows, *self._cells_and_initial(rows))
 
-    def values_for(self, policy: Chooser) -> Linear:
+    def values_for(self, policy: Chooser) -> LinearValues:
         """Q, for a rule that shows this policy no other values."""
         softmax = policy.inner if isinstance(policy, exploration.Watched) else policy
         if (
@@ -108,7 +108,7 @@ class Setup:
             return exploration.SoftmaxTable(rows, *self._cells_and_initial(rows), softmax)
         return self.action_values()
 
-    def state_values(self) -> Linear:
+    def state_values(self) -> LinearValues:
         """V, as the values of one action."""
         if isinstance(self.space, Box):
             return self._tile_values(self.space, self.state_rows(), 1)

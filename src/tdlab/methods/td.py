@@ -16,7 +16,7 @@ class TD0(StateRule):
         V = self.V
         G = R if terminated else R + self.gamma * V[S2]
         V.move(S, G, self.alpha(S))
-        return self.policy.choose(self.Q, S2)
+        return self.choose(S2)
 
 
 class NStepTD(NStepRule, StateRule):

@@ -7,7 +7,10 @@ from tdlab.methods.setup import Setup
 
 
 class BackwardTD(TraceRule, StateRule):
-    """TD(λ), Section 12.2:  δ = R + γV(S') − V(S);  w ← w + αδz;  z ← γλz"""
+    """TD(λ), Section 12.2:  δ = R + γV(S') − V(S);  w ← w + αδz;  z ← γλz
+
+    Traces act on the weights behind V, which are kept as a Q with the one action 0.
+    """
 
     def step(self, S: int, A: int, R: float, S2: int, terminated: bool, truncated: bool) -> int:
         V, z = self.V, self.z
@@ -15,7 +18,7 @@ class BackwardTD(TraceRule, StateRule):
         G = R if terminated else R + self.gamma * V[S2]
         z.update(self.Q, G - V[S])
         z.decay(self.gamma * self.lam)
-        return self.policy.choose(self.Q, S2)
+        return self.choose(S2)
 
 
 class TrueOnlineTD(TraceRule, StateRule):
@@ -30,7 +33,7 @@ class TrueOnlineTD(TraceRule, StateRule):
         self.Q.add(S, 0, -alpha * (V - self.old))
         z.decay(self.gamma * self.lam)
         self.old = V2
-        return self.policy.choose(self.Q, S2)
+        return self.choose(S2)
 
 
 class TDLambda(Method, name="td-lambda"):

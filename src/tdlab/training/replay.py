@@ -16,7 +16,7 @@ from tdlab.training.task import make_learner
 from tdlab.training.worlds import Outcome, World
 
 
-class Recording(World):
+class ReplayWorld(World):
     """A world that repeats some experience, pass after pass, and dictates the actions."""
 
     def __init__(self, experience: Experience, script: Scripted) -> None:
@@ -56,4 +56,4 @@ def replay_loop(setup: Setup, experience: Experience, seed: int, log: Observer) 
             "behaviour_probability. q-learning and tree-backup need none."
         )
     assert isinstance(rule.policy, Scripted)
-    return Loop(learner, Recording(experience, rule.policy), seed)
+    return Loop(learner, ReplayWorld(experience, rule.policy), seed)

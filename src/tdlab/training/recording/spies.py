@@ -11,7 +11,7 @@ import numpy as np
 from tdlab.core.exploration import Chooser, Watched
 from tdlab.core.parts import Part, is_builtin, walk
 from tdlab.core.randomness import Random
-from tdlab.core.tables import ActionValues, Linear, StateValues
+from tdlab.core.tables import ActionValues, LinearValues, StateValues
 from tdlab.core.traces import Traces
 from tdlab.methods.dyna import LastSeen
 from tdlab.methods.prioritized_sweeping import CountedModel
@@ -34,7 +34,7 @@ class _RuleSpy(Rule):
             return super().step(S, A, R, S2, terminated, truncated)
 
 
-class _TableSpy(Linear):
+class _TableSpy(LinearValues):
     _recorder: Recorder
 
     def observe(self, observation: Any) -> int:
@@ -100,11 +100,11 @@ class _PolicySpy(Chooser):
 class _TracesSpy(Traces):
     _recorder: Recorder
 
-    def mark(self, Q: Linear, S: int, A: int, alpha: float) -> None:
+    def mark(self, Q: LinearValues, S: int, A: int, alpha: float) -> None:
         self._recorder.mark(S, A, alpha)
         super().mark(Q, S, A, alpha)
 
-    def update(self, Q: Linear, delta: float) -> None:
+    def update(self, Q: LinearValues, delta: float) -> None:
         self._recorder.spread(Q, delta, partial(super().update, Q, float(delta)))
 
 
@@ -138,7 +138,7 @@ class _CountedModelSpy(CountedModel):
 
 _SPIES = {
     Rule: _RuleSpy,
-    Linear: _TableSpy,
+    LinearValues: _TableSpy,
     Chooser: _PolicySpy,
     Traces: _TracesSpy,
     LastSeen: _LastSeenSpy,
