@@ -240,3 +240,10 @@ def test_dyna_q_says_that_chance_biases_it():
 
     assert "biased" in notes("walk5")
     assert "biased" not in notes("cliff")
+
+
+def test_with_exploring_starts_the_error_covers_states_off_the_policys_path():
+    method = tdlab.MonteCarlo(exploring_starts=True, policy=tdlab.solve("cliff").policy)
+    run = tdlab.train("cliff", method, episodes=3, compiled=False)
+    errors = (run.values - tdlab.solve("cliff").values)[run.problem.live]
+    assert run.rms_error == pytest.approx(np.sqrt(np.mean(errors**2)))

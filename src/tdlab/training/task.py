@@ -72,7 +72,7 @@ class Task:
         model, policy = self.problem, self.setup.policy
         if not isinstance(model, Model):
             return None
-        if not isinstance(policy, Policy):
+        if self.starts_anywhere or not isinstance(policy, Policy):
             return model.live
         unused = policy.weights[model.outcome_pair] == 0
         return replace(model, terminated=model.terminated | unused).live
@@ -132,7 +132,7 @@ def make_setup(
 
 
 def _alpha_for_ratios(setup: Setup) -> Visits:
-    """A step size that the largest product of ratios does not carry past the target."""
+    """A step size that no product of ratios carries past the target: it starts at max(π / b)^−n."""
     pairs, method = setup.space, vars(setup.method)
     assert isinstance(pairs, Pairs)
     even = Policy.uniform(pairs).weights
