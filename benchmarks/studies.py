@@ -55,6 +55,7 @@ if __name__ == "__main__":
     steps = EPISODES * study().runs["length"].sum()
     speed = rates(
         "Figure 7.2",
+        rounds=15,
         both=(lambda: study(workers=2).summary, steps),
         one=(lambda: study(workers=1).summary, steps),
         long=(partial(long_runs, walk, 5_000_000), 5_000_000 * len(NS)),

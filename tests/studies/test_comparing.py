@@ -18,7 +18,7 @@ PAIR = [SARSA, tdlab.QLearning(alpha=0.5, epsilon=0.1)]
 
 @pytest.fixture
 def small_blocks(monkeypatch):
-    monkeypatch.setattr(comparing, "_block_size", lambda *_: 2)
+    monkeypatch.setattr(comparing, "share_size", lambda *_: 2)
 
 
 @pytest.mark.parametrize("method", METHODS, ids=repr)
@@ -26,6 +26,17 @@ def test_seed_k_is_the_run_that_train_makes(method):
     study = tdlab.compare("cliff", method, episodes=8, seeds=[4, 0, 9], measure="return", workers=1)
     run = tdlab.train("cliff", method, episodes=8, seed=9, compiled=False)
     assert study.scores[0, 2] == run.episodes["return"].mean()
+
+
+@pytest.mark.parametrize("method", [it for it in METHODS if "alpha" in it.gaps()], ids=repr)
+def test_settings_that_share_a_rule_each_get_their_own_step_size(method):
+    alphas, options = np.linspace(0.01, 0.4, 40), {"problem": "cliff", "episodes": 8}
+    measure = "return" if method.learns_q else "rms"
+    swept = tdlab.compare(methods=method, alpha=alphas, seeds=3, workers=1, **options)
+    for at in 0, 1, 39:
+        alone = tdlab.compare(methods=method, alpha=alphas[at], seeds=3, measure=measure, **options)
+        assert np.array_equal(swept.scores[at], alone.scores[0])
+    assert not np.array_equal(swept.scores[0], swept.scores[39])
 
 
 @pytest.mark.parametrize("problem", ["Taxi-v4", "CartPole-v1"])

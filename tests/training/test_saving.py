@@ -64,6 +64,10 @@ def test_given_policies_and_initial_values_are_saved(tmp_path):
     run = tdlab.train(LAKE, method, steps=100, save=tmp_path / "run", compiled=False)
     loaded = tdlab.load_run(tmp_path / "run", LAKE)
     assert np.array_equal(loaded.q, run.q) and loaded.policy(6) == 2
+    assert tdlab.train(LAKE, method, resume=loaded, steps=110, compiled=False).steps == 110
+    other = tdlab.TreeBackup(target=lambda state: 0, initial=np.arange(16.0))
+    with pytest.raises(tdlab.Error, match="other given values"):
+        tdlab.train(LAKE, other, resume=loaded, steps=110)
 
 
 @pytest.mark.parametrize(

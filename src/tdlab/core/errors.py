@@ -20,3 +20,7 @@ def did_you_mean(name: str, known: Iterable[str]) -> str:
     by_lowercase = {each.lower(): each for each in islice(known, _MOST_CANDIDATES)}
     nearest = get_close_matches(name.lower()[:200], by_lowercase, n=1)
     return f" Did you mean {by_lowercase[nearest[0]]!r}?" if nearest else ""
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -34,7 +34,8 @@ class OneStepDoubleQ(Rule):
 
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
-        self.alpha2 = setup.rate(setup.method.alpha, self.Q2.rows)
+        alpha = setup.method.alpha  # a schedule counts each table's updates apart
+        self.alpha2 = self.alpha if isinstance(alpha, float) else setup.rate(alpha, self.Q2.rows)
 
     def make_values(self, setup: Setup) -> ActionValues:
         self.Q1, self.Q2 = setup.action_values(), setup.action_values()

@@ -1,7 +1,7 @@
 """A method's settings, and the registry of methods."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import Field, dataclass, field, fields, replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, ClassVar, Self, dataclass_transform
 
@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from tdlab.methods.setup import Setup
 
 REGISTRY: dict[str, type["Method"]] = {}
+_NUMBER = int | float | None
+_SHORT = int | str | Linear | Exponential | Visits | Tiles | None  # settings that print briefly
 
 
 @dataclass(frozen=True)
@@ -40,9 +42,14 @@ class _Settings:
     """Makes each subclass a frozen dataclass, and registers it if it is given a name."""
 
     name: ClassVar[str]
+    _names: ClassVar[list[str]]
+    _checked: ClassVar[list[Field[Any]]]
 
     def __init_subclass__(cls, name: str | None = None) -> None:
         dataclass(frozen=True, kw_only=True, eq=False, repr=False)(cls)
+        declared = fields(cls)  # type: ignore[arg-type]  # listed once: a study makes thousands
+        cls._names = [each.name for each in declared]
+        cls._checked = [each for each in declared if "check" in each.metadata]
         if name is not None:
             cls.name = name
             REGISTRY[name] = cls  # type: ignore[assignment]
@@ -58,7 +65,7 @@ class _Settings:
 
     @classmethod
     def setting_names(cls) -> list[str]:
-        return [each.name for each in fields(cls)]  # type: ignore[arg-type]
+        return list(cls._names)
 
 
 class Method(_Settings):
@@ -84,9 +91,9 @@ class Method(_Settings):
     if_stochastic: ClassVar[str] = ""  # a warning, from a method that assumes determinism
 
     def __post_init__(self) -> None:
-        for each in fields(self):
+        for each in self._checked:
             value = getattr(self, each.name)
-            if "check" in each.metadata and not (value is None and each.default is None):
+            if not (value is None and each.default is None):
                 object.__setattr__(self, each.name, each.metadata["check"](each.name, value))
         if not isinstance(self.tiles, Tiles | None):
             raise Error(f"tiles must be a tdlab.Tiles, not {self.tiles!r}.")
@@ -192,12 +199,11 @@ class OnPolicy(Control):
 
 def setting_value(value: Any) -> float | str | None:
     """A setting as a table's cell: a number, or a few characters."""
-    return value if isinstance(value, int | float | None) else setting_text(value)
+    return value if isinstance(value, _NUMBER) else setting_text(value)
 
 
 def setting_text(value: Any) -> str:
     """A setting in a few characters."""
     if isinstance(value, float):
         return f"{value:g}"
-    short = int | str | Linear | Exponential | Visits | Tiles | None
-    return str(value) if isinstance(value, short) else "given"
+    return str(value) if isinstance(value, _SHORT) else "given"

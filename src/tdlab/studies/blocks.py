@@ -1,4 +1,4 @@
-"""A study's unit of work: some seeds of one setting."""
+"""A study's unit of work: some seeds of one setting, or of several that differ only in α."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -11,17 +11,18 @@ from tdlab.core.arrays import Floats, Offsets
 from tdlab.core.errors import DivergenceError
 from tdlab.core.machine import Machine
 from tdlab.core.model import Model
+from tdlab.core.parts import is_builtin
+from tdlab.methods.method import Method
 from tdlab.problems.environment import Environment
+from tdlab.problems.loading import Problem
 from tdlab.studies import measures
-from tdlab.studies.measures import DIVERGED, Curve, Sheet
-from tdlab.studies.repeats import Repeats, Single, Twin
+from tdlab.studies.measures import DIVERGED, EPISODES, RETURN, STATUS, Curve, Sheet
+from tdlab.studies.repeats import AlphaRoster, Repeats, Roster, Single, Twin
 from tdlab.training.drivers import Driver, make_driver
-from tdlab.training.failures import FAILURES, explained
 from tdlab.training.learned import Learned
 from tdlab.training.pacing import chunks
 from tdlab.training.scores import Scores
 from tdlab.training.task import Task
-from tdlab.training.train import rerun
 
 _LEAST_TWIN_STEPS = 20_000  # below this, building a second run costs more than it saves
 
@@ -31,7 +32,7 @@ class Cancelled(Exception):
 
 
 class Result(NamedTuple):
-    """What is kept of a block. Diverged runs are left out of `moments`."""
+    """What is kept of one setting in a block. Diverged runs are left out of `moments`."""
 
     runs: Floats  # [run] -> its score, then measures.FACTS
     moments: Floats  # the curves' count, sum and sum of squares, at each point
@@ -44,17 +45,22 @@ class Block:
     measure: str
     points: int
     truth: tuple[Offsets, Floats, Floats] | None  # states, their exact values, and their weights
+    alphas: list[Any]  # each setting's
 
-    def run(self, cancelled: Callable[[], bool] = bool) -> Result:
-        sheet = Sheet.blank(len(self.seeds) + 1, self.points)  # a spare row for an odd twin
-        alone = isinstance(self.task.problem, Environment) or self.measure == "value"
+    @property
+    def runs(self) -> int:
+        return len(self.alphas) * len(self.seeds)
+
+    def run(self, cancelled: Callable[[], bool] = bool) -> list[Result]:
+        """A result for each setting."""
+        sheet = Sheet.blank(self.runs + 1, self.points)  # a spare row for an odd twin
         with np.errstate(all="ignore"):
-            if alone or compilation.disabled():
+            if runs_alone(self.task.problem, self.measure):
                 for row in range(len(self.seeds)):
                     self._run_alone(sheet, row, cancelled)
             else:
                 self._run_together(sheet, cancelled)
-            return self._result(sheet)
+            return self._results(sheet)
 
     def _driver(self, sheet: Sheet, seed: int) -> Driver:
         task, gauge = self.task, measures.Length() if self.measure == "length" else None
@@ -65,25 +71,25 @@ class Block:
         return make_driver(task, seed, curve)
 
     def _run_together(self, sheet: Sheet, cancelled: Callable[[], bool]) -> None:
-        budget, seeds = self.task.setup.budget, self.seeds
-        twins = not budget.in_episodes and budget.length >= _LEAST_TWIN_STEPS and len(seeds) > 1
-        drivers: Any = [self._driver(sheet, int(seeds[0])) for _ in range(1 + twins)]
+        budget = self.task.setup.budget
+        twins = not budget.in_episodes and budget.length >= _LEAST_TWIN_STEPS and self.runs > 1
+        drivers: Any = [self._driver(sheet, int(self.seeds[0])) for _ in range(1 + twins)]
         runs = Twin(drivers[0].root, drivers[1].root) if twins else Single(drivers[0].root)
-        repeats = Repeats(runs, np.resize(seeds, len(seeds) + len(seeds) % runs.lanes))
-        machine = Machine(repeats)
+        machine = Machine(Repeats(runs, self._roster(runs.lanes)))
         run = machine.method("run", int, long=True)
-        try:
+        with drivers[0].explaining():
             # Few chunks: after each, a thread must wait its turn for the GIL.
             for steps, _ in chunks(first=4096, fastest_growth=64):
                 if run((steps,)):
                     return
                 if cancelled():
                     raise Cancelled
-        except FAILURES as failure:
-            first = drivers[0]
-            raise explained(
-                failure, first.setup, first.learner.rule, lambda: rerun(first)
-            ) from None
+
+    def _roster(self, lanes: int) -> Roster:
+        setting, seed = np.divmod(np.arange(self.runs + self.runs % lanes), len(self.seeds))
+        if not takes_any_alpha(self.task.setup.method):
+            return Roster(self.seeds[seed])
+        return AlphaRoster(self.seeds[seed], np.take(self.alphas, setting, mode="wrap"))
 
     def _run_alone(self, sheet: Sheet, row: int, cancelled: Callable[[], bool]) -> None:
         driver = self._driver(sheet, int(self.seeds[row]))
@@ -92,18 +98,13 @@ class Block:
         curve.row, values = row, []
         try:
             for _ in self._checkpoints(driver):
-                advance, sizes = driver.engage(), chunks(first=driver.first_chunk)
-                while learner.steps_left():
-                    if advance(*next(sizes)):
-                        raise DivergenceError
+                for _ in driver.advancing():
                     if cancelled():
                         raise Cancelled
                 values += [self._greedy_value(driver)] if self.measure == "value" else []
         except DivergenceError:
-            sheet.facts[row, -1] = DIVERGED
+            sheet.facts[row, STATUS] = DIVERGED
             return
-        except FAILURES as failure:
-            raise explained(failure, driver.setup, learner.rule, lambda: rerun(driver)) from None
         curve.close(learner, diverged=False)
         if values:
             sheet.sums[row], sheet.counts[row] = values, 1
@@ -122,28 +123,42 @@ class Block:
         policy = Learned(driver.learner.rule, setup, driver.space, model.looks_like).policy
         return Scores(model, policy, setup.gamma).policy_value
 
-    def _result(self, sheet: Sheet) -> Result:
-        count = len(self.seeds)
-        sums, counts, facts = sheet.sums[:count], sheet.counts[:count], sheet.facts[:count]
-        facts[:, 0] *= self.task.setup.sign
+    def _results(self, sheet: Sheet) -> list[Result]:
+        sums, counts, facts = (it[: self.runs] for it in (sheet.sums, sheet.counts, sheet.facts))
+        facts[:, RETURN] *= self.task.setup.sign
         if self.measure == "episodes":
-            curves = np.minimum(counts.cumsum(axis=1), facts[:, 2:3])
+            curves = np.minimum(counts.cumsum(axis=1), facts[:, [EPISODES]])
         else:
             curves = _carried_forward(sums / counts, counts > 0)
         final = self.measure in ("episodes", "value")
-        runs = np.empty((count, 1 + facts.shape[1]))
-        runs[:, 0] = curves[:, -1] if final else sums.sum(axis=1) / counts.sum(axis=1)
-        runs[:, 1:] = facts
-        diverged = facts[:, -1] == DIVERGED
-        runs[diverged, :-1] = curves[diverged] = np.nan
-        known = ~np.isnan(curves)
-        curves[~known] = 0.0
-        return Result(runs, np.stack([known, curves, curves * curves]).sum(axis=1))
+        scores = curves[:, -1] if final else sums.sum(axis=1) / counts.sum(axis=1)
+        runs, diverged = np.column_stack([scores, facts]), facts[:, STATUS] == DIVERGED
+        runs[diverged, : 1 + STATUS] = curves[diverged] = np.nan
+        by_setting = -1, len(self.seeds)
+        moments = _moments(curves.reshape(*by_setting, self.points))
+        return list(map(Result, runs.reshape(*by_setting, runs.shape[1]), moments))
+
+
+def runs_alone(problem: Problem, measure: str | None) -> bool:
+    """Whether each run needs a driver of its own, or else many can share a compiled call."""
+    return isinstance(problem, Environment) or measure == "value" or compilation.disabled()
+
+
+def takes_any_alpha(method: Method) -> bool:
+    """Whether runs that share a call may differ in α. A user's rule might keep a copy of it."""
+    return isinstance(method.alpha, float) and is_builtin(type(method))
 
 
 def positions(length: int, points: int) -> Offsets:
     """The last episode or step of each point on a curve."""
     return np.array([-(-point * length // points) for point in range(1, points + 1)])
+
+
+def _moments(curves: Floats) -> Floats:
+    """Over the seeds of curves[setting, seed, point], leaving out NaNs."""
+    known = ~np.isnan(curves)
+    curves[~known] = 0.0
+    return np.stack([power.sum(axis=1) for power in (known, curves, curves * curves)], axis=1)
 
 
 def _carried_forward(curves: Floats, measured: Any) -> Floats:

@@ -1,10 +1,8 @@
 """`compare`: methods, by parameter grids, by seeds."""
 
-import hashlib
 import os
 from collections.abc import Callable, Collection, Iterator, Sequence, ValuesView
 from dataclasses import asdict
-from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -14,21 +12,22 @@ from tdlab.core.arrays import Offsets
 from tdlab.core.budget import Budget
 from tdlab.core.errors import Error
 from tdlab.core.model import Model
-from tdlab.core.policy import Policy
+from tdlab.methods.method import Method
 from tdlab.problems.environment import Environment
-from tdlab.problems.loading import load
-from tdlab.studies.blocks import Block, Result
+from tdlab.problems.loading import Problem, load
+from tdlab.studies.blocks import Block, Result, runs_alone, takes_any_alpha
 from tdlab.studies.executors import run_blocks
-from tdlab.studies.folder import TABLES, Folder
-from tdlab.studies.measures import FACTS, MEASURES, Measure
+from tdlab.studies.folder import TABLES, Folder, identity_of, setting_digest
+from tdlab.studies.measures import MEASURES, Measure
 from tdlab.studies.settings import expand, names_a_setting
 from tdlab.studies.study import Study
-from tdlab.training import saving
+from tdlab.studies.tally import Tally, bundles, share_size
 from tdlab.training.scores import Scores
 from tdlab.training.task import Task, as_method, space_of
 
 DEFAULT_STEPS = 100_000
 MOST_RUNS, MOST_POINTS = 20_000_000, 20_000_000
+_WORKERS_ELSEWHERE = 16  # a guess, since an executor does not say
 
 
 def compare(
@@ -70,34 +69,37 @@ def compare(
     space = space_of(problem)
     settings = expand([as_method(method, space) for method in given or [None]], grid)
     chosen_seeds = _seeds(seeds, len(settings))
-    tasks = [Task.of(problem, setting.method, gamma, budget) for setting in settings]
+    swept = [setting.method for setting in settings]
+    tasks = _tasks(problem, swept, gamma, budget, alone=runs_alone(problem, measure))
     judged = _measure(measure, tasks)
     points = _points(points, judged, budget, len(settings))
     workers = _cores() if workers is None else checks.whole_number("workers", workers, 1, 4096)
     truths = _truths(tasks, judged)
-    folder = None if out is None else Folder(out, _identity(tasks, chosen_seeds, judged, points))
+    folder = None
+    if out is not None:
+        own = _tasks(problem, swept, gamma, budget, alone=True)
+        folder = Folder(out, identity_of(own, chosen_seeds, judged, points))
 
-    tally = _Tally(
-        len(tasks), len(chosen_seeds), points, _block_size(tasks, chosen_seeds, points, judged)
-    )
-    for key, result in folder.finished() if folder else ():
-        tally.add(key, result)
+    size = share_size(tasks[0], len(tasks) * len(chosen_seeds), points, judged)
+    tally = Tally(len(tasks), len(chosen_seeds), points, size)
+    for share, result in folder.finished() if folder else ():
+        tally.add(share, result)
 
-    def finished(key: tuple[int, int], result: Result) -> None:
-        if folder:
-            folder.record(key, result)
-        tally.add(key, result)
+    def block(bundle: list[int], first: int) -> Block:
+        task, alphas = tasks[bundle[0]], [swept[at].alpha for at in bundle]
+        return Block(task, chosen_seeds[first:][:size], judged.name, points, truths[task], alphas)
+
+    def finished(key: tuple[list[int], int], results: list[Result]) -> None:
+        for at, result in zip(key[0], results, strict=True):
+            if folder:
+                folder.record((at, key[1]), result)
+            tally.add((at, key[1]), result)
         if progress:
-            progress(1 - len(tally.waiting) / tally.blocks)
+            progress(1 - len(tally.waiting) / tally.shares)
 
-    blocks = (
-        (
-            (at, first),
-            Block(tasks[at], chosen_seeds[first:][: tally.size], judged.name, points, truths[at]),
-        )
-        for at, first in list(tally.waiting)
-    )
     workers = max(min(workers, len(tally.waiting)), 1)
+    keys = bundles(tally, tasks, judged, workers if executor is None else _WORKERS_ELSEWHERE)
+    blocks = ((key, block(*key)) for key in keys)
     run_blocks(blocks, finished, executor, workers, compiled=not isinstance(problem, Environment))
     gamma = tasks[0].setup.gamma
     numbers = tally.runs, tally.moments
@@ -110,42 +112,25 @@ def compare(
     return study
 
 
-class _Tally:
-    """Gathers blocks. Curves are added in the seeds' order, so no sum depends on who was first."""
-
-    def __init__(self, settings: int, seeds: int, points: int, size: int) -> None:
-        self.size = size
-        self.runs = np.zeros((settings, seeds, 1 + len(FACTS)))
-        self.moments = np.zeros((settings, 3, points))
-        self.waiting = dict.fromkeys(
-            (at, first) for at in range(settings) for first in range(0, seeds, size)
-        )
-        self.blocks = len(self.waiting)
-        self._next, self._early = [0] * settings, dict[tuple[int, int], Any]()
-
-    def add(self, key: tuple[int, int], result: Result) -> None:
-        if key not in self.waiting:
-            return
-        at, first = key
-        rows = self.runs[at, first : first + self.size]
-        if (rows.shape, self.moments[at].shape) != (result.runs.shape, result.moments.shape):
-            return  # a damaged record: the block is done again
-        del self.waiting[key]
-        rows[:], self._early[key] = result
-        while (at, self._next[at]) in self._early:
-            with np.errstate(invalid="ignore"):
-                self.moments[at] += self._early.pop((at, self._next[at]))
-            self._next[at] += self.size
+def _tasks(
+    problem: Problem, methods: list[Method], gamma: float | None, budget: Budget, *, alone: bool
+) -> list[Task]:
+    """A task for each method. Those that differ only in a constant α get the same one."""
+    made: dict[Any, Task] = {}
+    kinds = [
+        _all_but_alpha(method) if not alone and takes_any_alpha(method) else at
+        for at, method in enumerate(methods)
+    ]
+    for kind, method in zip(kinds, methods, strict=True):
+        if kind not in made:
+            made[kind] = Task.of(problem, method, gamma, budget)
+    return [made[kind] for kind in kinds]
 
 
-def _block_size(tasks: list[Task], seeds: Offsets, points: int, measure: Measure) -> int:
-    """Seeds in a block: worth a trip to Python, yet little to lose. It ignores the workers."""
-    budget, stepped = tasks[0].setup.budget, isinstance(tasks[0].problem, Environment)
-    steps = budget.steps or 50 * budget.length
-    work = steps * (1000 if stepped else 1) + (100_000 * points if measure.name == "value" else 0)
-    size = min(max(len(tasks) * len(seeds) // 64, 4_000_000 // work, 2), 200_000_000 // work)
-    size = min(size, 1_000_000 // points)
-    return max(size - size % 2, 1)
+def _all_but_alpha(method: Method) -> tuple[Any, ...]:
+    """Numbers are compared by value. The settings of one grid share their other objects."""
+    others = (vars(method) | {"alpha": None}).values()
+    return type(method), *[(it,) if type(it) in (int, float) else id(it) for it in others]
 
 
 def _caveats(tasks: list[Task]) -> tuple[str, ...]:
@@ -196,16 +181,16 @@ def _points(points: int | None, measure: Measure, budget: Budget, settings: int)
     return min(checks.whole_number("points", points, 1, min(most, 100_000)), budget.length)
 
 
-def _truths(tasks: list[Task], measure: Measure) -> list[Any]:
+def _truths(tasks: list[Task], measure: Measure) -> dict[Task, Any]:
     """For each task, the states that its error is measured on, their values, and their weights."""
-    if measure.name not in ("rms", "start-error"):
-        return [None] * len(tasks)
-    found: dict[Any, Any] = {}
-    keys = [tuple(_digest(it) for it in (task.setup.policy, task.setup.target)) for task in tasks]
-    for key, task in zip(keys, tasks, strict=True):
+    truths, found = dict.fromkeys(tasks), dict[Any, Any]()
+    for task in truths if measure.name in ("rms", "start-error") else ():
+        setup = task.setup
+        key = setting_digest(setup.policy), setting_digest(setup.target), task.starts_anywhere
         if key not in found:
             found[key] = _truth(task, at_start=measure.name == "start-error")
-    return [found[key] for key in keys]
+        truths[task] = found[key]
+    return truths
 
 
 def _truth(task: Task, *, at_start: bool) -> Any:
@@ -221,33 +206,3 @@ def _truth(task: Task, *, at_start: bool) -> Any:
             "to measure. Use a gamma below 1."
         )
     return states, values[states], weights[states] / weights[states].sum()
-
-
-def _digest(value: Any) -> Any:
-    if isinstance(value, Policy) or np.ndim(value) > 0:
-        return hashlib.sha256(np.asarray(getattr(value, "weights", value)).tobytes()).hexdigest()
-    return value if isinstance(value, Real | str | None) else repr(value)
-
-
-def _identity(tasks: list[Task], seeds: Offsets, measure: Measure, points: int) -> dict[str, Any]:
-    """Whatever decides a study's numbers."""
-    setup = tasks[0].setup
-    return {
-        "problem": saving.identity(tasks[0].problem) | {"name": None},
-        "gamma": setup.gamma,
-        "budget": asdict(setup.budget),
-        "seeds": {"count": len(seeds), "digest": _digest(seeds)},
-        "measure": measure.name,
-        "points": points,
-        "settings": [_described(task) for task in tasks],
-    }
-
-
-def _described(task: Task) -> dict[str, Any]:
-    setup, method = task.setup, task.setup.method
-    settings = method.settings() | {"policy": setup.policy, "target": setup.target}
-    return {
-        "method": method.name,
-        "code": method.code_digest(),
-        **{k: _digest(v) for k, v in settings.items()},
-    }

@@ -17,13 +17,13 @@ _CONNECT_SECONDS = 10
 
 def run_blocks(
     blocks: Iterable[tuple[Any, Block]],
-    finished: Callable[[Any, Result], None],
+    finished: Callable[[Any, list[Result]], None],
     executor: Any,
     workers: int,
     *,
     compiled: bool,
 ) -> None:
-    """Run each (key, block), and pass on each result as it comes.
+    """Run each (key, block), and pass on its results as they come.
 
     Compiled blocks release the GIL, so they share threads. The others need processes.
     """
@@ -54,18 +54,18 @@ def connect(address: str) -> Any:
         raise Error(f"Cannot reach a Dask scheduler at {address}: {error}") from None
 
 
-_Submit = Callable[[Block], Future[Result]]
+_Submit = Callable[[Block], Future[list[Result]]]
 
 
 def _gather(
     blocks: Iterator[tuple[Any, Block]],
-    finished: Callable[[Any, Result], None],
+    finished: Callable[[Any, list[Result]], None],
     submit: _Submit,
     in_flight: int,
     *,
     cancels: bool,
 ) -> None:
-    pending: dict[Future[Result], Any] = {}
+    pending: dict[Future[list[Result]], Any] = {}
     try:
         while True:
             pending |= {
@@ -111,6 +111,6 @@ def _packing(executor: Executor) -> _Submit:
     return lambda block: executor.submit(_unpack_and_run, cloudpickle.dumps(block, protocol=5))
 
 
-def _unpack_and_run(packed: bytes) -> Result:
+def _unpack_and_run(packed: bytes) -> list[Result]:
     block: Block = pickle.loads(packed)
     return block.run()

@@ -1,16 +1,25 @@
 """A study's folder: what the study is, the work done so far, and at last the tables."""
 
+import hashlib
 import json
 import os
 from collections.abc import Iterator
+from dataclasses import asdict
+from numbers import Real
 from typing import Any
 
 import numpy as np
 
 from tdlab.core import checks
+from tdlab.core.arrays import Offsets
 from tdlab.core.errors import Error
 from tdlab.core.files import atomic
+from tdlab.core.policy import Policy
 from tdlab.studies.blocks import Result
+from tdlab.studies.measures import Measure
+from tdlab.studies.tally import Share
+from tdlab.training import saving
+from tdlab.training.task import Task
 
 VERSION = 1
 TABLES = "summary", "runs", "curves", "differences"
@@ -18,7 +27,7 @@ _OURS = "progress.jsonl", "report.html", *(f"{table}.csv" for table in TABLES)
 
 
 class Folder:
-    """Each finished block is one appended line, so a kill can tear only the last."""
+    """Each finished share is one appended line, so a kill can tear only the last."""
 
     def __init__(self, path: str | os.PathLike[str], identity: dict[str, Any]) -> None:
         self.path = checks.path("out", path)
@@ -34,8 +43,8 @@ class Folder:
         with atomic(self.path / "study.json") as temporary:
             temporary.write_text(json.dumps(identity, indent=1))
 
-    def finished(self) -> Iterator[tuple[tuple[int, int], Result]]:
-        """The blocks that earlier attempts completed. A torn line is just done again."""
+    def finished(self) -> Iterator[tuple[Share, Result]]:
+        """The shares that earlier attempts completed. A torn line is just done again."""
         if not self._journal.exists():
             return
         with self._journal.open("rb") as lines:
@@ -46,7 +55,7 @@ class Folder:
                 except (ValueError, TypeError):
                     continue
 
-    def record(self, key: tuple[int, int], result: Result) -> None:
+    def record(self, key: Share, result: Result) -> None:
         line = json.dumps([*key, result.runs.tolist(), result.moments.tolist()])
         try:
             with self._journal.open("a") as journal:
@@ -64,3 +73,35 @@ class Folder:
                 f"{self.path} holds a different study: they differ in {' and '.join(differing)}. "
                 "Use a new folder, or delete this one."
             )
+
+
+def identity_of(tasks: list[Task], seeds: Offsets, measure: Measure, points: int) -> dict[str, Any]:
+    """Whatever decides a study's numbers."""
+    setup = tasks[0].setup
+    return {
+        "problem": saving.identity(tasks[0].problem) | {"name": None},
+        "gamma": setup.gamma,
+        "budget": asdict(setup.budget),
+        "seeds": {"count": len(seeds), "digest": setting_digest(seeds)},
+        "measure": measure.name,
+        "points": points,
+        "settings": [_described(task) for task in tasks],
+    }
+
+
+def _described(task: Task) -> dict[str, Any]:
+    setup, method = task.setup, task.setup.method
+    settings = method.settings() | {"policy": setup.policy, "target": setup.target}
+    return {
+        "method": method.name,
+        "code": method.code_digest(),
+        **{k: setting_digest(v) for k, v in settings.items()},
+    }
+
+
+def setting_digest(value: Any) -> Any:
+    if value is None or isinstance(value, str | Real):
+        return value
+    if isinstance(value, Policy) or np.ndim(value) > 0:
+        return hashlib.sha256(np.asarray(getattr(value, "weights", value)).tobytes()).hexdigest()
+    return repr(value)

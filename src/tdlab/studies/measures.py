@@ -12,6 +12,7 @@ from tdlab.training.learner import Learner, Observer
 
 FINISHED, STALLED, DIVERGED = range(3)
 FACTS = "return", "length", "episodes", "status"  # kept for every run, whatever the measure
+RETURN, LENGTH, EPISODES, STATUS = range(len(FACTS))
 _ALWAYS_AFRESH = 1024  # states
 
 
@@ -116,6 +117,7 @@ class Curve(Observer):
         if stalled:
             self.add(learner, episodes if self.in_episodes else learner.steps())
         at = self.row * self.width
-        self.facts[at], self.facts[at + 1] = self.returns / episodes, self.steps / episodes
-        self.facts[at + 2] = learner.episodes
-        self.facts[at + 3] = DIVERGED if diverged else STALLED if stalled else FINISHED
+        self.facts[at + RETURN] = self.returns / episodes
+        self.facts[at + LENGTH] = self.steps / episodes
+        self.facts[at + EPISODES] = learner.episodes
+        self.facts[at + STATUS] = DIVERGED if diverged else STALLED if stalled else FINISHED

@@ -1,12 +1,36 @@
-"""Many seeds of one setting in one compiled call, so that a tiny run costs no trip to Python."""
+"""Many runs in one compiled call, so that a tiny run costs no trip to Python."""
 
 from typing import Any
 
-from tdlab.core.arrays import Offsets
+from tdlab.core.arrays import Floats, Offsets
 from tdlab.core.compilation import inline
 from tdlab.core.parts import Part
 from tdlab.core.rewinding import Rewinder
 from tdlab.training.loop import Loop
+
+
+class Roster(Part):
+    """The seed of each run, by its row in the sheet."""
+
+    def __init__(self, seeds: Offsets) -> None:
+        self.seeds, self.count = seeds, len(seeds)
+
+    def assign(self, loop: Any, row: int) -> None:
+        loop.seed, loop.learner.log.row = self.seeds[row], row
+
+
+class AlphaRoster(Roster):
+    """Its constant step size too, so that a sweep over α builds one rule and not one for each."""
+
+    def __init__(self, seeds: Offsets, alphas: Floats) -> None:
+        super().__init__(seeds)
+        self.alphas = alphas
+
+    assign_seed = Roster.assign  # compiled code has no super()
+
+    def assign(self, loop: Any, row: int) -> None:
+        self.assign_seed(loop, row)
+        loop.learner.rule.alpha.value = self.alphas[row]
 
 
 class Single(Part):
@@ -17,8 +41,8 @@ class Single(Part):
     def __init__(self, loop: Loop) -> None:
         self.loop = loop
 
-    def assign(self, seeds: Offsets, row: int) -> None:
-        _assign(self.loop, seeds[row], row)
+    def assign(self, roster: Roster, row: int) -> None:
+        roster.assign(self.loop, row)
 
     def run(self, steps: int) -> None:
         self.loop.take(steps)
@@ -38,9 +62,9 @@ class Twin(Single):
     def __init__(self, loop: Loop, twin: Loop) -> None:
         self.loop, self.twin = loop, twin
 
-    def assign(self, seeds: Offsets, row: int) -> None:
-        _assign(self.loop, seeds[row], row)
-        _assign(self.twin, seeds[row + 1], row + 1)
+    def assign(self, roster: Roster, row: int) -> None:
+        roster.assign(self.loop, row)
+        roster.assign(self.twin, row + 1)
 
     def run(self, steps: int) -> None:
         self.twin.prepare(steps)
@@ -56,26 +80,21 @@ class Twin(Single):
 
 
 @inline
-def _assign(loop: Any, seed: int, row: int) -> None:
-    loop.seed, loop.learner.log.row = seed, row
-
-
-@inline
 def _close(loop: Any) -> None:
     loop.learner.log.close(loop.learner, loop.learner.diverged())
 
 
 class Repeats(Part):
-    def __init__(self, runs: Single, seeds: Offsets) -> None:
+    def __init__(self, runs: Single, roster: Roster) -> None:
         self.runs = runs
         self.rewinder = Rewinder(runs)
-        self.seeds, self.count, self.row = seeds, len(seeds), 0
+        self.roster, self.row = roster, 0
 
     def run(self, steps: int) -> bool:
-        """Do about `steps` steps' worth of work, and say whether all the seeds are done."""
+        """Do about `steps` steps' worth of work, and say whether all the runs are done."""
         runs, learner = self.runs, self.runs.loop.learner
-        while steps > 0 and self.row < self.count:
-            runs.assign(self.seeds, self.row)
+        while steps > 0 and self.row < self.roster.count:
+            runs.assign(self.roster, self.row)
             before = learner.steps()
             runs.run(steps)
             steps -= learner.steps() - before
@@ -84,4 +103,4 @@ class Repeats(Part):
                 self.rewinder.rewind()
                 self.row += runs.lanes
                 steps -= self.rewinder.bytes // 64
-        return self.row >= self.count
+        return self.row >= self.roster.count

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
+from functools import cached_property
 from itertools import product
 from numbers import Real
 from typing import Any
@@ -27,7 +28,7 @@ class Setting:
     parameters: dict[str, Any]  # those that were swept, or that tell it from its namesakes
     suffix: str = ""
 
-    @property
+    @cached_property
     def label(self) -> str:
         shown = (f"{name}={setting_text(value)}" for name, value in self.parameters.items())
         return " ".join([self.method.name, *shown]) + self.suffix
@@ -90,7 +91,10 @@ def _parameters(method: Method | type[Method]) -> list[str]:
 def _with(method: Method, values: dict[str, Any]) -> Method:
     if of_tiles := {name: values.pop(name) for name in _OF_TILES if name in values}:
         values["tiles"] = replace(values.get("tiles") or method.tiles or Tiles(), **of_tiles)
-    return replace(method, **values)
+    changed = object.__new__(type(method))  # as `replace` would, at half the cost
+    vars(changed).update(vars(method), **values)
+    changed.__post_init__()
+    return changed
 
 
 def _value(method: Method, name: str) -> Any:

@@ -6,14 +6,16 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from tdlab.core import checks
 from tdlab.core.arrays import Floats, Offsets
 from tdlab.core.budget import Budget
+from tdlab.core.errors import counted
 from tdlab.core.intervals import Interval, half_width, mean_and_bounds
 from tdlab.methods.method import setting_value
 from tdlab.problems.loading import Problem
 from tdlab.studies import verdicts
 from tdlab.studies.blocks import positions
-from tdlab.studies.measures import DIVERGED, FACTS, STALLED, Measure
+from tdlab.studies.measures import DIVERGED, FACTS, STALLED, STATUS, Measure
 from tdlab.studies.settings import Setting
 
 if TYPE_CHECKING:
@@ -51,8 +53,9 @@ class Study:
 
     @property
     def title(self) -> str:
-        runs = f"{len(self.seeds):,} seeds of {self.budget.length:,} {self.unit}s"
-        return f"{self.problem.name}: {len(self.settings):,} settings, {runs}, gamma {self.gamma:g}"
+        settings, seeds = counted(len(self.settings), "setting"), counted(len(self.seeds), "seed")
+        length = counted(self.budget.length, self.unit)
+        return f"{self.problem.name}: {settings}, {seeds} of {length}, gamma {self.gamma:g}"
 
     @cached_property
     def ranking(self) -> list[int]:
@@ -67,11 +70,11 @@ class Study:
     @cached_property
     def notes(self) -> tuple[str, ...]:
         """What to know before drawing conclusions."""
-        status = self._runs[..., -1]
+        status = self._runs[..., 1 + STATUS]
+        stalled = status == STALLED
         troubles = {
             "diverged": status == DIVERGED,
-            "had an episode that never ended, which is counted as far as it went": status
-            == STALLED,
+            "had an episode that never ended, which is counted as far as it went": stalled,
             "ended with a greedy policy that can loop for ever": np.isinf(self.scores),
         }
         return (
@@ -128,6 +131,8 @@ class Study:
 
     def difference(self, first: int, second: int) -> Interval:
         """The score of one row of `summary` less that of another, paired by seed."""
+        for row in first, second:
+            checks.whole_number("The row", row, -len(self.settings), len(self.settings) - 1)
         return Interval.of(self.scores[first] - self.scores[second])
 
     def __repr__(self) -> str:
@@ -139,7 +144,7 @@ class Study:
     @cached_property
     def _summary(self) -> dict[str, Any]:
         mean, low, high = (column.tolist() for column in mean_and_bounds(self.scores))
-        diverged = (self._runs[..., -1] == DIVERGED).sum(axis=1).tolist()
+        diverged = (self._runs[..., 1 + STATUS] == DIVERGED).sum(axis=1).tolist()
         return {"mean": mean, "low": low, "high": high, "diverged": diverged}
 
     @cached_property

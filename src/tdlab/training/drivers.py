@@ -1,11 +1,13 @@
 """The two ways to run a task: in the compiled loop, or through an environment's own `step`."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
 from tdlab.core import checks
-from tdlab.core.errors import Error
+from tdlab.core.budget import UNLIMITED
+from tdlab.core.errors import DivergenceError, Error
 from tdlab.core.exploration import Watched
 from tdlab.core.machine import Machine
 from tdlab.core.model import Model
@@ -16,11 +18,15 @@ from tdlab.core.tiles import Box
 from tdlab.methods.setup import Setup
 from tdlab.problems.environment import Environment
 from tdlab.training.experience import Tape
+from tdlab.training.failures import FAILURES, explained
 from tdlab.training.learner import Learner, Observer
 from tdlab.training.loop import Loop
+from tdlab.training.pacing import chunks
 from tdlab.training.stepper import Masks, Stepper, with_masks
 from tdlab.training.task import Task, make_learner
 from tdlab.training.worlds import ModelWorld, World, simulated_world
+
+_MOST_RERUN_STEPS = 50_000
 
 
 class Driver:
@@ -45,6 +51,32 @@ class Driver:
     def engage(self, **how: bool) -> Callable[[int, bool], bool]:
         """A function that takes up to so many steps and, if asked to check, reports divergence."""
         raise NotImplementedError
+
+    def advancing(self, most: int = UNLIMITED, **how: bool) -> Iterator[None]:
+        """Compile now. Then spend the budget, in short chunks of at `most` so many steps."""
+        advance, sizes = self.engage(**how), chunks(most, self.first_chunk)
+
+        def spend() -> Iterator[None]:
+            with self.explaining():
+                while self.learner.steps_left():
+                    if advance(*next(sizes)):
+                        raise DivergenceError
+                    yield
+
+        return spend()
+
+    @contextmanager
+    def explaining(self) -> Iterator[None]:
+        """Turns a failure inside the rule into an error that a user can act on."""
+        try:
+            yield
+        except FAILURES as failure:
+            raise explained(failure, self.setup, self.learner.rule, self._rerun) from None
+
+    def _rerun(self) -> None:
+        """Repeat the start of the run as plain Python."""
+        again = make_driver(self.task, self.seed, Observer())
+        again.engage(compiled=False)(_MOST_RERUN_STEPS, False)
 
 
 def make_driver(task: Task, seed: int, log: Observer, *, taped: bool = False) -> Driver:
@@ -92,10 +124,9 @@ class SteppedDriver(Driver):
         assert isinstance(task.problem, Environment)
         self.env: Any = task.problem.env
         # Only a reset tells whether there are masks. It is kept, to begin the first episode.
-        self._opening: dict[int | None, Any] = {_env_seed(seed): self._reset(_env_seed(seed))}
-        masked = "action_mask" in self._opening[_env_seed(seed)][1] and not _mask_is_advice(
-            self.env
-        )
+        observation, info = self._reset(_env_seed(seed))
+        self._opening: dict[int | None, Any] = {_env_seed(seed): (observation, info)}  # by its seed
+        masked = "action_mask" in info and not _mask_is_advice(self.env)
         super().__init__(task, with_masks(setup) if masked else setup, seed, log)
         self.root = self.learner
         self.learner.rule.random.seed(seed, AGENT)
@@ -120,12 +151,8 @@ class SteppedDriver(Driver):
 
     def _walk(self, stepper: Stepper, env_seed: int | None) -> Any:
         """A generator that is sent how many steps and episodes it may take before it pauses."""
-        env_step, learn, encode, actions = (
-            self.env.step,
-            stepper.step,
-            stepper.encode,
-            stepper.actions,
-        )
+        env_step, learn = self.env.step, stepper.step
+        encode, actions = stepper.encode, stepper.actions
         masks, offered, over = self.masks, list(range(len(actions))), True
         while True:
             steps, episodes = yield

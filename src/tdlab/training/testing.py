@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tdlab.core.budget import Budget
+from tdlab.core.budget import UNLIMITED, Budget
 from tdlab.core.exploration import Greedy
 from tdlab.core.intervals import Interval
 from tdlab.core.parts import Constant
@@ -15,7 +15,6 @@ from tdlab.training.drivers import CompiledDriver, Driver, SteppedDriver, make_w
 from tdlab.training.episode_log import EpisodeLog
 from tdlab.training.learner import Learner
 from tdlab.training.loop import Loop
-from tdlab.training.pacing import chunks
 
 LONGEST_TEST_EPISODE = 2_000  # where the problem has no time limit of its own
 
@@ -65,8 +64,7 @@ def test(trained: Driver, episodes: int, **how: bool) -> TestScore:
         from gymnasium.wrappers import TimeLimit
 
         driver.env, driver.seeded = TimeLimit(driver.env, limit or LONGEST_TEST_EPISODE), False
-    advance, sizes = driver.engage(**how), chunks(first=driver.first_chunk)
-    while learner.steps_left():
-        advance(next(sizes)[0], False)
+    for _ in driver.advancing(UNLIMITED, **how):
+        pass
     returns = trained.setup.sign * log.returns[: log.rows]
     return TestScore(**vars(Interval.of(returns)), episodes=episodes, cut=learner.cut_episodes)

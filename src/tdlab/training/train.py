@@ -9,23 +9,20 @@ import numpy as np
 
 from tdlab.core import checks
 from tdlab.core.budget import UNLIMITED, Budget
-from tdlab.core.errors import DivergenceError, Error
+from tdlab.core.errors import Error
 from tdlab.core.files import check_writable
 from tdlab.problems.loading import Problem, load
 from tdlab.training import saving
 from tdlab.training.drivers import Driver, make_driver
 from tdlab.training.episode_log import EpisodeLog
 from tdlab.training.experience import TAPE_STEPS
-from tdlab.training.failures import FAILURES, explained
-from tdlab.training.learner import Observer
-from tdlab.training.pacing import chunks, deferred_interrupt
+from tdlab.training.pacing import deferred_interrupt
 from tdlab.training.run import Run
 from tdlab.training.run_log import RunLog
-from tdlab.training.task import Task, as_method
+from tdlab.training.task import Task
 
 Path = str | os.PathLike[str]
 DEFAULT_LOGGED_STEPS = 100_000
-_MOST_RERUN_STEPS = 50_000
 
 
 class Interrupted(KeyboardInterrupt):
@@ -97,28 +94,17 @@ def drive(
     after_chunk: Callable[[], object] | None = None,
 ) -> float:
     """Run until the budget is spent or Ctrl-C is pressed, and return the seconds that it took."""
-    learner = driver.learner
-    advance = driver.engage(**how)
-    sizes = chunks(TAPE_STEPS if after_chunk else UNLIMITED, driver.first_chunk)
+    advancing = driver.advancing(TAPE_STEPS if after_chunk else UNLIMITED, **how)
     began = time.perf_counter()
-    try:
-        with deferred_interrupt() as interrupted, np.errstate(all="ignore"):
-            while learner.steps_left() and not interrupted():
-                if advance(*next(sizes)):
-                    raise DivergenceError
-                if after_chunk:
-                    after_chunk()
-                if progress:
-                    progress(learner.progress())
-    except FAILURES as failure:
-        raise explained(failure, driver.setup, learner.rule, lambda: rerun(driver)) from None
+    with deferred_interrupt() as interrupted, np.errstate(all="ignore"):
+        for _ in advancing:
+            if after_chunk:
+                after_chunk()
+            if progress:
+                progress(driver.learner.progress())
+            if interrupted():
+                break
     return time.perf_counter() - began
-
-
-def rerun(driver: Driver) -> None:
-    """Repeat the start of a run as plain Python."""
-    again = make_driver(driver.task, driver.seed, Observer())
-    again.engage(compiled=False)(_MOST_RERUN_STEPS, False)
 
 
 def load_for_training(problem: Any, options: dict[str, Any]) -> Problem:
@@ -132,9 +118,13 @@ def _resumed(resume: Run | Path, problem: Problem, budget: Budget, **given: Any)
     driver = saving.restore(saved, problem)
     setup, learner = driver.setup, driver.learner
     if given["method"] is not None:
-        method = as_method(given["method"], setup.space)
-        given["method"] = repr(Task.of(problem, method, setup.gamma, setup.budget).setup.method)
-    for name, own in ("method", repr(setup.method)), ("gamma", setup.gamma), ("seed", driver.seed):
+        asked = Task.of(problem, given["method"], setup.gamma, setup.budget).setup
+        if not saving.same_method(setup, asked):
+            other = " with other given values" * (repr(asked.method) == repr(setup.method))
+            raise Error(
+                f"The run's method is {setup.method}, and cannot change to {asked.method}{other}."
+            )
+    for name, own in ("gamma", setup.gamma), ("seed", driver.seed):
         if given[name] not in (None, own):
             raise Error(f"The run's {name} is {own}, and cannot change to {given[name]}.")
     if budget:

@@ -4,6 +4,7 @@ import math
 from functools import cached_property
 from typing import Any
 
+from tdlab.core.errors import counted
 from tdlab.core.labels import as_text
 from tdlab.core.tiles import Box
 from tdlab.studies.settings import expand
@@ -35,7 +36,7 @@ class Account:
     def facts(self) -> str:
         first, last = (self.recording.moments[at].episode for at in (0, -1))
         span = f"episode {first:,}" if first == last else f"episodes {first:,} to {last:,}"
-        steps = f"{self.steps:,} step{'s' * (self.steps > 1)}"
+        steps = counted(self.steps, "step")
         return f"{steps} in {span}, gamma {self.gamma:.15g}, seed {self.seed}"
 
     @property

@@ -8,6 +8,7 @@ from matplotlib.collections import PolyCollection
 from matplotlib.colors import ListedColormap
 from matplotlib.patches import Patch
 
+from tdlab.core.errors import counted
 from tdlab.core.geometry import Grid
 from tdlab.views.plots.boards import Board
 from tdlab.views.plots.canvas import GREEN, GREY, INK, RED, key
@@ -75,7 +76,7 @@ def draw_path(ax: Axes, board: Board, subject: Subject, *, raised: bool) -> list
     ax.plot(column, row - 0.1 * raised, color=_PATH, linewidth=width, gid="path", **style)
     greedy = subject.learned or np.isin(subject.policy.weights, (0, 1)).all()
     certain = greedy and (subject.model.probability == 1).all()
-    length = f"{len(states) - 1:,} step{'s' * (len(states) > 2)}" if ends else "it loops"
+    length = counted(len(states) - 1, "step") if ends else "it loops"
     label = f"{'path' if certain else 'likeliest path'}: {length}"
     return [key(label, color=_PATH, linestyle="-", linewidth=5)]
 
