@@ -1,6 +1,6 @@
 """Is `fit` honest? Logs are drawn from known models, and each answer is judged by the exact truth.
 
-    python benchmarks/logs.py [--logs 200] [--only NAME] [--greedy]
+    python benchmarks/logs.py [--logs 200] [--only NAME] [--rows N ...] [--greedy]
 
 ICU-Sepsis is included if the `icu-sepsis` package is installed.
 """
@@ -154,12 +154,13 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--logs", type=int, default=100, help="for each size; fewer of large ones")
     parser.add_argument("--only", default="", help="the cases with this in their name")
+    parser.add_argument("--rows", type=int, nargs="+", help="sizes other than each case's own")
     parser.add_argument("--greedy", action="store_true", help="study the plain greedy answer")
     given = parser.parse_args()
     everything = []
     for case in (case for case in cases() if given.only in case.name):
         results = {}
-        for rows in case.sizes:
+        for rows in given.rows or case.sizes:
             logs = max(min(given.logs, given.logs * 200_000 // rows), given.logs // 5, 1)
             each = study(case, rows, logs, greedy=given.greedy)
             everything.append(each)

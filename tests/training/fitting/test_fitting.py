@@ -183,6 +183,7 @@ def test_without_a_discount():
         tdlab.fit(endless, gamma=1)
     absorbed = log("a,x,-1,z", "z,x,0,z", header="s,a,r,sp")
     assert by_label(tdlab.fit(absorbed, gamma=1)) == {"a": -1, "z": 0}
+    assert tdlab.fit(absorbed[1:], gamma=1).coverage.supported_steps == 0
     tempting = tdlab.fit(log(*["a,stay,1,a,0", "a,go,0,END,1"] * 30), gamma=1)
     assert tempting.policy.probabilities("a")["go"] > 0
     cut_in_a_loop = tdlab.fit(log("a,x,-1,END,1", "a,x,-1,b,0", "b,x,-1,b,0"), gamma=1)

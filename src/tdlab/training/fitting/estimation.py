@@ -47,7 +47,9 @@ def estimate(policy: Following, start: Start, kept: Flags | bool = False) -> Est
 
     The `policy` must not be fearful.
     """
-    counts, values, visits = policy.counts, policy.values, visits_of(policy.chain, start.shares)
+    counts, values = policy.counts, policy.values
+    # Even a small chance of a blind step matters, since it is multiplied by the range of returns.
+    visits = visits_of(policy.chain, start.shares, 1e-7 if policy.blind.any() else 1e-3)
     pairs, returns, rows = counts.log.pairs, counts.returns, counts.rows
     # The visits tell what the solver's last small errors add up to.
     errors = pairs.total(policy.weights * policy.q) + policy.blind * returns.typical - values[:-1]

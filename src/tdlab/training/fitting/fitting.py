@@ -27,7 +27,6 @@ from tdlab.training.fitting.result import Fit
 from tdlab.training.task import as_method
 
 MIN_COUNT = 10
-_SURELY = 0.998  # as near to 1 as a chain's visits are known
 
 
 def fit(
@@ -66,7 +65,8 @@ def fit(
     read = read_log(log, **options)
     with ThreadPoolExecutor(1) as helper:
         judge = Judge(read, gamma, _start(read, start), seed, helper)
-        if gamma == 1 and not read.terminated.any() and judge.behaviour.result().blind > _SURELY:
+        unended = gamma == 1 and not read.terminated.any()
+        if unended and judge.behaviour.result().blind > 1 - ROUNDING:
             raise Error(f"No episode of {read.name} ends, so it has no total. Use a gamma below 1.")
         if method is not None:
             learner = _aimed(as_method(method, read.pairs), policy, judge.counts)

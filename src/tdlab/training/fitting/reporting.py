@@ -135,7 +135,7 @@ def _coverage(judge: Judge, choice: Choice, min_count: int) -> Coverage:
         pairs=len(log.pairs),
         supported_pairs=int(np.count_nonzero(supported)),
         min_count=min_count,
-        supported_steps=float(found.use[supported].sum() / (found.use.sum() + found.blind)),
+        supported_steps=float(found.use[supported].sum() / (found.use.sum() + found.blind or 1.0)),
     )
 
 

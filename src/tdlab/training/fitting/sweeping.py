@@ -16,7 +16,6 @@ from tdlab.planning.linear import SMALL_SYSTEM, SparseSystem
 from tdlab.planning.optimum import optimum
 from tdlab.planning.tolerance import DEFAULT_TOLERANCE
 
-_VISITS_TOLERANCE = 1e-3  # of all the episodes: the share whose later steps may be misplaced
 _STEPS = 60  # of BiCGSTAB, before elimination is considered
 
 
@@ -35,8 +34,11 @@ def values_of(chain: Equations, tolerance: float, guess: Floats | None) -> Float
     return optimum(chain, DEFAULT_TOLERANCE).values if found is None else found
 
 
-def visits_of(chain: Equations, start: Floats) -> Floats:
-    """The discounted number of visits to each state: d = start + γPᵀd."""
+def visits_of(chain: Equations, start: Floats, tolerance: float) -> Floats:
+    """The discounted number of visits to each state: d = start + γPᵀd.
+
+    At most a share `tolerance` of the episodes have their later steps misplaced.
+    """
     visits = np.empty(chain.end)
     starting: Floats = np.append(start, 0.0)
 
@@ -46,7 +48,7 @@ def visits_of(chain: Equations, start: Floats) -> Floats:
         return waiting
 
     def settled(error: Floats) -> Any:
-        return np.abs(error).sum() <= _VISITS_TOLERANCE
+        return np.abs(error).sum() <= tolerance
 
     def iterated(steps: int) -> bool:
         return _fixed_point(swept, 0 * starting, settled, steps) is not None
