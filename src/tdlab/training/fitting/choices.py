@@ -60,9 +60,9 @@ class Judge:
     def safe(self, min_count: int) -> Choice:
         """The changes that the log supports, and elsewhere a stand-in for the behaviour."""
         held = part_of_each_pair(self.log, self.seed)
-        stand_in = self.helper.submit(self._stand_in)
+        elsewhere = self.helper.submit(self._leaning)
         choice = self._changes(held, min_count) or self.fixed(self.usual)
-        leans = overlaid(self.pairs, choice.weights, self.usual, stand_in.result())
+        leans = overlaid(self.pairs, choice.weights, self.usual, elsewhere.result())
         return replace(choice, leaning=leans)
 
     def fitted_on_all(self, weights: Floats, refit: Callable[[Counts], Policy]) -> Choice:
@@ -87,7 +87,7 @@ class Judge:
         own = self.judged(counts, weights)
         return Choice(weights, self.helper.submit(spanning, fair.result(), own), test)
 
-    def _stand_in(self) -> Floats:
+    def _leaning(self) -> Floats:
         return leaning(self.usual, self._logged.result().fearing(self.counts.frequencies))
 
     def _changes(self, held: Flags, min_count: int) -> Choice | None:
