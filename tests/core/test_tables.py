@@ -43,6 +43,8 @@ class Probe(Part):
         (NarrowTable, [8, 8]),
         (WideTable, [20, 1, 9]),
         (Table, [5, 2]),
+        (Table, [25, 43]),
+        (WideTable, [32, 3]),
     ],
 )
 def test_the_best_value_and_its_ties_survive_any_updates(kind, counts, compiled):

@@ -9,7 +9,7 @@ import pytest
 from registered import METHODS, model
 
 import tdlab
-from tdlab.studies import comparing, executors
+from tdlab.studies import comparing, executors, tally
 from tdlab.studies.settings import expand
 
 SARSA = tdlab.Sarsa(alpha=0.5, epsilon=0.1)
@@ -19,6 +19,7 @@ PAIR = [SARSA, tdlab.QLearning(alpha=0.5, epsilon=0.1)]
 @pytest.fixture
 def small_blocks(monkeypatch):
     monkeypatch.setattr(comparing, "share_size", lambda *_: 2)
+    monkeypatch.setattr(tally, "_BLOCK_SECONDS", 0)
 
 
 @pytest.mark.parametrize("method", METHODS, ids=repr)
@@ -65,6 +66,19 @@ def test_the_numbers_do_not_depend_on_where_they_run(small_blocks):
         assert curves(workers=1).equals(curves(workers=3)) and curves().equals(
             curves(executor=pool)
         )
+
+
+@pytest.mark.parametrize("budget", [{"episodes": 5}, {"steps": 20_000}], ids=str)
+def test_the_numbers_do_not_depend_on_how_shares_are_dealt(small_blocks, monkeypatch, budget):
+    def study(calls):
+        options = {"alpha": [0.1, 0.2, 0.3], "seeds": 7, "workers": 1, "progress": calls.append}
+        return tdlab.compare("cliff", SARSA, **options, **budget)
+
+    singly = study(single_calls := [])
+    monkeypatch.setattr(tally, "_BLOCK_SECONDS", 1e9)
+    together = study(joint_calls := [])
+    assert (len(single_calls), len(joint_calls)) == (12, 3)
+    assert together.runs.equals(singly.runs) and together.curves.equals(singly.curves)
 
 
 def test_curves_are_means_over_seeds_with_students_intervals():

@@ -11,6 +11,7 @@ from tdlab.core.primitives import add_and_rank, bit_count, lowest_bit, rarely, s
 from tdlab.core.rows import Rows
 
 _PADDING = np.finfo(np.float64).min  # fills the cells that no action uses
+_LONG_ROW = 24  # actions
 
 # A row's ranking, in bytes: a bit for each greedy action, the first of them, and the only one.
 _TIES, _FIRST, _ONLY, _RANK_BYTES, _SEVERAL = 0, 1, 2, 4, 255
@@ -51,6 +52,8 @@ class ActionValues(Part):
         return self.rows.count(S)
 
     def max(self, S: int) -> float:
+        if self.actions(S) > _LONG_ROW:
+            return self.narrow_down(S)[0]
         best = self[S, 0]
         for A in range(1, self.actions(S)):
             best = max(best, self[S, A])
@@ -72,13 +75,32 @@ class ActionValues(Part):
 
     def scan(self, S: int) -> tuple[float, int, int]:
         """The best value, the first action that has it, and how many do."""
-        best, first, ties = self[S, 0], 0, 1
-        for A in range(1, self.actions(S)):
+        begin, end = 0, self.actions(S)
+        if end > _LONG_ROW:
+            _, begin, end = self.narrow_down(S)
+        best, first, ties = self[S, begin], begin, 1
+        for A in range(begin + 1, end):
             value = self[S, A]
             ties = 1 if value > best else ties + (value == best)
             first = A if value > best else first
             best = max(best, value)
         return best, first, ties
+
+    def narrow_down(self, S: int) -> tuple[float, int, int]:
+        """A long row's best value, and a range of actions that holds all its ties.
+
+        Eight values are compared at a time, so that few comparisons wait for one another.
+        """
+        actions, best, begin, end = self.actions(S), self[S, 0], 0, 1
+        for start in range(0, actions, 8):
+            A = min(start, actions - 8)
+            top = max(self.best_of_four(S, A), self.best_of_four(S, A + 4))
+            begin, end = select(top > best, A, begin), select(top >= best, A + 8, end)
+            best = max(best, top)
+        return best, begin, end
+
+    def best_of_four(self, S: int, A: int) -> float:
+        return max(max(self[S, A], self[S, A + 1]), max(self[S, A + 2], self[S, A + 3]))
 
     def scan_for_greedy(self, S: int, bits: int) -> int:
         best, A, ties = self.scan(S)

@@ -1,5 +1,6 @@
-"""A study's unit of work: some seeds of one setting, or of several that differ only in α."""
+"""A study's unit of work: some shares of seeds, of settings that differ at most in α."""
 
+import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
@@ -32,35 +33,36 @@ class Cancelled(Exception):
 
 
 class Result(NamedTuple):
-    """What is kept of one setting in a block. Diverged runs are left out of `moments`."""
+    """What is kept of one share. Diverged runs are left out of `moments`."""
 
     runs: Floats  # [run] -> its score, then measures.FACTS
     moments: Floats  # the curves' count, sum and sum of squares, at each point
 
 
+class Done(NamedTuple):
+    results: list[Result]  # by share
+    seconds: float
+
+
 @dataclass(frozen=True)
 class Block:
     task: Task
-    seeds: Offsets
+    seeds: Offsets  # [share, seed]
     measure: str
     points: int
     truth: tuple[Offsets, Floats, Floats] | None  # states, their exact values, and their weights
-    alphas: list[Any]  # each setting's
+    alphas: list[Any]  # each share's
 
-    @property
-    def runs(self) -> int:
-        return len(self.alphas) * len(self.seeds)
-
-    def run(self, cancelled: Callable[[], bool] = bool) -> list[Result]:
-        """A result for each setting."""
-        sheet = Sheet.blank(self.runs + 1, self.points)  # a spare row for an odd twin
+    def run(self, cancelled: Callable[[], bool] = bool) -> Done:
+        began = time.perf_counter()
+        sheet = Sheet.blank(self.seeds.size + 1, self.points)  # a spare row for an odd twin
         with np.errstate(all="ignore"):
             if runs_alone(self.task.problem, self.measure):
-                for row in range(len(self.seeds)):
+                for row in range(self.seeds.size):
                     self._run_alone(sheet, row, cancelled)
             else:
                 self._run_together(sheet, cancelled)
-            return self._results(sheet)
+            return Done(self._results(sheet), time.perf_counter() - began)
 
     def _driver(self, sheet: Sheet, seed: int) -> Driver:
         task, gauge = self.task, measures.Length() if self.measure == "length" else None
@@ -71,9 +73,9 @@ class Block:
         return make_driver(task, seed, curve)
 
     def _run_together(self, sheet: Sheet, cancelled: Callable[[], bool]) -> None:
-        budget = self.task.setup.budget
-        twins = not budget.in_episodes and budget.length >= _LEAST_TWIN_STEPS and self.runs > 1
-        drivers: Any = [self._driver(sheet, int(self.seeds[0])) for _ in range(1 + twins)]
+        budget, several = self.task.setup.budget, self.seeds.size > 1
+        twins = several and not budget.in_episodes and budget.length >= _LEAST_TWIN_STEPS
+        drivers: Any = [self._driver(sheet, int(self.seeds.flat[0])) for _ in range(1 + twins)]
         runs = Twin(drivers[0].root, drivers[1].root) if twins else Single(drivers[0].root)
         machine = Machine(Repeats(runs, self._roster(runs.lanes)))
         run = machine.method("run", int, long=True)
@@ -86,13 +88,14 @@ class Block:
                     raise Cancelled
 
     def _roster(self, lanes: int) -> Roster:
-        setting, seed = np.divmod(np.arange(self.runs + self.runs % lanes), len(self.seeds))
+        rows = np.arange(self.seeds.size + self.seeds.size % lanes) % self.seeds.size
+        seeds = self.seeds.ravel()[rows]
         if not takes_any_alpha(self.task.setup.method):
-            return Roster(self.seeds[seed])
-        return AlphaRoster(self.seeds[seed], np.take(self.alphas, setting, mode="wrap"))
+            return Roster(seeds)
+        return AlphaRoster(seeds, np.array(self.alphas)[rows // self.seeds.shape[1]])
 
     def _run_alone(self, sheet: Sheet, row: int, cancelled: Callable[[], bool]) -> None:
-        driver = self._driver(sheet, int(self.seeds[row]))
+        driver = self._driver(sheet, int(self.seeds.flat[row]))
         learner, curve = driver.learner, driver.learner.log
         assert isinstance(curve, Curve)
         curve.row, values = row, []
@@ -124,7 +127,7 @@ class Block:
         return Scores(model, policy, setup.gamma).policy_value
 
     def _results(self, sheet: Sheet) -> list[Result]:
-        sums, counts, facts = (it[: self.runs] for it in (sheet.sums, sheet.counts, sheet.facts))
+        sums, counts, facts = sheet.sums[:-1], sheet.counts[:-1], sheet.facts[:-1]
         facts[:, RETURN] *= self.task.setup.sign
         if self.measure == "episodes":
             curves = np.minimum(counts.cumsum(axis=1), facts[:, [EPISODES]])
@@ -134,9 +137,8 @@ class Block:
         scores = curves[:, -1] if final else sums.sum(axis=1) / counts.sum(axis=1)
         runs, diverged = np.column_stack([scores, facts]), facts[:, STATUS] == DIVERGED
         runs[diverged, : 1 + STATUS] = curves[diverged] = np.nan
-        by_setting = -1, len(self.seeds)
-        moments = _moments(curves.reshape(*by_setting, self.points))
-        return list(map(Result, runs.reshape(*by_setting, runs.shape[1]), moments))
+        moments = _moments(curves.reshape(*self.seeds.shape, self.points))
+        return list(map(Result, runs.reshape(*self.seeds.shape, runs.shape[1]), moments))
 
 
 def runs_alone(problem: Problem, measure: str | None) -> bool:
@@ -155,7 +157,7 @@ def positions(length: int, points: int) -> Offsets:
 
 
 def _moments(curves: Floats) -> Floats:
-    """Over the seeds of curves[setting, seed, point], leaving out NaNs."""
+    """Over the seeds of curves[share, seed, point], leaving out NaNs."""
     known = ~np.isnan(curves)
     curves[~known] = 0.0
     return np.stack([power.sum(axis=1) for power in (known, curves, curves * curves)], axis=1)

@@ -15,13 +15,13 @@ from tdlab.core.model import Model
 from tdlab.methods.method import Method
 from tdlab.problems.environment import Environment
 from tdlab.problems.loading import Problem, load
-from tdlab.studies.blocks import Block, Result, runs_alone, takes_any_alpha
+from tdlab.studies.blocks import Block, Done, runs_alone, takes_any_alpha
 from tdlab.studies.executors import run_blocks
 from tdlab.studies.folder import TABLES, Folder, identity_of, setting_digest
 from tdlab.studies.measures import MEASURES, Measure
 from tdlab.studies.settings import expand, names_a_setting
 from tdlab.studies.study import Study
-from tdlab.studies.tally import Tally, bundles, share_size
+from tdlab.studies.tally import Dealer, Share, Tally, share_size
 from tdlab.training.scores import Scores
 from tdlab.training.task import Task, as_method, space_of
 
@@ -85,21 +85,24 @@ def compare(
     for share, result in folder.finished() if folder else ():
         tally.add(share, result)
 
-    def block(bundle: list[int], first: int) -> Block:
-        task, alphas = tasks[bundle[0]], [swept[at].alpha for at in bundle]
-        return Block(task, chosen_seeds[first:][:size], judged.name, points, truths[task], alphas)
+    workers = max(min(workers, len(tally.waiting)), 1)
+    dealer = Dealer(tally, tasks, workers if executor is None else _WORKERS_ELSEWHERE)
 
-    def finished(key: tuple[list[int], int], results: list[Result]) -> None:
-        for at, result in zip(key[0], results, strict=True):
+    def block(shares: list[Share]) -> Block:
+        task, alphas = tasks[shares[0][0]], [swept[at].alpha for at, _ in shares]
+        own_seeds = np.array([chosen_seeds[first : first + size] for _, first in shares])
+        return Block(task, own_seeds, judged.name, points, truths[task], alphas)
+
+    def finished(shares: list[Share], done: Done) -> None:
+        dealer.note(shares, done.seconds)
+        for share, result in zip(shares, done.results, strict=True):
             if folder:
-                folder.record((at, key[1]), result)
-            tally.add((at, key[1]), result)
+                folder.record(share, result)
+            tally.add(share, result)
         if progress:
             progress(1 - len(tally.waiting) / tally.shares)
 
-    workers = max(min(workers, len(tally.waiting)), 1)
-    keys = bundles(tally, tasks, judged, workers if executor is None else _WORKERS_ELSEWHERE)
-    blocks = ((key, block(*key)) for key in keys)
+    blocks = ((shares, block(shares)) for shares in dealer)
     run_blocks(blocks, finished, executor, workers, compiled=not isinstance(problem, Environment))
     gamma = tasks[0].setup.gamma
     numbers = tally.runs, tally.moments

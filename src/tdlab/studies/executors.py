@@ -9,7 +9,7 @@ from itertools import islice
 from typing import Any
 
 from tdlab.core.errors import Error
-from tdlab.studies.blocks import Block, Result
+from tdlab.studies.blocks import Block, Done
 
 _IN_FLIGHT_ELSEWHERE = 512
 _CONNECT_SECONDS = 10
@@ -17,7 +17,7 @@ _CONNECT_SECONDS = 10
 
 def run_blocks(
     blocks: Iterable[tuple[Any, Block]],
-    finished: Callable[[Any, list[Result]], None],
+    finished: Callable[[Any, Done], None],
     executor: Any,
     workers: int,
     *,
@@ -35,9 +35,9 @@ def run_blocks(
                 finished(key, block.run())
             return
         elif compiled:
-            submit, in_flight = _on_threads(workers, cleanup), 4 * workers
+            submit, in_flight = _on_threads(workers, cleanup), 2 * workers
         else:
-            submit, in_flight = _on_processes(workers, cleanup), 4 * workers
+            submit, in_flight = _on_processes(workers, cleanup), 2 * workers
         # Our own processes are killed instead, and their pool trips over a cancelled future.
         _gather(iter(blocks), finished, submit, in_flight, cancels=compiled or executor is not None)
 
@@ -54,18 +54,18 @@ def connect(address: str) -> Any:
         raise Error(f"Cannot reach a Dask scheduler at {address}: {error}") from None
 
 
-_Submit = Callable[[Block], Future[list[Result]]]
+_Submit = Callable[[Block], Future[Done]]
 
 
 def _gather(
     blocks: Iterator[tuple[Any, Block]],
-    finished: Callable[[Any, list[Result]], None],
+    finished: Callable[[Any, Done], None],
     submit: _Submit,
     in_flight: int,
     *,
     cancels: bool,
 ) -> None:
-    pending: dict[Future[list[Result]], Any] = {}
+    pending: dict[Future[Done], Any] = {}
     try:
         while True:
             pending |= {
@@ -111,6 +111,6 @@ def _packing(executor: Executor) -> _Submit:
     return lambda block: executor.submit(_unpack_and_run, cloudpickle.dumps(block, protocol=5))
 
 
-def _unpack_and_run(packed: bytes) -> list[Result]:
+def _unpack_and_run(packed: bytes) -> Done:
     block: Block = pickle.loads(packed)
     return block.run()

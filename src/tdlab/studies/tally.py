@@ -1,6 +1,7 @@
 """How a study's runs are divided into blocks, and how their results are gathered."""
 
-from collections import defaultdict
+import math
+from collections import defaultdict, deque
 from collections.abc import Iterator
 from typing import Any
 
@@ -15,6 +16,7 @@ Share = tuple[int, int]  # some seeds of one setting: its position, and that of 
 
 _WORTH_A_TRIP, _LITTLE_TO_LOSE = 4_000_000, 200_000_000  # steps
 _MOST_CELLS = 1_000_000  # of a block's curves
+_BLOCK_SECONDS = 0.1
 
 
 class Tally:
@@ -47,35 +49,38 @@ class Tally:
 
 def share_size(task: Task, runs: int, points: int, measure: Measure) -> int:
     """Seeds in a share. A study's folder records shares, so this must ignore the workers."""
-    work = _work(task, points, measure)
+    budget, stepped = task.setup.budget, isinstance(task.problem, Environment)
+    steps = budget.steps or 50 * budget.length
+    work = steps * (1000 if stepped else 1) + (100_000 * points if measure.name == "value" else 0)
     size = max(runs // 64, _WORTH_A_TRIP // work, 2)
     size = min(size, _LITTLE_TO_LOSE // work, _MOST_CELLS // points)
     return max(size - size % 2, 1)
 
 
-def bundles(
-    tally: Tally, tasks: list[Task], measure: Measure, workers: int
-) -> Iterator[tuple[list[int], int]]:
-    """The settings and the first seed of each block.
+class Dealer:
+    """Deals the waiting shares into blocks, which changes no number.
 
-    Small shares of one task join up: fewer at a time near the end, so that no worker waits.
+    Shares of one task that prove quick go together: fewer near the end, so that no worker waits.
     """
-    (_, seeds, _), points = tally.runs.shape, tally.moments.shape[-1]
-    runs = min(4 * _WORTH_A_TRIP // _work(tasks[0], points, measure), _MOST_CELLS // points)
-    most, left = runs // min(tally.size, seeds), len(tally.waiting)
-    alike = defaultdict[tuple[Task, int], list[int]](list)
-    for at, first in tally.waiting:
-        alike[tasks[at], first].append(at)
-    for (_, first), settings in alike.items():
-        while settings:
-            count = max(min(most, len(settings), left // (2 * workers - 1)), 1)
-            yield settings[:count], first
-            del settings[:count]
-            left -= count
 
+    def __init__(self, tally: Tally, tasks: list[Task], workers: int) -> None:
+        self._tally, self._tasks, self._workers = tally, tasks, workers
+        self._seconds: dict[str, float] = {}  # of each method's latest share
 
-def _work(task: Task, points: int, measure: Measure) -> int:
-    """A guess at one run's cost, in compiled steps."""
-    budget, stepped = task.setup.budget, isinstance(task.problem, Environment)
-    steps = budget.steps or 50 * budget.length
-    return steps * (1000 if stepped else 1) + (100_000 * points if measure.name == "value" else 0)
+    def __iter__(self) -> Iterator[list[Share]]:
+        tally, left = self._tally, len(self._tally.waiting)
+        seeds, points = tally.runs.shape[1], tally.moments.shape[-1]
+        alike = defaultdict[tuple[Task, int], deque[Share]](deque)
+        for at, first in tally.waiting:
+            alike[self._tasks[at], min(tally.size, seeds - first)].append((at, first))
+        for (task, size), shares in alike.items():
+            while shares:
+                quick = int(_BLOCK_SECONDS / self._seconds.get(task.setup.method.name, math.inf))
+                fair, room = left // (2 * self._workers - 1), _MOST_CELLS // (size * points)
+                count = max(min(quick, fair, room, len(shares)), 1)
+                yield [shares.popleft() for _ in range(count)]
+                left -= count
+
+    def note(self, shares: list[Share], seconds: float) -> None:
+        method = self._tasks[shares[0][0]].setup.method
+        self._seconds[method.name] = max(seconds, 1e-6) / len(shares)
