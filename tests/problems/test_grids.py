@@ -49,6 +49,7 @@ def test_a_large_map_full_of_punctuation_is_text(tmp_path):
         ("slip: lots\nSG", "slip must be a number"),
         ("wind: 1\nSG", "each of the 2 columns"),
         ("rewards: 1\nx: 2\nSx", "a line of its own"),
+        ("slip: 0.1\nSlip: 0.2\nSG", "Line 2 gives 'slip' a second"),
         (".CG", "needs a start"),
         ("\n", "empty"),
     ],

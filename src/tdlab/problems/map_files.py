@@ -30,18 +30,22 @@ def is_map(path: Any) -> bool:
 def read_map(path: Any, options: dict[str, Any]) -> Model:
     """`options` take the place of the file's own settings."""
     lines = File(path).lines()
-    settings: dict[str, Any] = {"name": Path(path).name, "rewards": {}}
+    settings: dict[str, Any] = {"rewards": {}}
     try:
         for number, line in enumerate(lines):
             if setting := _SETTING.match(line):
                 name, text = setting[1], setting[2].strip()
                 if len(name) == 1:
-                    settings["rewards"][name] = _value(text)
+                    into, value = settings["rewards"], _value(text)
                 else:
-                    settings[name.lower()] = _setting(name.lower(), text)
+                    name = name.lower()
+                    into, value = settings, _setting(name, text)
+                if into.setdefault(name, value) != value:
+                    raise Error(f"Line {number + 1} gives {name!r} a second, different value.")
                 lines[number] = ""  # so that the map's lines keep their numbers
         for name in settings | options:
             checks.one_of("setting", name, _OPTIONS)
+        settings.setdefault("name", Path(path).name)
         return gridworld(lines, **settings | options)
     except Error as error:
         raise Error(f"{path}: {error}") from None

@@ -63,7 +63,10 @@ class Simulator:
     @cached_property
     def space(self) -> Pairs | Box:
         if self.states is None:
-            low, high = (np.ravel(np.asarray(side, float)) for side in (self.low, self.high))
+            try:
+                low, high = (np.ravel(np.asarray(side, float)) for side in (self.low, self.high))
+            except (TypeError, ValueError):
+                raise Error("low and high must each be a number or a list of numbers.") from None
             if low.shape != high.shape:
                 raise Error(f"low has {len(low)} entries, but high has {len(high)}.")
             return Box(low, high, Labels(range(whole_number("actions", self.actions)), "action"))
