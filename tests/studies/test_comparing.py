@@ -9,7 +9,7 @@ import pytest
 from registered import METHODS, model
 
 import tdlab
-from tdlab.studies import comparing, executors, tally
+from tdlab.studies import executors, plan, tally
 from tdlab.studies.settings import expand
 
 SARSA = tdlab.Sarsa(alpha=0.5, epsilon=0.1)
@@ -18,7 +18,7 @@ PAIR = [SARSA, tdlab.QLearning(alpha=0.5, epsilon=0.1)]
 
 @pytest.fixture
 def small_blocks(monkeypatch):
-    monkeypatch.setattr(comparing, "share_size", lambda *_: 2)
+    monkeypatch.setattr(plan, "share_size", lambda *_: 2)
     monkeypatch.setattr(tally, "_BLOCK_SECONDS", 0)
 
 
@@ -223,3 +223,10 @@ def test_ctrl_c_kills_worker_processes_without_cancelling(monkeypatch):
     with pytest.raises(KeyboardInterrupt):
         tdlab.compare("Acrobot-v1", SARSA, steps=10**6, seeds=20, workers=2)
     assert {(future.done(), future.cancelled()) for future in submitted} == {(True, False)}
+
+
+def test_a_study_that_fails_at_once_leaves_its_folder_free(tmp_path):
+    options = {"problem": "cliff", "episodes": 2, "seeds": 2, "out": tmp_path}
+    with pytest.raises(tdlab.Error, match="initial"):
+        tdlab.compare(methods=tdlab.Sarsa(initial=np.zeros(3)), **options)
+    assert tdlab.compare(methods=SARSA, **options).scores.shape == (1, 2)

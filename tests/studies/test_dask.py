@@ -11,7 +11,7 @@ import pytest
 from distributed import Client, LocalCluster
 
 import tdlab
-from tdlab.studies import comparing
+from tdlab.studies import plan
 
 
 @pytest.fixture(scope="module")
@@ -25,7 +25,7 @@ def client():
 
 
 def test_the_numbers_equal_the_local_ones_though_a_worker_is_killed(client, monkeypatch):
-    monkeypatch.setattr(comparing, "share_size", lambda *_: 2)
+    monkeypatch.setattr(plan, "share_size", lambda *_: 2)
     study = {"problem": "Taxi-v4", "methods": "q-learning", "steps": 2_000_000, "seeds": 60}
     local = tdlab.compare(**study)
     victims, killed_at = list(client.run(os.getpid).values()), []

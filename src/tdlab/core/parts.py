@@ -23,6 +23,8 @@ class Part:
     scratch: ClassVar[tuple[str, ...]] = ()
     # Attributes that follow from the others. They are never saved, and so are free to change.
     _derived: ClassVar[tuple[str, ...]] = ()
+    # Set by a `Rewinder`, which has packed this part already, so that its owner need not.
+    _packed: "Packed | None" = None
 
     def _derive(self) -> None:
         """Set the derived attributes."""
@@ -119,7 +121,7 @@ class Packed:
 
     def _place(self, part: Part) -> tuple[int, Shape]:
         start, fields = len(self._values), []
-        if (packed := vars(part).get("_packed")) is not None:  # as by a Rewinder; it needs no sync
+        if (packed := part._packed) is not None:  # Python never reads its numbers again
             self._values += packed._values
             self._codes += packed._codes
             self._placed[id(part)] = start, packed.shape

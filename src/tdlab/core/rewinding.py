@@ -13,7 +13,7 @@ class Rewinder(Part):
 
     def __init__(self, root: Part) -> None:
         self.root = root
-        vars(root)["_packed"] = packed = Packed(root)  # so that its owner need not pack it again
+        root._packed = packed = Packed(root)
         arrays: dict[int, Any] = {
             at: array
             for part, name, array, at in packed.arrays

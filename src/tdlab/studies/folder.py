@@ -6,7 +6,7 @@ import os
 from collections.abc import Iterator
 from dataclasses import asdict
 from numbers import Real
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -62,6 +62,14 @@ class Folder:
                 journal.write(f"\n{line}")
         except OSError as error:
             raise Error(f"Cannot write {self._journal}: {error.strerror}.") from error
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: object, failure: object, trace: object) -> None:
+        """A study that failed before any work was done must not bar its corrected self."""
+        if isinstance(failure, Error) and not self._journal.exists():
+            (self.path / "study.json").unlink(missing_ok=True)
 
     def _check(self, identity: dict[str, Any]) -> None:
         try:
