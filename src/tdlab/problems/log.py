@@ -12,6 +12,7 @@ from tdlab.core.compilation import kernel
 from tdlab.core.labels import Labels
 from tdlab.core.pairs import Pairs
 
+STATED_ROUNDING = 0.05  # of the sum of a state's stated probabilities
 _COLUMNS = "state", "action", "reward", "next_state", "terminated", "over", "probability"
 
 
@@ -73,6 +74,16 @@ class Log:
         """The states that an episode entered without ending, and that no row leaves."""
         unknown: Flags = self.pairs.counts == 0
         return unknown & self.entered(~self.terminated) if unknown.any() else unknown
+
+    @cached_property
+    def stated_behaviour(self) -> Floats | None:
+        """Each pair's probability, if the log gives them and they describe one policy."""
+        if self.probability is None:
+            return None
+        stated, pair = np.empty(len(self.pairs)), self.grouping.pair
+        stated[pair] = self.probability
+        possible = self.pairs.total(stated).max() <= 1 + STATED_ROUNDING
+        return stated if possible and (stated[pair] == self.probability).all() else None
 
     def entered(self, rows: Flags) -> Flags:
         """The states that these rows lead to."""

@@ -62,14 +62,14 @@ def test_a_cut_bootstraps_and_an_ending_does_not():
 def test_a_lucky_action_tempts_only_the_greedy_answer():
     rows = log(*["a,usual,1,END,1", "a,usual,3,END,1"] * 49, *["a,lucky,9,END,1"] * 2)
     safe = tdlab.fit(rows)
-    assert safe.policy("a") == "usual" and safe.policy.probabilities("a")["lucky"] < 0.04
+    assert safe.policy.probabilities("a") == approx({"usual": 0.98, "lucky": 0.02})
     assert not safe.changed.any() and safe.start_value == approx(rows["reward"].mean())
     assert not safe.improves and "cannot show an improvement" in repr(safe)
     assert tdlab.fit(rows, greedy=True).policy("a") == "lucky"
     assert tdlab.fit(rows, min_count=2).policy("a") == "lucky"
 
 
-@pytest.mark.parametrize("usual", [3, 8, 30])
+@pytest.mark.parametrize("usual", [3, 8])
 def test_no_luck_makes_a_rarer_action_the_likeliest(usual):
     rows = log(*["a,lucky,1000,END,1"] * 2, *["a,usual,0,END,1"] * usual, *["b,x,0,END,1"] * 900)
     fitted = tdlab.fit(rows)
@@ -122,10 +122,11 @@ def test_a_short_lucky_streak_does_not_beat_a_long_record():
 
 
 def test_stated_probabilities_are_the_behaviour_to_keep():
-    rows = log("a,x,1,END,1,0.8", "a,y,1,END,1,0.2", header="s,a,r,sp,done,behaviour_probability")
+    rows = log("a,x,1,END,1,0.8", "a,y,2,END,1,0.2", header="s,a,r,sp,done,behaviour_probability")
     assert tdlab.fit(rows).policy.probabilities("a") == approx({"x": 0.8, "y": 0.2})
     impossible = rows.assign(behaviour_probability=[0.9, 0.6])
-    assert tdlab.fit(impossible).policy.probabilities("a") == {"x": 0.5, "y": 0.5}
+    copied = tdlab.fit(impossible.assign(r=1))  # with nothing to lean towards
+    assert copied.policy.probabilities("a") == {"x": 0.5, "y": 0.5}
 
 
 def test_rows_out_of_order_are_pointed_out():

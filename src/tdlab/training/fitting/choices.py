@@ -60,7 +60,7 @@ class Judge:
     def safe(self, min_count: int) -> Choice:
         """The changes that the log supports, and elsewhere a stand-in for the behaviour."""
         held = part_of_each_pair(self.log, self.seed)
-        elsewhere = self.helper.submit(self._leaning)
+        elsewhere = self.helper.submit(self._leaning, min_count)
         choice = self._changes(held, min_count) or self.fixed(self.usual)
         leans = overlaid(self.pairs, choice.weights, self.usual, elsewhere.result())
         return replace(choice, leaning=leans)
@@ -87,8 +87,9 @@ class Judge:
         own = self.judged(counts, weights)
         return Choice(weights, self.helper.submit(spanning, fair.result(), own), test)
 
-    def _leaning(self) -> Floats:
-        return leaning(self.usual, self._logged.result().fearing(self.counts.frequencies))
+    def _leaning(self, min_count: int) -> Floats:
+        logged = self._logged.result().fearing(self.counts.frequencies)
+        return leaning(self.usual, logged, trusted=self.counts.rows >= min_count)
 
     def _changes(self, held: Flags, min_count: int) -> Choice | None:
         """The `held` rows judge the policy that the others choose, and drop it if it is worse."""

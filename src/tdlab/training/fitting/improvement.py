@@ -10,12 +10,12 @@ from tdlab.core.pairs import Pairs
 from tdlab.core.policy import Policy
 from tdlab.planning.equations import span
 from tdlab.planning.solving import solve
+from tdlab.problems.log import STATED_ROUNDING
 from tdlab.training.fitting.counts import Counts
 from tdlab.training.fitting.following import Following
 
 _PESSIMISM = 3.0  # standard errors; the best of many actions is often just the luckiest
 _IMAGINED_ROWS = 10  # with the state's variance, since a lucky action also looks steady
-_MOST_TOTAL = 1.05  # of a state's stated probabilities, which may have been rounded
 _DOWNWARD = 10.0  # the slope for worse actions; 1 for better, whose few rows may hide a rare loss
 _MOST_ROUNDS = 50
 _ROUGHNESS = 0.1  # of a typical pair's standard error: the tolerance of each round's values
@@ -24,13 +24,8 @@ _FEW_STATES = 0.005  # a round that changes no more than this share of them is t
 
 def logged_behaviour(counts: Counts) -> Floats:
     """Among the logged actions: as the log states it if that is one policy, or else counted."""
-    log, pair = counts.log, counts.log.grouping.pair
-    if log.probability is not None:
-        stated = np.empty(len(log.pairs))
-        stated[pair] = log.probability
-        if (stated[pair] == log.probability).all() and log.pairs.total(stated).max() <= _MOST_TOTAL:
-            return counts.shares(stated)
-    return counts.frequencies
+    stated = counts.log.stated_behaviour
+    return counts.frequencies if stated is None else counts.shares(stated)
 
 
 def greedy(counts: Counts) -> Policy:
@@ -62,12 +57,13 @@ def overlaid(pairs: Pairs, weights: Floats, original: Floats, others: Floats) ->
     return np.where((pairs.total(weights != original) > 0).take(pairs.state), weights, others)
 
 
-def leaning(behaviour: Floats, logged: Following) -> Floats:
+def leaning(behaviour: Floats, logged: Following, trusted: Flags) -> Floats:
     """A stand-in for the behaviour, tilted towards the actions that did better when `logged`.
 
     A few rows show a mix of actions poorly, and copying it is as likely to lose as to gain. So each
     probability is scaled by exp(slope · (q − the commonest action's q) / (σ √ the state's rows)),
-    which fades as the counts grow sure. No action catches up with the commonest.
+    which fades as the counts grow sure. No action catches up with the commonest, and beside a
+    `trusted` action no other gains at all. A mix that the log states in full needs no lean.
     """
     counts, pairs = logged.counts, logged.counts.log.pairs
     top, rows = pairs.highest(behaviour)[pairs.state], pairs.total(counts.rows)[pairs.state]
@@ -75,7 +71,18 @@ def leaning(behaviour: Floats, logged: Following) -> Floats:
     spread = math.sqrt(logged.usual_variance) + _rounding(logged.q) or 1.0
     ahead = (logged.q - lead) / (spread * np.sqrt(rows))
     scaled = behaviour * np.exp(np.clip(np.minimum(ahead, _DOWNWARD * ahead), -30, 30))
-    return counts.shares(np.minimum(scaled, np.maximum(top - 0.5 / rows, behaviour)))
+    leant = counts.shares(np.minimum(scaled, np.maximum(top - 0.5 / rows, behaviour)))
+    supported = counts.shares(leant * trusted)
+    excess = np.maximum(leant - behaviour, 0) * ~trusted * pairs.total(supported)[pairs.state]
+    leant += supported * pairs.total(excess)[pairs.state] - excess
+    return np.where(_is_stated_in_full(counts)[pairs.state], behaviour, leant)
+
+
+def _is_stated_in_full(counts: Counts) -> Flags:
+    log = counts.log
+    if log.stated_behaviour is None:
+        return np.zeros(len(log.states), bool)
+    return log.pairs.total(log.stated_behaviour) >= 1 - STATED_ROUNDING
 
 
 def _rounding(q: Floats) -> float:
