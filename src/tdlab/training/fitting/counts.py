@@ -61,6 +61,7 @@ class Counts:
         """The rows, less one for each state's mean."""
         return float(self.rows.sum() - np.count_nonzero(self.log.pairs.total(self.rows)))
 
+    @cached_property
     def incomplete(self) -> Flags:
         """The pairs that have an outcome in the log, but not in these rows."""
         whole = Counts.of(self.log, self.gamma, self.returns)

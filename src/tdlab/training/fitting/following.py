@@ -55,7 +55,7 @@ class Following:
         if counts.gamma == 1 and (stuck := trapped(chain)).any():
             # A cycle that earns nothing is as good as an end, unless other rows show a way out.
             # Any other cycle must have a way out too, to where these rows do not show.
-            leaks = pairs.total(weights * counts.incomplete()) > 0
+            leaks = pairs.total(weights * counts.incomplete) > 0
             weights[(stuck & ~can_reach(chain, leaks | (chain.rows.reward != 0)))[pairs.state]] = 0
             lost = trapped(chained())
             weights[lost[pairs.state]], blind[lost], dreaded = 0.0, 1.0, dreaded | lost
