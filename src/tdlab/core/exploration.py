@@ -15,7 +15,8 @@ from tdlab.core.randomness import Random
 from tdlab.core.rows import Rows
 from tdlab.core.sampling import draws
 from tdlab.core.schedules import Rate
-from tdlab.core.tables import ActionValues, Table
+from tdlab.core.tables import Table
+from tdlab.core.values import ActionValues
 
 _LOW_HALF = 2**32 - 1
 

@@ -13,9 +13,9 @@ from tdlab.core.errors import Error
 from tdlab.core.exploration import Chooser
 from tdlab.core.randomness import Random
 from tdlab.core.rows import Rows
-from tdlab.core.tables import ActionValues
 from tdlab.core.tiles import Box
 from tdlab.core.user_code import digest
+from tdlab.core.values import ActionValues
 
 
 @dataclass(frozen=True, eq=False)

@@ -13,7 +13,7 @@ from tdlab.core.errors import Error
 from tdlab.core.labels import Labels
 from tdlab.core.parts import Constant
 from tdlab.core.rows import Rows
-from tdlab.core.tables import LinearValues
+from tdlab.core.values import LinearValues
 
 MOST_WEIGHTS = 2**24  # past this, tiles are hashed into it
 MOST_DIMENSIONS = 128

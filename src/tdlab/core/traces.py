@@ -3,7 +3,7 @@
 import numpy as np
 
 from tdlab.core.parts import Part
-from tdlab.core.tables import LinearValues
+from tdlab.core.values import LinearValues
 
 CUTOFF = 1e-8  # of the credit that a trace would give in all, the most that is ever dropped
 _RESCALE_BELOW = 0.05

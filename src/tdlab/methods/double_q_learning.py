@@ -3,7 +3,7 @@
 from typing import Any
 
 from tdlab.core.arrays import Floats, Offsets
-from tdlab.core.tables import ActionValues
+from tdlab.core.values import ActionValues
 from tdlab.methods.method import Control
 from tdlab.methods.rule import Rule
 from tdlab.methods.setup import Setup

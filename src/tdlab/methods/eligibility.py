@@ -3,8 +3,8 @@
 from functools import partial
 
 from tdlab.core.checks import number, one_of
-from tdlab.core.tables import LinearValues
 from tdlab.core.traces import Traces
+from tdlab.core.values import LinearValues
 from tdlab.methods.method import setting
 from tdlab.methods.rule import Rule
 from tdlab.methods.setup import Setup

@@ -4,7 +4,8 @@ from typing import Any, ClassVar
 
 from tdlab.core.parts import Constant, Part
 from tdlab.core.randomness import Random
-from tdlab.core.tables import ActionValues, StateValues
+from tdlab.core.tables import StateValues
+from tdlab.core.values import ActionValues
 from tdlab.methods.setup import Setup
 
 

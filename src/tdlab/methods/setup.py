@@ -20,8 +20,9 @@ from tdlab.core.randomness import Random
 from tdlab.core.rows import NARROW, CheckedRows, Rows, UnevenRows, rows_of, vector_width
 from tdlab.core.schedules import Rate, Schedule, Visits
 from tdlab.core.steering import Steered, Steering
-from tdlab.core.tables import LinearValues, NarrowTable, Table, WideTable
+from tdlab.core.tables import NarrowTable, Table, WideTable
 from tdlab.core.tiles import Box, Tiles, TileValues
+from tdlab.core.values import LinearValues
 from tdlab.methods.method import Method
 
 

@@ -15,9 +15,9 @@ from tdlab.core.pairs import Pairs
 from tdlab.core.parts import Part, walk
 from tdlab.core.policy import Policy
 from tdlab.core.steering import Steering
-from tdlab.core.tables import ActionValues
 from tdlab.core.tiles import Box, TileValues
 from tdlab.core.user_code import snapshot
+from tdlab.core.values import ActionValues
 from tdlab.methods.rule import Rule
 from tdlab.methods.setup import Setup
 

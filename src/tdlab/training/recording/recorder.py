@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from tdlab.core.errors import Error
-from tdlab.core.tables import ActionValues
+from tdlab.core.values import ActionValues
 from tdlab.methods.rule import Rule
 from tdlab.training.recording.traced import Source, Traced, Visit, settled
 from tdlab.training.recording.updates import Change, Moment, Update

@@ -10,8 +10,8 @@ from tdlab.core import checks
 from tdlab.core.budget import UNLIMITED, Budget
 from tdlab.core.errors import Error
 from tdlab.core.pairs import Pairs
-from tdlab.core.tables import ActionValues
 from tdlab.core.tiles import Box
+from tdlab.core.values import ActionValues
 from tdlab.methods.setup import Setup
 from tdlab.problems.loading import Problem
 from tdlab.training.drivers import Driver, make_driver

@@ -11,8 +11,9 @@ import numpy as np
 from tdlab.core.exploration import Chooser, Watched
 from tdlab.core.parts import Part, is_builtin, walk
 from tdlab.core.randomness import Random
-from tdlab.core.tables import ActionValues, LinearValues, StateValues
+from tdlab.core.tables import StateValues
 from tdlab.core.traces import Traces
+from tdlab.core.values import ActionValues, LinearValues
 from tdlab.methods.dyna import LastSeen
 from tdlab.methods.prioritized_sweeping import CountedModel
 from tdlab.methods.rule import Rule
