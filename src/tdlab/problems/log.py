@@ -92,8 +92,22 @@ class Log:
         return entered
 
     @cached_property
+    def last_rows(self) -> Offsets:
+        return np.flatnonzero(self.over)
+
+    @cached_property
     def longest_episode(self) -> int:
-        return int(np.diff(np.flatnonzero(self.over), prepend=-1).max())
+        return int(np.diff(self.last_rows, prepend=-1).max())
+
+    def endings_by_the_clock(self) -> int:
+        """If the longest episodes all end, how many do so on a pair that goes on in other rows."""
+        last, groups = self.last_rows, self.grouping
+        ends, longest = self.terminated[last], np.diff(last, prepend=-1) == self.longest_episode
+        if not ends[longest].all():
+            return 0
+        endings = np.bincount(groups.pair[last[ends]], minlength=len(self.pairs))
+        goes_on = endings < np.diff(groups.first_row)
+        return int(np.count_nonzero(goes_on[groups.pair[last[longest]]]))
 
     def only(self, kept: Flags) -> "Log":
         """Some of the rows. No return reaches across those that are left out."""

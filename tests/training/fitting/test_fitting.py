@@ -137,6 +137,22 @@ def test_rows_out_of_order_are_pointed_out():
     assert "out of order" in tdlab.fit(rows[::-1]).notes[0]
 
 
+def test_a_time_limit_flagged_as_an_ending_is_pointed_out():
+    lake = tdlab.load("FrozenLake-v1", time_limit=8)
+    rows = tdlab.train(lake, tdlab.TD(), steps=2_000, log=True).log
+    cut = (rows["truncated"] & ~rows["terminated"]).sum()
+    merged = rows.assign(terminated=rows["terminated"] | rows["truncated"], truncated=False)
+    (note,) = [note for note in tdlab.fit(merged).notes if "time limit" in note]
+    assert int(note.split()[0]) >= cut > 10 and "step 8," in note
+    assert "time limit" not in str(tdlab.fit(rows))
+
+    clock = 16 * merged.groupby("episode").cumcount()
+    with_a_clock = merged.assign(
+        state=rows["state"] + clock, next_state=rows["next_state"] + clock + 16
+    )
+    assert "time limit" not in str(tdlab.fit(with_a_clock))
+
+
 @pytest.mark.parametrize("gamma", [0.9, 1])
 @pytest.mark.parametrize("costs", [False, True])
 def test_a_plentiful_log_gives_the_optimum(costs, gamma):

@@ -22,6 +22,7 @@ from tdlab.training.fitting.sweeping import dot
 
 _LARGEST_POSITION = 100_000  # a larger integer label is an id, and no place in an array
 _NOTICEABLE = 0.005
+_NO_COINCIDENCE = 10  # episodes that end at the same, latest step
 _FOR_TABLES = 1e-6  # the tolerance of `values` and `q`
 
 
@@ -146,6 +147,12 @@ def _notes(judge: Judge, choice: Choice, replay: Replayed | None) -> Iterator[st
         yield (
             f"Nothing is known of what follows state {log.states[unknown[0]]!r}{others}. The "
             f"values assume the worst that the log allows: {log.sign * returns.feared + 0.0:.6g}."
+        )
+    if (timed := log.endings_by_the_clock()) >= _NO_COINCIDENCE:
+        yield (
+            f"{timed:,} episodes end at step {log.longest_episode:,}, and none goes further. If "
+            "that is a time limit, flag those rows as truncated, not terminated: as endings they "
+            "look like chance, which distorts every value."
         )
     lacking = (log.pairs.total(choice.weights) < 1 - ROUNDING) & (log.pairs.counts > 0)
     for state in np.flatnonzero(lacking)[:1]:
