@@ -42,6 +42,14 @@ def test_the_usual_headers_with_sparse_ids(header, rows, tmp_path):
     assert (episodes(read), read.reward.tolist(), read.notes) == (["1 30 (1)"], [5, 6], ())
 
 
+@pytest.mark.parametrize("slip", ["RUN", "run.", "ｒｕｎ"])
+def test_labels_that_look_alike_stay_apart_and_are_pointed_out(slip):
+    read = read_log(log("a,run,1,a", f"a,{slip},1,a", "a,rest,1,a", header=PLAIN))
+    (note,) = read.notes
+    assert len(read.actions) == 3
+    assert "'run'" in note and repr(slip) in note and "different actions" in note
+
+
 def test_a_workbook(tmp_path):
     log("a,x,1,b,0", "b,x,2,,1").to_excel(tmp_path / "log.xlsx", index=False)
     assert episodes(read_log(tmp_path / "log.xlsx")) == ["a b END"]

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -52,7 +53,7 @@ def read_log(source: Any, terminal: Any = None, endings: bool | None = None, **o
         probability=_probabilities(table)[rows.order] if "behaviour_probability" in table else None,
         starts=rows.state[rows.begins & ~rows.idle],
         costs=costs,
-        notes=tuple(_notes(table, blind, rows.breaks)),
+        notes=(*_notes(table, blind, rows.breaks), *_slips(rows.states), *_slips(actions)),
     )
     return log if usable.all() else log.only(usable)
 
@@ -73,6 +74,15 @@ def _notes(table: Table, blind: Flags, breaks: int) -> Iterator[str]:
         )
     if table.unused:
         yield f"Columns not used: {', '.join(f'{name!r:.40}' for name in table.unused[:10])}."
+
+
+def _slips(labels: Labels) -> Iterator[str]:
+    """A model's probabilities give a mistyped label away, but nothing in a log does."""
+    for first, second in islice(labels.lookalikes(), 1):
+        yield (
+            f"{first!r:.40} and {second!r:.40} are counted as different {labels.noun}s. If they "
+            "are the same, spell them alike."
+        )
 
 
 def _check_columns(table: Table) -> None:
