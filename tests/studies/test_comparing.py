@@ -9,6 +9,7 @@ import pytest
 from registered import METHODS, model
 
 import tdlab
+from tdlab.core.budget import Budget
 from tdlab.studies import executors, plan, tally
 from tdlab.studies.settings import expand
 
@@ -77,8 +78,18 @@ def test_the_numbers_do_not_depend_on_how_shares_are_dealt(small_blocks, monkeyp
     singly = study(single_calls := [])
     monkeypatch.setattr(tally, "_BLOCK_SECONDS", 1e9)
     together = study(joint_calls := [])
-    assert (len(single_calls), len(joint_calls)) == (12, 3)
+    assert (len(single_calls), len(joint_calls)) == (12, 4)  # of each size, one and the rest
     assert together.runs.equals(singly.runs) and together.curves.equals(singly.curves)
+
+
+def test_a_quick_setting_does_not_put_a_slow_ones_shares_into_one_block():
+    methods = [tdlab.DynaQ(planning=n, alpha=alpha) for n in (0, 500) for alpha in (0.1, 0.2, 0.3)]
+    tasks = plan.tasks_for(tdlab.load("cliff"), methods, None, Budget(steps=10), alone=False)
+    dealer, blocks = tally.Dealer(tally.Tally(6, 2, 1, 2), tasks, workers=1), []
+    for shares in dealer:
+        blocks.append([at for at, _ in shares])
+        dealer.note(shares, seconds=1e-3 if shares[0][0] < 3 else 10)
+    assert blocks == [[0], [3], [1, 2], [4], [5]]
 
 
 def test_curves_are_means_over_seeds_with_students_intervals():
@@ -181,6 +192,17 @@ def test_another_studys_folder_is_never_overwritten(tmp_path, change):
         tdlab.compare(**own | change)
     assert before == {path: path.read_bytes() for path in tmp_path.iterdir()}
     assert json.loads(before[tmp_path / "study.json"])["version"] == 1
+
+
+def test_errors_over_other_states_are_never_mixed_into_a_study(tmp_path):
+    method = tdlab.MonteCarlo(exploring_starts=True, policy=tdlab.solve("cliff").policy)
+    own = {"episodes": 2, "seeds": 2, "out": tmp_path}
+    tdlab.compare("cliff", method, **own)
+    identity = json.loads((tmp_path / "study.json").read_text())
+    del identity["measured states"]  # as in a study of the policy's own path alone
+    (tmp_path / "study.json").write_text(json.dumps(identity))
+    with pytest.raises(tdlab.Error, match="differ in measured states"):
+        tdlab.compare("cliff", method, **own)
 
 
 def test_a_strangers_file_is_never_overwritten(tmp_path):

@@ -86,6 +86,7 @@ class Folder:
 def identity_of(tasks: list[Task], seeds: Offsets, measure: Measure, points: int) -> dict[str, Any]:
     """Whatever decides a study's numbers."""
     setup = tasks[0].setup
+    beyond_the_path = measure.name == "rms" and any(map(_starts_off_its_policys_path, tasks))
     return {
         "problem": saving.identity(tasks[0].problem) | {"name": None},
         "gamma": setup.gamma,
@@ -94,7 +95,12 @@ def identity_of(tasks: list[Task], seeds: Offsets, measure: Measure, points: int
         "measure": measure.name,
         "points": points,
         "settings": [_described(task) for task in tasks],
+        **({"measured states": "all"} if beyond_the_path else {}),
     }
+
+
+def _starts_off_its_policys_path(task: Task) -> bool:
+    return task.starts_anywhere and bool(np.any(task.reachable != task.on_the_policys_path))
 
 
 def _described(task: Task) -> dict[str, Any]:

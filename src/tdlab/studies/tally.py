@@ -60,12 +60,13 @@ def share_size(task: Task, runs: int, points: int, measure: Measure) -> int:
 class Dealer:
     """Deals the waiting shares into blocks, which changes no number.
 
-    Shares of one task that prove quick go together: fewer near the end, so that no worker waits.
+    One share of each task goes first, to be timed. Those that prove quick then go together: fewer
+    near the end, so that no worker waits.
     """
 
     def __init__(self, tally: Tally, tasks: list[Task], workers: int) -> None:
         self._tally, self._tasks, self._workers = tally, tasks, workers
-        self._seconds: dict[str, float] = {}  # of each method's latest share
+        self._seconds: dict[Task, float] = {}  # of each task's latest share
 
     def __iter__(self) -> Iterator[list[Share]]:
         tally, left = self._tally, len(self._tally.waiting)
@@ -73,14 +74,15 @@ class Dealer:
         alike = defaultdict[tuple[Task, int], deque[Share]](deque)
         for at, first in tally.waiting:
             alike[self._tasks[at], min(tally.size, seeds - first)].append((at, first))
+        yield from ([shares.popleft()] for shares in alike.values())
+        left -= len(alike)
         for (task, size), shares in alike.items():
             while shares:
-                quick = int(_BLOCK_SECONDS / self._seconds.get(task.setup.method.name, math.inf))
+                quick = int(_BLOCK_SECONDS / self._seconds.get(task, math.inf))
                 fair, room = left // (2 * self._workers - 1), _MOST_CELLS // (size * points)
                 count = max(min(quick, fair, room, len(shares)), 1)
                 yield [shares.popleft() for _ in range(count)]
                 left -= count
 
     def note(self, shares: list[Share], seconds: float) -> None:
-        method = self._tasks[shares[0][0]].setup.method
-        self._seconds[method.name] = max(seconds, 1e-6) / len(shares)
+        self._seconds[self._tasks[shares[0][0]]] = max(seconds, 1e-6) / len(shares)

@@ -69,10 +69,17 @@ class Task:
     @cached_property
     def reachable(self) -> Flags | None:
         """The states in which the run can come to act, if there is a model to tell."""
-        model, policy = self.problem, self.setup.policy
+        model = self.problem
         if not isinstance(model, Model):
             return None
-        if self.starts_anywhere or not isinstance(policy, Policy):
+        return model.live if self.starts_anywhere else self.on_the_policys_path
+
+    @cached_property
+    def on_the_policys_path(self) -> Flags:
+        """The live states that the model's own start can lead to, under any given policy."""
+        model, policy = self.problem, self.setup.policy
+        assert isinstance(model, Model)
+        if not isinstance(policy, Policy):
             return model.live
         unused = policy.weights[model.outcome_pair] == 0
         return replace(model, terminated=model.terminated | unused).live
