@@ -2,10 +2,12 @@
 
 import gymnasium
 import numpy as np
+import pandas as pd
 import pytest
 from registered import METHODS, VARIANTS, table
 
 import tdlab
+from tdlab.methods.method import REGISTRY
 from tdlab.training import pacing
 
 STEPS = 400
@@ -94,6 +96,25 @@ def test_the_environment_has_a_stream_of_its_own():
         return log.groupby("episode")["state"].first().tolist()
 
     assert starts(tdlab.QLearning()) == starts(tdlab.DynaQ(planning=1))
+
+
+def test_a_log_gives_no_probability_for_actions_that_a_rule_picks_itself(monkeypatch, tmp_path):
+    monkeypatch.setattr("tdlab.methods.method.REGISTRY", dict(REGISTRY))
+
+    @tdlab.method
+    class GetsStuck(tdlab.Rule):
+        def __init__(self, setup):
+            super().__init__(setup)
+            self.steps = 0
+
+        def step(self, S, A, R, S2, terminated, truncated):
+            self.steps += 1
+            return self.policy.choose(self.Q, S2) if self.steps < 100 else A
+
+    path = tmp_path / "log.csv"
+    tdlab.train(tdlab.load("cliff"), GetsStuck(), steps=200, log=path, compiled=False)
+    assert pd.read_csv(path)["behaviour_probability"].isna().tolist() == [0] * 100 + [1] * 100
+    assert "blank in some rows" in tdlab.fit(path, gamma=0.9).notes[0]
 
 
 def test_a_wrapper_that_changes_rewards_is_learned_from_and_not_its_table():

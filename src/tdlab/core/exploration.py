@@ -280,6 +280,7 @@ class Watched(Chooser):
         self.inner.see(S, observation)
 
     def leave(self, S: int) -> None:
+        self.b = 0.0  # in case the rule repeats the action without asking again
         self.inner.leave(S)
 
     def tick(self, episode_over: bool) -> None:
@@ -297,6 +298,9 @@ class Scripted(Watched):
 
     def choose_any(self, Q: ActionValues, S: int) -> int:
         return self.action
+
+    def leave(self, S: int) -> None:
+        self.inner.leave(S)
 
     def probability(self, Q: ActionValues, S: int, A: int) -> float:
         recorded = self.action == A and self.b > 0

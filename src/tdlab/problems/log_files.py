@@ -40,6 +40,7 @@ def read_log(source: Any, terminal: Any = None, endings: bool | None = None, **o
     blind = (rows.next_state < 0) & ~rows.terminated & ~rows.idle
     if not (usable := ~blind & ~rows.idle).any():
         raise Error(f"{table.name} has no row with both a state to act in and a known result.")
+    chance = _probabilities(table)
     log = Log(
         name=Path(source).name if isinstance(source, str | os.PathLike) else "table",
         states=rows.states,
@@ -50,15 +51,15 @@ def read_log(source: Any, terminal: Any = None, endings: bool | None = None, **o
         next_state=np.where(rows.next_state < 0, rows.state, rows.next_state),
         terminated=rows.terminated,
         over=rows.over,
-        probability=_probabilities(table)[rows.order] if "behaviour_probability" in table else None,
+        probability=None if chance is None else chance[rows.order],
         starts=rows.state[rows.begins & ~rows.idle],
         costs=costs,
-        notes=(*_notes(table, blind, rows.breaks), *_slips(rows.states), *_slips(actions)),
+        notes=(*_notes(table, blind, rows.breaks, chance), *_slips(rows.states), *_slips(actions)),
     )
     return log if usable.all() else log.only(usable)
 
 
-def _notes(table: Table, blind: Flags, breaks: int) -> Iterator[str]:
+def _notes(table: Table, blind: Flags, breaks: int, chance: Floats | None) -> Iterator[str]:
     if breaks > max(len(table) / 4, 10):
         yield (
             f"{breaks / len(table):.0%} of the rows do not lead to the state of the next row. If "
@@ -72,6 +73,8 @@ def _notes(table: Table, blind: Flags, breaks: int) -> Iterator[str]:
             + " If episodes end there, add --endings (endings=True)."
             * ("terminated" not in table)
         )
+    if chance is None and "behaviour_probability" in table:
+        yield "The behaviour_probability is blank in some rows, so none of it is used."
     if table.unused:
         yield f"Columns not used: {', '.join(f'{name!r:.40}' for name in table.unused[:10])}."
 
@@ -117,10 +120,13 @@ def _rewards(table: Table, costs: bool) -> Floats:
     return 0 - numbers if costs else numbers
 
 
-def _probabilities(table: Table) -> Floats:
-    chance = table.numbers("behaviour_probability")
+def _probabilities(table: Table) -> Floats | None:
+    """None unless every row has one."""
+    if "behaviour_probability" not in table:
+        return None
+    chance = table.numbers("behaviour_probability", blanks=True)
     if (wrong := (chance <= 0) | (chance > 1 + ROUNDING)).any():
         row = int(wrong.argmax())
         fault = f"the behaviour_probability is {chance[row]:g}, not above 0 and at most 1"
         raise table.error(row, fault)
-    return chance
+    return None if np.isnan(chance).any() else chance

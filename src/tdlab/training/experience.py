@@ -62,7 +62,7 @@ class Experience:
                 **{f"next_{name}": column for name, column in there.items()},
                 "terminated": self.terminated,
                 "truncated": self.truncated & ~self.terminated,
-                "behaviour_probability": self.probability,
+                "behaviour_probability": np.where(self.probability > 0, self.probability, np.nan),
             }
         ).infer_objects()
 

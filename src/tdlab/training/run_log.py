@@ -21,7 +21,6 @@ class RunLog(ExitStack):
     def __init__(self, driver: Driver, destination: str | os.PathLike[str] | bool) -> None:
         super().__init__()
         self._driver, self._episode = driver, 1
-        self._unknown: list[str] | None = None  # the columns to leave out, as the first steps show
         self._pieces: list[pd.DataFrame] = []
         self._write: Any = self._pieces.append
         if not isinstance(destination, bool):
@@ -35,10 +34,7 @@ class RunLog(ExitStack):
             seen = np.arange(driver.setup.states)
             seen[list(looks_like)] = list(looks_like.values())
             steps = replace(steps, state=seen[steps.state], next_state=seen[steps.next_state])
-        if self._unknown is None:  # a rule that picks its own actions has no probabilities to give
-            self._unknown = [] if steps.probability.all() else ["behaviour_probability"]
-        frame = steps.frame(driver.space, driver.setup.sign, self._episode)
-        self._write(frame.drop(columns=self._unknown) if self._unknown else frame)
+        self._write(steps.frame(driver.space, driver.setup.sign, self._episode))
         self._episode = driver.learner.episodes + 1
 
     def frame(self) -> "pd.DataFrame | None":

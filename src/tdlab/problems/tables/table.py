@@ -104,14 +104,14 @@ class Table:
         context = f" ({', '.join(named)})" if named else ""
         return Error(f"{self.place(np.array([row]))}{context}: {fault}.")
 
-    def numbers(self, role: str) -> Floats:
-        """The column as floats, which may be infinite. A blank is an Error."""
+    def numbers(self, role: str, *, blanks: bool = False) -> Floats:
+        """The column as floats, which may be infinite. A blank is NaN if `blanks` are allowed."""
         column = self._only_column(role)
         if isinstance(column, Coded):
             values = self._converted(role, partial(cells.number, marks=self._source.marks), np.nan)
         else:
             values = column
-        if (missing := np.isnan(values)).any():
+        if not blanks and (missing := np.isnan(values)).any():
             raise self.error(int(missing.argmax()), f"the {role} is blank or NaN")
         return values
 
