@@ -99,6 +99,24 @@ def test_agents_that_the_first_release_pickled_go_on_as_they_did_there():
         assert np.array_equal(agent.q, q)
 
 
+def test_results_that_the_first_release_pickled_answer_as_they_did_there():
+    packed = (Path(__file__).with_name("saved") / "v1-results.pickle.gz").read_bytes()
+    solution, fitted = pickle.loads(gzip.decompress(packed))
+    assert solution.optimal_actions("here") == ["go"]  # waiting ties in value, but never collects
+    assert fitted.policy("s") == "b"  # as common as a, and better
+
+
+def test_initial_values_with_gaps_are_the_same_method_when_resumed():
+    def outcomes(state):
+        return {action: [(1, 1 - state, 1.0, False)] for action in range(1 + state)}
+
+    uneven = tdlab.Model.from_function(outcomes, 0, gamma=0.5)
+    method = tdlab.QLearning(alpha=0.5, epsilon=0.1, initial=np.array([[1, np.nan], [2, 3]]))
+    first, whole = (tdlab.train(uneven, method, steps=n, compiled=False) for n in (5, 10))
+    resumed = tdlab.train(uneven, method, resume=first, steps=10, compiled=False)
+    np.testing.assert_array_equal(resumed.q, whole.q)
+
+
 @pytest.mark.parametrize(
     ("problem", "options", "cause"),
     [

@@ -54,6 +54,14 @@ class Reduction:
                 origin = np.append(origin, REST)[kept]
         return cls(whole, reduced, origin, home, free, doomed)
 
+    @property
+    def cycling(self) -> Flags:
+        """The states that have a free pair."""
+        cycling = np.zeros(self.whole.end, bool)
+        if self.free.any():
+            cycling[self.whole.owner[self.free]] = True
+        return cycling
+
     def values(self, reduced: Floats) -> Floats:
         """The value of each of the model's states, and of the end."""
         values = reduced.take(self.home)

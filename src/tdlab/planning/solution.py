@@ -106,15 +106,15 @@ class Evaluation(Estimates):
 class Solution(Evaluation):
     """The optimal values, and a policy that earns them."""
 
-    _free: Flags  # the pairs that a policy can repeat for ever at γ = 1, and that pay nothing
+    _cycling: Flags  # the states where a policy can go on for ever at γ = 1, and pay nothing
 
     @cached_property
     def optimal(self) -> Flags:
         """For each pair, whether some optimal policy takes it. Actions within the bound tie."""
         best = tied(self.pairs, self.sign * self.pair_q, self.error_bound)
-        if self._free.any():
-            values, cycling = self._later[:-1], self.pairs.total(self._free) > 0
-            resting = cycling & (values <= self.error_bound) | (values == -np.inf)
+        if self._cycling.any():
+            values = self._later[:-1]
+            resting = self._cycling & (values <= self.error_bound) | (values == -np.inf)
             best = collecting(self._equations(), best, resting)
         return frozen(best | (self.policy.weights > 0) if self.converged else best)
 

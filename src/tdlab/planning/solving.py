@@ -59,7 +59,7 @@ def solve(
     else:
         found = _within(model, reduction, horizon)
     return found.result(
-        Solution, model, tolerance, gamma=gamma, horizon=horizon, _free=reduction.free
+        Solution, model, tolerance, gamma=gamma, horizon=horizon, _cycling=reduction.cycling
     )
 
 

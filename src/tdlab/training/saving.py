@@ -85,7 +85,7 @@ def same_method(first: Setup, second: Setup) -> bool:
     (plain, arrays), (other_plain, other_arrays) = _settings(first), _settings(second)
     if (first.method.name, plain, [*arrays]) != (second.method.name, other_plain, [*other_arrays]):
         return False
-    return all(np.array_equal(array, other_arrays[name]) for name, array in arrays.items())
+    return all(np.array_equal(arrays[name], other_arrays[name], equal_nan=True) for name in arrays)
 
 
 def _settings(setup: Setup) -> tuple[dict[str, Any], dict[str, Any]]:

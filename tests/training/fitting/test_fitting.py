@@ -129,6 +129,14 @@ def test_stated_probabilities_are_the_behaviour_to_keep():
     assert copied.policy.probabilities("a") == {"x": 0.5, "y": 0.5}
 
 
+@pytest.mark.parametrize("how", [{}, {"policy": "behaviour"}])
+@pytest.mark.parametrize("outcome", ["reward", "cost"])
+def test_of_equally_likely_actions_the_better_is_shown(how, outcome):
+    header = f"s,a,{outcome},sp,done,behaviour_probability"
+    rows = log(*["s,x,1,END,1,0.5", "s,y,2,END,1,0.5"] * 2, header=header)
+    assert tdlab.fit(rows, **how).policy("s") == {"reward": "y", "cost": "x"}[outcome]
+
+
 def test_rows_out_of_order_are_pointed_out():
     rows = drawn(ladder(), 400, policy=lambda _: "climb")[
         ["episode", "state", "reward", "next_state", "terminated"]

@@ -43,6 +43,11 @@ class Judge:
     def counts(self) -> Counts:
         return self._counts.result()
 
+    @property
+    def logged_q(self) -> Floats:
+        """The behaviour's action values."""
+        return self._logged.result().q
+
     @cached_property
     def usual(self) -> Floats:
         return logged_behaviour(self.counts)

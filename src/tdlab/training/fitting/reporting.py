@@ -17,7 +17,7 @@ from tdlab.training.fitting.choices import Choice, Judge
 from tdlab.training.fitting.estimation import difference, spanning
 from tdlab.training.fitting.following import Following
 from tdlab.training.fitting.replaying import Replayed
-from tdlab.training.fitting.result import Coverage, Fit, LoggedPolicy
+from tdlab.training.fitting.result import Coverage, Fit, LoggedPolicy, likeliest_then_best
 from tdlab.training.fitting.sweeping import dot
 
 _LARGEST_POSITION = 100_000  # a larger integer label is an id, and no place in an array
@@ -37,6 +37,7 @@ def report(
     changed = log.pairs.total(np.abs(choice.weights - judge.usual)) > 1e-9
     found, behaviour = choice.estimate.result(), judge.behaviour.result()
     same = found is behaviour
+    scores = judge.logged_q if choice.leaning is not None else 0.0 if q is None else log.sign * q
     pairs, position = _by_own_integers(log.pairs)
 
     def placed(per_state: Any, missing: Any) -> Any:
@@ -49,7 +50,7 @@ def report(
         method=method,
         gamma=judge.counts.gamma,
         costs=log.costs,
-        policy=LoggedPolicy(pairs, weights, placed(True, False)),
+        policy=LoggedPolicy(pairs, weights, placed(True, False), scores),
         values=placed(values, np.nan),
         pair_q=q,
         pair_counts=judge.counts.rows.astype(np.int64),
@@ -89,7 +90,8 @@ def _one_action(judge: Judge, choice: Choice) -> Callable[[], Interval | None]:
     if choice.leaning is None:
         return lambda: None
     pairs, counts = judge.pairs, choice.judged_by
-    taken = 1.0 * (pairs.action == Policy(pairs, choice.leaning).likeliest[pairs.state])
+    shown = likeliest_then_best(pairs, choice.leaning, judge.logged_q)
+    taken = 1.0 * (pairs.action == shown[pairs.state])
     if (taken == choice.weights).all():
         return lambda: None
     own = judge.helper.submit(judge.judged, counts, taken)

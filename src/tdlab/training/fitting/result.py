@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from tdlab.core.arrays import Flags, Floats, Offsets
+from tdlab.core.arrays import Flags, Floats, Indices, Offsets
 from tdlab.core.errors import Error, did_you_mean
 from tdlab.core.estimates import Estimates
 from tdlab.core.intervals import Interval
@@ -18,11 +18,23 @@ if TYPE_CHECKING:
     import pandas as pd
 
 
+def likeliest_then_best(pairs: Pairs, weights: Floats, scores: Floats | float) -> Indices:
+    """Each state's likeliest action and, among equally likely ones, that with the best score."""
+    top = weights == pairs.highest(weights)[pairs.state]
+    best = Policy.greedy(pairs, np.where(top, scores, -np.inf))
+    return Policy(pairs, best.weights * weights).likeliest
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class LoggedPolicy(Policy):
     """A policy that says so when it is asked about a state that the log does not have."""
 
     seen: Flags
+    _scores: Floats | float  # of each pair
+
+    @cached_property
+    def likeliest(self) -> Indices:
+        return likeliest_then_best(self.pairs, self.weights, self._scores)
 
     def __call__(self, observation: Any) -> Any:
         return super().__call__(self._checked(observation))
@@ -171,7 +183,7 @@ class Fit(Estimates):
         mixed = int(np.count_nonzero(self.pairs.total(self.policy.weights > 0) > 1))
         return [
             f"In {mixed:,} state{'s' * (mixed > 1)} the policy keeps the behaviour's mix of "
-            "actions, with a lean towards the better ones that its estimate does not count. Always "
+            "actions, and its estimate does not count any lean towards the better ones. Always "
             "taking the commonest there is another policy, with no safeguard: its "
             f"{worth} is {self.one_action}."
         ]
