@@ -12,11 +12,13 @@ import numpy as np
 from tdlab.core.arrays import Floats
 from tdlab.core.compilation import kernel
 from tdlab.planning.equations import Equations, Rows, span
-from tdlab.planning.linear import SMALL_SYSTEM, SparseSystem
+from tdlab.planning.linear import SMALL_SYSTEM, SparseSystem, linear_solver
 from tdlab.planning.optimum import optimum
+from tdlab.planning.pace import Pace
 from tdlab.planning.tolerance import DEFAULT_TOLERANCE
 
 _STEPS = 60  # of BiCGSTAB, before elimination is considered
+_WINDOW = 15  # steps, over which to judge whether it is too slow to go on with
 
 
 def values_of(chain: Equations, tolerance: float, guess: Floats | None) -> Floats:
@@ -28,9 +30,16 @@ def values_of(chain: Equations, tolerance: float, guess: Floats | None) -> Float
         _pull(rows, paid, values)
         return values
 
+    def largest_error(error: Floats) -> Any:
+        return np.abs(error).max()
+
     goal = tolerance * (rows.reward.std() + 0.01 * np.abs(rows.reward).max())
     begin = np.zeros(chain.end + 1) if guess is None else guess
-    found = _fixed_point(swept, begin, lambda error: np.abs(error).max() <= goal, _STEPS)
+    found = _fixed_point(swept, begin, largest_error, goal, _STEPS)
+    if found is None and chain.end > SMALL_SYSTEM:
+        with np.errstate(all="ignore"):  # a sweep checks the result
+            direct = np.append(linear_solver(chain)(rows.reward), 0.0)
+        found = _fixed_point(swept, direct, largest_error, goal, 1)
     return optimum(chain, DEFAULT_TOLERANCE).values if found is None else found
 
 
@@ -47,11 +56,11 @@ def visits_of(chain: Equations, start: Floats, tolerance: float) -> Floats:
         _push(chain.rows, waiting, visits)
         return waiting
 
-    def settled(error: Floats) -> Any:
-        return np.abs(error).sum() <= tolerance
+    def total_error(error: Floats) -> Any:
+        return np.abs(error).sum()
 
     def iterated(steps: int) -> bool:
-        return _fixed_point(swept, 0 * starting, settled, steps) is not None
+        return _fixed_point(swept, 0 * starting, total_error, tolerance, steps) is not None
 
     def fills() -> bool:
         """Whether elimination could exhaust memory."""
@@ -74,20 +83,26 @@ def _eliminated_visits(chain: Equations, start: Floats) -> Any:
 def _fixed_point(
     swept: Callable[[Floats, float], Floats],
     found: Floats,
-    settled: Callable[[Floats], Any],
+    size: Callable[[Floats], Any],
+    goal: float,
     most_steps: int,
 ) -> Floats | None:
     """x = swept(x, 1), where swept(x, 0) is the linear part. The last sweep made is that of x."""
     if len(found) <= SMALL_SYSTEM:
         return None
+    # Progress comes in fits and starts, so the pace is judged leniently, and a last resort's never.
+    pace, least = Pace(2 * _STEPS if most_steps <= _STEPS else np.inf), np.inf
     with np.errstate(all="ignore"):  # it can overflow, and its running residual can drift
         while most_steps > 0 and np.isfinite(found).all():
             result = swept(found, 1.0)
             shadow = direction = residual = result - found
-            if settled(residual):
+            if size(residual) <= goal:
                 return result
             rho = dot(shadow, residual)
-            while most_steps > 0 and not settled(residual):
+            while most_steps > 0 and not (error := size(residual)) <= goal:
+                least = min(least, error)
+                if most_steps % _WINDOW == 0 and not pace.promises(least, goal, _WINDOW):
+                    return None
                 most_steps -= 1
                 pushed = direction - swept(direction, 0.0)
                 alpha = rho / dot(shadow, pushed)
