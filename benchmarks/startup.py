@@ -1,5 +1,6 @@
 """Whole commands, from a cold and a warm compile cache, beside importing Numba and Gymnasium.
 
+pip install mdplib      # on Python 3.12 or later
 python benchmarks/startup.py
 """
 
@@ -8,6 +9,7 @@ import subprocess
 import sys
 import tempfile
 from functools import partial
+from pathlib import Path
 
 from timing import at_most, best_seconds
 
@@ -19,6 +21,12 @@ OTHERS = (
     "compare cliff --episodes 500",
     "explain windy",
 )
+MDPLIB = f"""
+import sys, gymnasium
+sys.path.append({str(Path(__file__).parent)!r})
+from learning import mdplib_job
+mdplib_job(gymnasium.make("Taxi-v4"), sarsa=False, steps=1_000_000)()
+"""
 
 
 def python(*arguments, cache):
@@ -36,6 +44,7 @@ if __name__ == "__main__":
         jobs = {
             it: partial(python, "-m", "tdlab", *it.split(), cache=cache) for it in (TRAIN, *OTHERS)
         }
+        jobs["the same training in mdplib"] = partial(python, "-c", MDPLIB, cache=cache)
         baseline = partial(python, "-c", "import numba, gymnasium", cache=cache)
         seconds = best_seconds(jobs | {"baseline": baseline}) | best_seconds({"cold": cold}, 2)
     for name, taken in seconds.items():
