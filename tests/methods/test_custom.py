@@ -163,7 +163,8 @@ def test_a_log_holds_the_actions_that_a_rule_picks_itself():
     logged = np.zeros((16, 4))
     np.add.at(logged, (run.log["state"], run.log["action"]), 1)
     assert np.array_equal(logged, np.nan_to_num(run.q))
-    assert "behaviour_probability" not in run.log
+    chosen_by_the_policy = run.log.groupby("episode").cumcount() == 0  # in `begin`
+    assert run.log["behaviour_probability"].notna().equals(chosen_by_the_policy)
 
 
 def test_a_setting_may_not_hide_a_method_of_every_rule():
