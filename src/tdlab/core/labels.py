@@ -87,13 +87,16 @@ class Labels:
             hint = did_you_mean(as_text(label), map(as_text, self))
         raise Error(f"Unknown {self.noun} {label!r}.{hint}")
 
-    def lookalikes(self) -> Iterator[tuple[str, str]]:
-        """Pairs of names that differ only in case, in width or by a full stop at the end."""
+    def lookalikes(self) -> tuple[str, str] | None:
+        """The first two names that differ only in case, in width or by a full stop at the end."""
+        if isinstance(self.names, range):
+            return None
         seen: dict[str, str] = {}
         for name in (name for name in self if isinstance(name, str)):
             plain = unicodedata.normalize("NFKC", name).casefold().removesuffix(".")
             if (first := seen.setdefault(plain, name)) != name:
-                yield first, name
+                return first, name
+        return None
 
     def observation(self, index: int) -> Any:
         """The label in the form that a user's function expects it."""

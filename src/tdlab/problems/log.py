@@ -92,17 +92,17 @@ class Log:
         return entered
 
     @cached_property
-    def last_rows(self) -> Offsets:
-        return np.flatnonzero(self.over)
+    def episode_lengths(self) -> Offsets:
+        return np.diff(np.flatnonzero(self.over), prepend=-1)
 
-    @cached_property
+    @property
     def longest_episode(self) -> int:
-        return int(np.diff(self.last_rows, prepend=-1).max())
+        return int(self.episode_lengths.max())
 
     def endings_by_the_clock(self) -> int:
         """If the longest episodes all end, how many do so on a pair that goes on in other rows."""
-        last, groups = self.last_rows, self.grouping
-        ends, longest = self.terminated[last], np.diff(last, prepend=-1) == self.longest_episode
+        last, groups = self.episode_lengths.cumsum() - 1, self.grouping
+        ends, longest = self.terminated[last], self.episode_lengths == self.longest_episode
         if not ends[longest].all():
             return 0
         endings = np.bincount(groups.pair[last[ends]], minlength=len(self.pairs))

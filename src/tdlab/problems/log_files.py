@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Iterator
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -81,7 +80,8 @@ def _notes(table: Table, blind: Flags, breaks: int, chance: Floats | None) -> It
 
 def _slips(labels: Labels) -> Iterator[str]:
     """A model's probabilities give a mistyped label away, but nothing in a log does."""
-    for first, second in islice(labels.lookalikes(), 1):
+    if alike := labels.lookalikes():
+        first, second = alike
         yield (
             f"{first!r:.40} and {second!r:.40} are counted as different {labels.noun}s. If they "
             "are the same, spell them alike."

@@ -37,7 +37,6 @@ def report(
     changed = log.pairs.total(np.abs(choice.weights - judge.usual)) > 1e-9
     found, behaviour = choice.estimate.result(), judge.behaviour.result()
     same = found is behaviour
-    scores = judge.logged_q if choice.leaning is not None else 0.0 if q is None else log.sign * q
     pairs, position = _by_own_integers(log.pairs)
 
     def placed(per_state: Any, missing: Any) -> Any:
@@ -50,7 +49,7 @@ def report(
         method=method,
         gamma=judge.counts.gamma,
         costs=log.costs,
-        policy=LoggedPolicy(pairs, weights, placed(True, False), scores),
+        policy=LoggedPolicy(pairs, weights, placed(True, False), _tie_breaks(judge, choice, q)),
         values=placed(values, np.nan),
         pair_q=q,
         pair_counts=judge.counts.rows.astype(np.int64),
@@ -72,6 +71,12 @@ def _values(judge: Judge, weights: Floats, replay: Replayed | None) -> tuple[Any
     policy = Following.of(judge.counts, weights, fearful=True, tolerance=_FOR_TABLES)
     values, sign = np.where(policy.blind == 1, np.nan, policy.values[:-1]), judge.log.sign
     return sign * values + 0.0, sign * policy.q + 0.0
+
+
+def _tie_breaks(judge: Judge, choice: Choice, q: Floats | None) -> Floats | float:
+    if choice.leaning is not None:
+        return judge.logged_q  # as in `_one_action`, which starts before q is known
+    return 0.0 if q is None else judge.log.sign * q
 
 
 def _with_the_lean(choice: Choice, q: Any) -> Interval:
