@@ -1,14 +1,16 @@
 """Puts a log's rows in order, and finds where its episodes begin, break and end."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from tdlab.core.arrays import Flags, Indices, Offsets, stable_order
+from tdlab.core.arrays import Flags, Indices, Offsets
 from tdlab.core.errors import Error
 from tdlab.core.labels import Labels
 from tdlab.core.starts import named_states
+from tdlab.problems.log_grouping import Buckets
 from tdlab.problems.tables.table import Table
 
 
@@ -29,12 +31,14 @@ class Episodes:
     @classmethod
     def of(cls, table: Table, terminal: Any, endings: bool | None) -> "Episodes":
         roles = ("state", "next_state") if "next_state" in table else ("state",)
-        states, (state, *shown) = table.labels("state", *roles)
-        table.refuse_blanks("state", state < 0)
-        terminated, truncated = table.flags("terminated"), table.flags("truncated")
-        if shown and not endings:
-            table.refuse_blanks("next_state", (shown[0] < 0) & ~terminated & ~truncated)
-        order, last, gap = _untangled(table)
+        with ThreadPoolExecutor(1) as helper:
+            untangled = helper.submit(_untangled, table)
+            states, (state, *shown) = table.labels("state", *roles)
+            table.refuse_blanks("state", state < 0)
+            terminated, truncated = table.flags("terminated"), table.flags("truncated")
+            if shown and not endings:
+                table.refuse_blanks("next_state", (shown[0] < 0) & ~terminated & ~truncated)
+        order, last, gap = untangled.result()
         state, terminated, truncated = state[order], terminated[order], truncated[order]
         last |= terminated | truncated
         following = np.append(state[1:], np.int32(-1))
@@ -65,10 +69,10 @@ def _untangled(table: Table) -> tuple[Offsets | slice, Flags, Flags]:
     last, gap = np.zeros((2, len(table)), bool)
     last[-1] = True
     if "episode" in table:
-        _, (episode,) = table.labels("episode", "episode")
+        ids, (episode,) = table.labels("episode", "episode")
         table.refuse_blanks("episode", episode < 0)
         if (episode[1:] < episode[:-1]).any():
-            order = stable_order(episode)
+            order = Buckets(episode, len(ids)).arranged(np.arange(len(episode)))
         last[:-1] = np.diff(episode[order]) != 0
     if "step" in table:
         step = table.numbers("step")
@@ -83,9 +87,9 @@ def _untangled(table: Table) -> tuple[Offsets | slice, Flags, Flags]:
                     f"{table.place(order[at : at + 2])}: one episode has step {step[order[at]]:g} "
                     "twice. Remove a repeated row, or give each episode an id of its own."
                 )
-        within = rise[~last[:-1]]
-        if 2 * np.count_nonzero(within == 1) >= len(within):  # it counts rows, and is not a clock
-            gap[:-1] = (rise > 1) & ~last[:-1]
+        within = ~last[:-1]
+        if 2 * np.count_nonzero((rise == 1) & within) >= np.count_nonzero(within):
+            gap[:-1] = (rise > 1) & within  # the step counts rows, and is not a clock
     return order, last, gap
 
 

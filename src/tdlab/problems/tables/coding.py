@@ -6,24 +6,33 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from tdlab.core.arrays import Offsets
+from tdlab.core.arrays import Indices, Offsets
+from tdlab.core.compilation import kernel
 
 _SCRAMBLE = 0x9E3779B97F4A7C15  # odd, so multiplying by it can be undone
+_WORTH_COMPILING = 100_000  # rows; fewer need not wait for Numba
 
 
 class Coded(NamedTuple):
-    codes: Offsets  # -1 for a missing cell
+    codes: Offsets | Indices  # -1 for a missing cell
     cells: NDArray[Any]  # integers, if that is exactly what they spell
 
     def expanded(self, per_cell: Any, missing: Any, dtype: Any) -> NDArray[Any]:
         """A value for each row, from one for each distinct cell."""
-        return np.append(np.asarray(per_cell, dtype), dtype(missing)).take(self.codes)
+        table = np.append(np.asarray(per_cell, dtype), dtype(missing))
+        if table.dtype.kind == "i" and (table == np.append(np.arange(len(self.cells)), -1)).all():
+            return self.codes.astype(dtype, copy=False)
+        return table.take(self.codes)
 
 
 def coded(column: Any) -> Coded:
+    if isinstance(column, np.ndarray) and column.dtype.kind == "i":
+        return Coded(*ranked(column.astype(np.int64, copy=False)))
     if column.dtype.kind != "S":
         codes, cells = factorize(column)
         return Coded(codes, np.asarray(cells, np.int64 if column.dtype.kind == "i" else object))
+    if (shortcut := _small_integers(column)) is not None:
+        return shortcut
     codes, texts = _factorize_bytes(column)
     if len(blank := np.flatnonzero(texts == b"")):
         codes = np.insert(np.arange(len(texts) - 1), blank, -1).take(codes)
@@ -39,14 +48,14 @@ def factorize(cells: Any, *, sort: bool = False) -> tuple[Offsets, Any]:
     return pd.factorize(cells, sort=sort, size_hint=min(len(cells) // 8, 2**18))
 
 
-def ranked(keys: Offsets) -> tuple[NDArray[Any], int]:
-    """Each key's rank among the distinct keys, which are not negative, and their number."""
-    if (size := int(keys.max(initial=0)) + 1) > len(keys):
-        ranks, distinct = factorize(keys, sort=True)
-        return ranks, len(distinct)
-    used = np.zeros(size, bool)
+def ranked(keys: Offsets) -> tuple[Offsets, Offsets]:
+    """Each key's rank among the distinct keys, and those in order."""
+    least = int(keys.min(initial=0))
+    if (size := int(keys.max(initial=0)) + 1 - least) > len(keys):
+        return factorize(keys, sort=True)
+    keys, used = keys - least if least else keys, np.zeros(size, bool)
     used[keys] = True
-    return (used.cumsum(dtype=np.int32) - 1).take(keys), int(used.sum())
+    return keys if used.all() else (used.cumsum() - 1).take(keys), np.flatnonzero(used) + least
 
 
 def examples(codes: Offsets, count: int) -> Offsets:
@@ -57,21 +66,23 @@ def examples(codes: Offsets, count: int) -> Offsets:
 
 
 def _factorize_bytes(column: NDArray[np.bytes_]) -> tuple[Offsets, NDArray[np.bytes_]]:
-    """Eight bytes at a time, as integers."""
-    first, *others = column.view(np.uint64).reshape(len(column), column.itemsize // 8).T
-    codes, words = _factorize_words(first)
-    if not (others := [word for word in others if word.any()]):
-        return codes, words.view("S8")
-    for word in others:
-        more, words = _factorize_words(word)
-        codes, distinct = factorize(codes * len(words) + more)
-    return codes, column[examples(codes, len(distinct))]
-
-
-def _factorize_words(words: NDArray[np.uint64]) -> tuple[Offsets, NDArray[np.uint64]]:
-    """Text differs in few of its bits, and would collide in pandas' hash table as it is."""
-    codes, distinct = factorize(words * np.uint64(_SCRAMBLE))
-    return codes, distinct * np.uint64(pow(_SCRAMBLE, -1, 2**64))
+    """As integers of eight bytes. Longer cells are hashed into one, afresh if two should clash."""
+    words = column.view(np.uint64).reshape(len(column), column.itemsize // 8)
+    first, *others = words.T
+    others, scramble = [word for word in others if word.any()], _SCRAMBLE
+    while True:
+        # Text differs in few of its bits, and would collide in pandas' hash table as it is.
+        key = first * np.uint64(scramble)
+        for word in others:
+            key ^= key >> np.uint64(32)
+            key += word
+            key *= np.uint64(scramble)
+        codes, distinct = factorize(key)
+        if not others:
+            return codes, (distinct * np.uint64(pow(scramble, -1, 2**64))).view("S8")
+        rows, scramble = examples(codes, len(distinct)), scramble + 2
+        if (words[rows].take(codes, axis=0) == words).all():
+            return codes, column[rows]
 
 
 def _plain_integers(texts: NDArray[np.bytes_]) -> Offsets | None:
@@ -85,3 +96,49 @@ def _plain_integers(texts: NDArray[np.bytes_]) -> Offsets | None:
     for digit in digits[places.any(axis=1)]:
         counts = np.where(digit < 10, counts * 10 + digit, counts)
     return counts
+
+
+def _small_integers(column: NDArray[np.bytes_]) -> Coded | None:
+    """A shortcut past hashing, if a long column counts from about 0, as states and episodes do."""
+    if len(column) < _WORTH_COMPILING or column.itemsize > 8:
+        return None
+    words, integers = column.view("<u8"), np.empty(len(column), np.int32)
+    if _read_digits(words[:100], integers) or _read_digits(words, integers):
+        return None
+    if (size := int(integers.max()) + 1) > len(column):
+        return None
+    ranks = np.full(size + 1, -1, np.int32)  # the last entry is that of a blank
+    _rank_in_place(integers, ranks)
+    return Coded(integers, np.flatnonzero(ranks >= 0))
+
+
+@kernel
+def _read_digits(words: NDArray[np.uint64], integers: Indices) -> bool:
+    """Reads all eight bytes at once, and a blank as -1. Returns whether any is no plain integer."""
+    U = np.uint64
+    each, faults = U(0x0101010101010101), U(0)
+    for row in range(len(words)):
+        word = words[row]
+        filled = word >> U(4) & each
+        digits = word ^ filled * U(ord("0"))
+        faults |= (digits | digits + U(6) * filled) & ~(U(0x0F) * filled)  # not from 0 to 9
+        faults |= U((word & U(0xFF) == ord("0")) & (word != ord("0")))  # padded, as 007 is
+        digits <<= U(64) - U(8) * (filled * each >> U(56)) & U(63)  # the units to the last byte
+        digits = digits * U(10) + (digits >> U(8)) & U(0x00FF00FF00FF00FF)
+        digits = digits * U(100) + (digits >> U(16)) & U(0x0000FFFF0000FFFF)
+        digits = digits * U(10_000) + (digits >> U(32))
+        integers[row] = np.int32(digits) if word else np.int32(-1)
+    return bool(faults)
+
+
+@kernel
+def _rank_in_place(integers: Indices, ranks: Indices) -> None:
+    for integer in integers:
+        ranks[integer] = 0
+    ranks[-1], count = -1, 0
+    for integer in range(len(ranks)):
+        if ranks[integer] == 0:
+            ranks[integer], count = count, count + 1
+    if count < len(ranks) - 1:
+        for row in range(len(integers)):
+            integers[row] = ranks[integers[row]]

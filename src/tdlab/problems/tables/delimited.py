@@ -29,7 +29,8 @@ class Delimited:
         with file.text() as text:
             head = text.read(_HEAD_CHARACTERS)
         self._skip_spaces = ' "' in head  # it slows pandas, and matters only before a quote
-        tried = {separator: self._first_rows(head, separator) for separator in ",;\t|"}
+        separators = ",", *filter(head.__contains__, ";\t|")
+        tried = {separator: self._first_rows(head, separator) for separator in separators}
         found = {separator: header_row(rows, wanted) for separator, rows in tried.items()}
         self._separator = max(found, key=lambda separator: found[separator][0])
         rows, self._body_row = tried[self._separator], found[self._separator][1] + 1
@@ -123,5 +124,8 @@ class Delimited:
 
 
 def _may_be_cut(cells: Any) -> bool:
-    size = cells.itemsize
-    return cells.dtype.kind == "S" and bool(cells.view(np.uint8)[size - 1 :: size].any())
+    """Whether any cell fills its last byte."""
+    if cells.dtype.kind != "S":
+        return False
+    words = cells.itemsize // 8
+    return bool(cells.view("<u8")[words - 1 :: words].max(initial=0) >> np.uint64(56))

@@ -23,7 +23,7 @@ def shared_labels(columns: list[Coded]) -> Labelled:
     integers = [whole for whole in map(_as_integers, values) if whole is not None]
     names: Sequence[Hashable]
     if len(integers) == len(values):
-        unique, position = np.unique(np.concatenate(integers), return_inverse=True)
+        position, unique = ranked(np.concatenate(integers))
         consecutive = len(unique) and int(unique[-1]) - int(unique[0]) == len(unique) - 1
         names = range(unique[0], int(unique[-1]) + 1) if consecutive else tuple(unique.tolist())
     else:
@@ -56,8 +56,8 @@ def combined(parts: list[Labelled]) -> Labelled:
     positions = positions if filled.all() else [rows[filled] for rows in positions]
     joint: NDArray[Any] = positions[0]
     for (names, _), rows in zip(parts[1:], positions[1:], strict=True):
-        joint, count = ranked(joint * np.int64(len(names)) + rows)
-    example = examples(joint, count)
+        joint, distinct = ranked(joint * np.int64(len(names)) + rows)
+    example = examples(joint, len(distinct))
     tuples = (
         map(names.__getitem__, rows[example].tolist())
         for (names, _), rows in zip(parts, positions, strict=True)

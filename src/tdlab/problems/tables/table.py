@@ -171,12 +171,13 @@ def _taken(column: Any, rows: Any) -> Any:
 
 def _filled_rows(columns: list[Any]) -> Offsets | None:
     """The rows with something in them, if any has not."""
-    blank: Any = True
+    blank: Any = None
     for column in sorted(columns, key=lambda column: isinstance(column, Coded)):  # quickest first
         if isinstance(column, Coded):
-            blank &= column.expanded(list(map(cells.is_blank, column.cells.tolist())), True, bool)
+            empty = column.expanded(list(map(cells.is_blank, column.cells.tolist())), True, bool)
         else:
-            blank &= np.isnan(column)
+            empty = np.isnan(column)
+        blank = empty if blank is None else blank & empty
         if not blank.any():
             return None
     return np.flatnonzero(~blank)

@@ -3,21 +3,22 @@
 from collections.abc import Callable
 from concurrent.futures import Executor, Future
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
 from tdlab.core.arrays import Flags, Floats
 from tdlab.core.errors import Error
 from tdlab.core.policy import Policy
-from tdlab.problems.log import Log, by_pair
+from tdlab.problems.log import Log
 from tdlab.training.fitting.counts import Counts
 from tdlab.training.fitting.estimation import Estimate, Start, estimate, flattery, spanning
 from tdlab.training.fitting.following import Following
-from tdlab.training.fitting.improvement import leaning, logged_behaviour, overlaid, safely_improved
+from tdlab.training.fitting.improvement import overlaid, safely_improved
+from tdlab.training.fitting.krylov import dot
+from tdlab.training.fitting.leaning import leaning, logged_behaviour
 from tdlab.training.fitting.returns import Returns
 from tdlab.training.fitting.splitting import half_of_the_episodes, part_of_each_pair
-from tdlab.training.fitting.sweeping import dot
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,8 +35,9 @@ class Judge:
     def __init__(self, log: Log, gamma: float, start: Start, seed: int, helper: Executor) -> None:
         self.log, self.start, self.seed, self.helper = log, start, seed, helper
         returns = helper.submit(Returns.of, log, gamma)
-        self.pairs = log.pairs
-        self._counts = helper.submit(Counts.of, log, gamma, returns.result())
+        self.pairs, self.settled = log.pairs, True
+        self._count = partial(Counts.of, log, gamma, returns.result())
+        self._counts = helper.submit(self._count)
         self._logged = helper.submit(lambda: Following.of(self.counts, self.counts.frequencies))
         self.behaviour = helper.submit(lambda: estimate(self._logged.result(), start, kept=True))
 
@@ -80,7 +82,7 @@ class Judge:
         if log.pairs.counts.max() == 1:
             return self.fixed(weights)
         held, twin = half_of_the_episodes(log, self.seed), np.zeros(len(weights))
-        test = counts.only(by_pair(held, log.grouping.pair, log.grouping.first_row))
+        test = counts.only(log.grouping.arranged(held))
         try:
             policy = refit(Counts.of(log.only(~held), counts.gamma, counts.returns))
             twin[log.pairs.find(policy.pairs.state, policy.pairs.action)] = policy.weights
@@ -93,22 +95,23 @@ class Judge:
         return Choice(weights, self.helper.submit(spanning, fair.result(), own), test)
 
     def _leaning(self, min_count: int) -> Floats:
-        logged = self._logged.result().fearing(self.counts.frequencies)
+        logged = self._logged.result().fearing()
         return leaning(self.usual, logged, trusted=self.counts.rows >= min_count)
 
     def _changes(self, held: Flags, min_count: int) -> Choice | None:
         """The `held` rows judge the policy that the others choose, and drop it if it is worse."""
+        others = self._count(~held, self._counts.result)  # while the helper counts them all
         counts, usual = self.counts, self.usual
         trusted = counts.rows >= min_count
         if not (trusted & (usual < 1)).any():
             return None
         test = self.helper.submit(counts.only, held)
         before = self.helper.submit(lambda: Following.of(test.result(), usual, fearful=True).values)
-        weights = safely_improved(counts.only(~held), usual, trusted)
+        weights, self.settled = safely_improved(others, usual, trusted)
         if (weights == usual).all():
             return None
         after = Following.of(test.result(), weights)
-        if dot(self.start.shares, (after.fearing(weights).values - before.result())[:-1]) < 0:
+        if dot(self.start.shares, (after.fearing().values - before.result())[:-1]) < 0:
             return None
         kept = (weights == usual) & (usual < 1)
         return Choice(weights, self.helper.submit(self._held_out, after, kept), after.counts)

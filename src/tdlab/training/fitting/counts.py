@@ -1,17 +1,19 @@
 """The model that a log's rows imply. Its values are batch TD's fixed point (Section 6.3)."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from tdlab.core.arrays import Flags, Floats, Indices, Offsets, owners_of
 from tdlab.core.building import build_model
-from tdlab.core.compilation import kernel
+from tdlab.core.compilation import inline, kernel
 from tdlab.core.model import Model
 from tdlab.planning.equations import Unsigned, span
 from tdlab.problems.log import Log
+from tdlab.training.fitting.ordering import Ordering
 from tdlab.training.fitting.returns import Returns
 
 
@@ -22,6 +24,29 @@ class Outcomes(NamedTuple):
     target: Unsigned  # the next state, or the number of states for an ending
     probability: Floats
     reward: Floats  # the mean
+
+
+class Sums(NamedTuple):
+    """What kernels take of some `Counts`."""
+
+    first: Offsets  # state s owns the pairs first[s]:first[s + 1]
+    outcomes: Outcomes
+    rows: Floats
+    noise: Floats
+    gamma: float
+
+
+class Targets(NamedTuple):
+    """About the rows' TD targets, R + γV(S')."""
+
+    mean: Floats  # of each pair
+    scatter: Floats  # for each pair, the sum of their squared distances from its mean
+    state_scatter: Floats  # the same for each state, over all of its actions
+
+    @property
+    def rounding(self) -> float:
+        """A difference between means that is too small to be real."""
+        return 1e-10 * float(np.abs(self.mean).max())
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,9 +60,17 @@ class Counts:
     rows: Floats  # how many each pair has
     reward: Floats  # the mean of each pair
     noise: Floats  # for each pair, the squared distances of rewards from their outcome's mean
+    whole: "Callable[[], Counts] | None"  # gives those of every row, if these are not
 
     @classmethod
-    def of(cls, log: Log, gamma: float, returns: Returns, kept: Flags | None = None) -> "Counts":
+    def of(
+        cls,
+        log: Log,
+        gamma: float,
+        returns: Returns,
+        kept: Flags | None = None,
+        whole: "Callable[[], Counts] | None" = None,
+    ) -> "Counts":
         """Of every row, or of those `kept`, which is in the order of the log's `Grouping`."""
         groups, most = log.grouping, len(log)  # pages that are never touched cost nothing
         kept = np.ones(most, bool) if kept is None else kept
@@ -46,10 +79,18 @@ class Counts:
         latest = np.full(len(log.states) + 1, -1, np.int32)
         _count(groups.first_row, groups.target, groups.reward, kept, latest, room, per_pair)
         outcomes = Outcomes._make([first, *(column[: first[-1]] for column in room[1:])])
-        return cls(log, gamma, returns, outcomes, *per_pair)
+        rows, reward, noise = per_pair
+        return cls(log, gamma, returns, outcomes, rows, reward, noise, whole)
 
     def only(self, kept: Flags) -> "Counts":
-        return Counts.of(self.log, self.gamma, self.returns, kept)
+        return Counts.of(self.log, self.gamma, self.returns, kept, lambda: self)
+
+    @cached_property
+    def ordering(self) -> Ordering:
+        if self.whole:
+            return self.whole().ordering
+        first = self.outcomes.first.take(self.log.pairs.first)
+        return Ordering.of(first, self.outcomes.target, self.log.starts)
 
     @cached_property
     def frequencies(self) -> Floats:
@@ -64,7 +105,7 @@ class Counts:
     @cached_property
     def incomplete(self) -> Flags:
         """The pairs that have an outcome in the log, but not in these rows."""
-        whole = Counts.of(self.log, self.gamma, self.returns)
+        whole = self.whole() if self.whole else self
         return np.diff(self.outcomes.first) < np.diff(whole.outcomes.first)
 
     def shares(self, per_pair: Floats) -> Floats:
@@ -72,16 +113,22 @@ class Counts:
         total = self.log.pairs.total(per_pair)
         return per_pair / np.where(total > 0, total, 1.0).take(self.log.pairs.state)
 
-    def targets(self, values: Floats) -> tuple[Floats, Floats, Floats]:
-        """About the TD targets, R + γV(S'), where `values` has a last 0 for the end.
+    def targets(self, values: Floats) -> Targets:
+        """`values` has a last 0 for the end."""
+        found = self.blank_targets()
+        _targets(self.sums, values, found)
+        return found
 
-        Each pair's mean, the sum of their squared distances from it, and that sum for each state.
-        """
-        mean, scatter = np.empty((2, len(self.rows)))
-        state_scatter, first = np.empty(len(values) - 1), self.log.pairs.first
-        sums = self.outcomes, self.rows, self.noise
-        _targets(first, *sums, self.gamma * values, mean, scatter, state_scatter)
-        return mean, scatter, state_scatter
+    def usual_variance(self, targets: Targets) -> float:
+        """Of a TD error, over all the rows. It speaks for the pairs that have too few to tell."""
+        return float(targets.state_scatter.sum() / max(self.freedom, 1))
+
+    def blank_targets(self) -> Targets:
+        return Targets(*map(np.empty, (len(self.rows), len(self.rows), len(self.log.states))))
+
+    @property
+    def sums(self) -> Sums:
+        return Sums(self.log.pairs.first, self.outcomes, self.rows, self.noise, self.gamma)
 
     def model(self) -> Model:
         """For the solver. Entering an unknown state ends the episode, and pays what is feared."""
@@ -137,29 +184,28 @@ def _count(
         per_pair[0, pair], per_pair[1, pair], per_pair[2, pair] = rows, earned, noise
 
 
+@inline
+def fill_targets(state: Any, sums: Sums, values: Floats, found: Targets) -> float:
+    """Those of one state. Returns its number of rows."""
+    outcomes, rows, (mean, scatter, state_scatter) = sums.outcomes, sums.rows, found
+    number = total = squares = 0.0
+    for pair in span(sums.first, state):
+        origin = shift = square = 0.0  # from the first target, so that little cancels
+        for at in span(outcomes.first, pair):
+            target = outcomes.reward[at] + sums.gamma * values[outcomes.target[at]]
+            origin = target if at == outcomes.first[pair] else origin
+            shift += outcomes.probability[at] * (target - origin)
+            square += outcomes.probability[at] * (target - origin) ** 2
+        mean[pair] = origin + shift
+        scatter[pair] = sums.noise[pair] + rows[pair] * (square - shift**2)
+        number, total = number + rows[pair], total + rows[pair] * mean[pair]
+    for pair in span(sums.first, state):
+        squares += scatter[pair] + rows[pair] * (mean[pair] - total / max(number, 1)) ** 2
+    state_scatter[state] = squares
+    return number
+
+
 @kernel
-def _targets(
-    first: Offsets,
-    outcomes: Outcomes,
-    rows: Floats,
-    noise: Floats,
-    later: Floats,
-    mean: Floats,
-    scatter: Floats,
-    state_scatter: Floats,
-) -> None:
-    for state in range(len(first) - 1):
-        number = total = squares = 0.0
-        for pair in span(first, state):
-            origin = shift = square = 0.0  # from the first target, so that little cancels
-            for at in span(outcomes.first, pair):
-                found = outcomes.reward[at] + later[outcomes.target[at]]
-                origin = found if at == outcomes.first[pair] else origin
-                shift += outcomes.probability[at] * (found - origin)
-                square += outcomes.probability[at] * (found - origin) ** 2
-            mean[pair] = origin + shift
-            scatter[pair] = noise[pair] + rows[pair] * (square - shift**2)
-            number, total = number + rows[pair], total + rows[pair] * mean[pair]
-        for pair in span(first, state):
-            squares += scatter[pair] + rows[pair] * (mean[pair] - total / max(number, 1)) ** 2
-        state_scatter[state] = squares
+def _targets(sums: Sums, values: Floats, found: Targets) -> None:
+    for state in range(len(found.state_scatter)):
+        fill_targets(state, sums, values, found)

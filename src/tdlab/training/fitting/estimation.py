@@ -14,8 +14,8 @@ from scipy.special import stdtrit
 from tdlab.core.arrays import Flags, Floats
 from tdlab.core.intervals import Interval
 from tdlab.training.fitting.following import Following
+from tdlab.training.fitting.krylov import dot
 from tdlab.training.fitting.returns import Returns
-from tdlab.training.fitting.sweeping import dot, visits_of
 
 _BERNSTEIN = 2 / 3 * math.log(2 / 0.05)
 
@@ -49,7 +49,7 @@ def estimate(policy: Following, start: Start, kept: Flags | bool = False) -> Est
     """
     counts, values = policy.counts, policy.values
     # Even a small chance of a blind step matters, since it is multiplied by the range of returns.
-    visits = visits_of(policy.chain, start.shares, 1e-7 if policy.blind.any() else 1e-3)
+    visits = policy.chain.visits(start.shares, 1e-7 if policy.blind.any() else 1e-3)
     pairs, returns, rows = counts.log.pairs, counts.returns, counts.rows
     # The visits tell what the solver's last small errors add up to.
     errors = pairs.total(policy.weights * policy.q) + policy.blind * returns.typical - values[:-1]
@@ -61,7 +61,7 @@ def estimate(policy: Following, start: Start, kept: Flags | bool = False) -> Est
     centre = np.where(kept, values.take(pairs.state), policy.q)
     # One imagined row of the usual variance stands for the outcomes that were not drawn.
     imagined = policy.usual_variance / np.where(kept, pairs.counts.take(pairs.state), 1)
-    variance = dot(weight**2, policy.scatter + rows * (policy.q - centre) ** 2 + imagined)
+    variance = dot(weight**2, policy.targets.scatter + rows * (policy.q - centre) ** 2 + imagined)
     variance += _start_variance(policy, start, value)
 
     worst, best = returns.extreme_targets(counts.gamma * values)

@@ -107,7 +107,7 @@ def _estimates(learned: Learned, setup: Setup) -> Floats:
 
 def _experience(counts: Counts, seed: int) -> Experience:
     """Entering an unknown state ends the episode, and pays what is feared, as in the model."""
-    log, pair = counts.log, counts.log.grouping.pair
+    log, pair = counts.log, counts.log.grouping.pair_of(slice(None))
     unknown = log.unknown[log.next_state] & ~log.terminated
     terminated = log.terminated | unknown
     # After a cut, a rule still needs an action to bootstrap from: that of any row of the state.

@@ -1,7 +1,7 @@
 """From a choice of policy to a `Fit`, in the user's labels and units."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -16,9 +16,9 @@ from tdlab.problems.log import Log
 from tdlab.training.fitting.choices import Choice, Judge
 from tdlab.training.fitting.estimation import difference, spanning
 from tdlab.training.fitting.following import Following
+from tdlab.training.fitting.krylov import dot
 from tdlab.training.fitting.replaying import Replayed
 from tdlab.training.fitting.result import Coverage, Fit, LoggedPolicy, likeliest_then_best
-from tdlab.training.fitting.sweeping import dot
 
 _LARGEST_POSITION = 100_000  # a larger integer label is an id, and no place in an array
 _NOTICEABLE = 0.005
@@ -31,8 +31,9 @@ def report(
 ) -> Fit:
     log = judge.log
     weights = choice.weights if choice.leaning is None else choice.leaning
+    in_the_sample = judge.helper.submit(_values, judge, weights, replay)
     one_action = _one_action(judge, choice)
-    values, q = _values(judge, weights, replay)
+    values, q = in_the_sample.result()
     values = np.where(log.pairs.counts > 0, values, np.where(_endings(log), 0.0, np.nan))
     changed = log.pairs.total(np.abs(choice.weights - judge.usual)) > 1e-9
     found, behaviour = choice.estimate.result(), judge.behaviour.result()
@@ -57,7 +58,7 @@ def report(
         estimate=_in_user_units(_with_the_lean(choice, q), log),
         behaviour=_in_user_units(behaviour, log),
         gain=Interval(0.0, 0.0, 0.0) if same else difference(found, behaviour),
-        one_action=one_action(),
+        one_action=one_action and _in_user_units(one_action, log),
         held_out=0 if choice.judged_by is judge.counts else int(choice.judged_by.rows.sum()),
         passes=replay.passes if replay else None,
         coverage=_coverage(judge, choice, min_count),
@@ -75,7 +76,7 @@ def _values(judge: Judge, weights: Floats, replay: Replayed | None) -> tuple[Any
 
 def _tie_breaks(judge: Judge, choice: Choice, q: Floats | None) -> Floats | float:
     if choice.leaning is not None:
-        return judge.logged_q  # as in `_one_action`, which starts before q is known
+        return judge.logged_q  # as in `_one_action`, which does not wait for q
     return 0.0 if q is None else judge.log.sign * q
 
 
@@ -90,21 +91,22 @@ def _with_the_lean(choice: Choice, q: Any) -> Interval:
     return found.widened(min(gain, 0), max(gain, 0), counts.returns)
 
 
-def _one_action(judge: Judge, choice: Choice) -> Callable[[], Interval | None]:
-    """Starts on the value of always taking the likeliest action, if that is another policy."""
+def _one_action(judge: Judge, choice: Choice) -> Interval | None:
+    """The value of always taking the likeliest action, if that is another policy."""
     if choice.leaning is None:
-        return lambda: None
+        return None
     pairs, counts = judge.pairs, choice.judged_by
     shown = likeliest_then_best(pairs, choice.leaning, judge.logged_q)
-    taken = 1.0 * (pairs.action == shown[pairs.state])
+    taken = 1.0 * (pairs.action == shown.take(pairs.state))
     if (taken == choice.weights).all():
-        return lambda: None
-    own = judge.helper.submit(judge.judged, counts, taken)
+        return None
     tied = Policy.greedy(pairs, choice.weights).weights
     if (tied == taken).all():
-        return lambda: _in_user_units(own.result(), judge.log)
-    fair = judge.judged(counts, tied)  # every row had a say in breaking the ties
-    return lambda: _in_user_units(spanning(fair, own.result()), judge.log)
+        return judge.judged(counts, taken)
+    fair = judge.helper.submit(judge.judged, counts, tied)  # every row had a say in the ties
+    own = judge.judged(counts, taken)
+    helper_is_busy = fair.cancel()
+    return spanning(judge.judged(counts, tied) if helper_is_busy else fair.result(), own)
 
 
 def _endings(log: Log) -> Flags:
@@ -160,6 +162,11 @@ def _notes(judge: Judge, choice: Choice, replay: Replayed | None) -> Iterator[st
             f"{timed:,} episodes end at step {log.longest_episode:,}, and none goes further. If "
             "that is a time limit, flag those rows as truncated, not terminated: as endings they "
             "look like chance, which distorts every value."
+        )
+    if judge.counts.gamma == 1 and not judge.settled:
+        yield (
+            "The search for a better policy did not settle, as happens at gamma 1 when some cycle "
+            "of states pays and seldom or never ends. Use a gamma below 1."
         )
     lacking = (log.pairs.total(choice.weights) < 1 - ROUNDING) & (log.pairs.counts > 0)
     for state in np.flatnonzero(lacking)[:1]:

@@ -7,12 +7,14 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from tdlab.core.arrays import Flags, Floats, Indices, Offsets
+from tdlab.core.compilation import kernel
 from tdlab.core.errors import Error, did_you_mean
 from tdlab.core.estimates import Estimates
 from tdlab.core.intervals import Interval
 from tdlab.core.labels import as_text
 from tdlab.core.pairs import Pairs
 from tdlab.core.policy import Policy
+from tdlab.planning.equations import span
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -20,9 +22,20 @@ if TYPE_CHECKING:
 
 def likeliest_then_best(pairs: Pairs, weights: Floats, scores: Floats | float) -> Indices:
     """Each state's likeliest action and, among equally likely ones, that with the best score."""
-    top = weights == pairs.highest(weights)[pairs.state]
-    best = Policy.greedy(pairs, np.where(top, scores, -np.inf))
-    return Policy(pairs, best.weights * weights).likeliest
+    actions = np.full(len(pairs.states), -1, np.int32)
+    _pick(pairs.first, pairs.action, weights, np.broadcast_to(scores, len(pairs)), actions)
+    return actions
+
+
+@kernel
+def _pick(
+    first: Offsets, action: Indices, weights: Floats, scores: Floats, picked: Indices
+) -> None:
+    for state in range(len(picked)):
+        best = 0.0, np.inf
+        for pair in span(first, state):
+            if (weights[pair], scores[pair]) > best:
+                best, picked[state] = (weights[pair], scores[pair]), action[pair]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
