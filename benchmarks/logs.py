@@ -47,6 +47,24 @@ def random_model(states, actions, successors):
     return tdlab.Model.from_arrays(P, random.normal(size=P.shape), axes="sas", start=0)
 
 
+def corridor(length):
+    """A prize at the far end, and a trifle for each step away from it. One step in ten slips."""
+
+    def outcomes(place):
+        on, back = (
+            (place + 1, 100 * (place == length - 1), place == length - 1),
+            (max(place - 1, 0), 0, False),
+        )
+        return {
+            "on": [(0.9, *on), (0.1, *back)],
+            "back": [(0.1, on[0], on[1] + 0.01, on[2]), (0.9, back[0], 0.01, False)],
+        }
+
+    return tdlab.Model.from_function(
+        outcomes, dict.fromkeys(range(length), 1 / length), time_limit=20
+    )
+
+
 def sepsis_cases() -> Iterator[Case]:
     if (package := find_spec("icu_sepsis")) is None:
         print("ICU-Sepsis is left out: pip install icu-sepsis")
@@ -79,6 +97,8 @@ def cases() -> Iterator[Case]:
         ("taxi", tdlab.load("Taxi-v4"), 0.95, 0.7, large),
     ]:
         yield Case(name, model, gamma, exploring(model, gamma, epsilon), sizes)
+    model = corridor(300)
+    yield Case("corridor", model, 0.995, tdlab.Policy.uniform(model.pairs), large)
     yield from sepsis_cases()
 
 
@@ -176,6 +196,9 @@ def main() -> None:
             at_least("the gap closed with the most rows", table["gain"].iloc[-1], 0.8)
     pooled = pd.concat(everything).drop(columns=["width", "gain"])
     print(f"\nPooled over {len(pooled):,} logs\n{pooled.mean().round(4).to_string()}")
+    at_least("coverage in the whole study", pooled["covered"].mean(), 0.9)
+    if not given.greedy:
+        at_most("worse in the whole study", pooled["worse"].mean(), 0.05)
 
 
 if __name__ == "__main__":

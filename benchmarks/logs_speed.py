@@ -54,6 +54,51 @@ def named(rows: int) -> pd.DataFrame:
     return log.drop(columns="step")
 
 
+def relabelled(log: pd.DataFrame, digits: int) -> pd.DataFrame:
+    """Ids that say nothing about which states are neighbours."""
+    least = 10 ** (digits - 1)
+    ids = least + np.random.default_rng(0).choice(9 * least, log.state.max() + 1, replace=False)
+    return log.assign(state=ids[log.state], next_state=ids[log.next_state])
+
+
+def grid(side: int, rows: int) -> pd.DataFrame:
+    """Nearly random walks on a slippery grid, with noisy costs and a goal in one corner."""
+    random, moves = np.random.default_rng(0), np.array([[0, 1], [1, 0], [0, -1], [-1, 0]])
+    walkers, mean_cost = rows // (4 * LENGTH), random.uniform(0.5, 1.5, (side * side, 4))
+    at, steps = random.integers(side - 3, size=(walkers, 2)), []
+    for _ in range(4 * LENGTH):
+        action = random.choice(4, walkers, p=[0.27, 0.27, 0.23, 0.23])
+        slip = random.choice([0, 1, 3], walkers, p=[0.8, 0.1, 0.1])
+        after = np.clip(at + moves[(action + slip) % 4], 0, side - 1)
+        state, done = at @ [side, 1], (after >= side - 3).all(axis=1)
+        cost = (mean_cost[state, action] + random.normal(size=walkers)).round(3)
+        steps.append((state, action, cost, after @ [side, 1], done.astype(int)))
+        at = np.where(done[:, None], random.integers(side - 3, size=(walkers, 2)), after)
+    columns = (np.transpose(column).ravel() for column in zip(*steps, strict=True))
+    log = pd.DataFrame(
+        dict(zip(["state", "action", "cost", "next_state", "done"], columns, strict=True))
+    )
+    begins = (log.index % (4 * LENGTH) == 0) | (log.done.shift() == 1)
+    return log.assign(episode=begins.cumsum(), step=log.groupby(begins.cumsum()).cumcount())
+
+
+def inventory(rows: int) -> pd.DataFrame:
+    """A state of two columns: up to 500 in stock, on each of 100 days."""
+    random, episodes, days = np.random.default_rng(0), rows // 100, []
+    stock = random.integers(500, size=episodes)
+    for day in range(100):
+        order = 10 * random.integers(5, size=episodes)
+        held = np.minimum(stock + order, 499)
+        left = np.maximum(held - random.poisson(20, episodes), 0)
+        reward = (3 * (held - left) - order - 0.02 * left).round(2)
+        step = {"stock": stock, "day": day, "action": order, "reward": reward}
+        days.append(
+            pd.DataFrame({**step, "next_stock": left, "next_day": day + 1, "done": day == 99})
+        )
+        stock = left
+    return pd.concat(days).sort_index(kind="stable").rename_axis("episode").reset_index()
+
+
 LOGS = {
     "1000-states": lambda rows: wandering(1_000, rows),
     "four-columns": lambda rows: wandering(1_000, rows)[
@@ -65,6 +110,12 @@ LOGS = {
     "100-actions": lambda rows: wandering(1_000, rows, actions=100),
     "10000-ring": lambda rows: wandering(10_000, rows, ring=True),
     "100000-ring": lambda rows: wandering(100_000, rows, ring=True),
+    "100000-ring-ids": lambda rows: relabelled(wandering(100_000, rows, ring=True), 6),
+    "10000-long-ids": lambda rows: relabelled(wandering(10_000, rows), 12),
+    "100000-long-ids": lambda rows: relabelled(wandering(100_000, rows), 12),
+    "10000-grid": partial(grid, 100),
+    "48400-grid": partial(grid, 220),
+    "inventory": inventory,
 }
 
 

@@ -7,7 +7,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from tdlab.core.arrays import Indices, Offsets
-from tdlab.core.compilation import kernel
+from tdlab.core.compilation import disabled, kernel
 
 _SCRAMBLE = 0x9E3779B97F4A7C15  # odd, so multiplying by it can be undone
 _WORTH_COMPILING = 100_000  # rows; fewer need not wait for Numba
@@ -100,7 +100,7 @@ def _plain_integers(texts: NDArray[np.bytes_]) -> Offsets | None:
 
 def _small_integers(column: NDArray[np.bytes_]) -> Coded | None:
     """A shortcut past hashing, if a long column counts from about 0, as states and episodes do."""
-    if len(column) < _WORTH_COMPILING or column.itemsize > 8:
+    if len(column) < _WORTH_COMPILING or column.itemsize > 8 or disabled():
         return None
     words, integers = column.view("<u8"), np.empty(len(column), np.int32)
     if _read_digits(words[:100], integers) or _read_digits(words, integers):

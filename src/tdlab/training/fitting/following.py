@@ -41,6 +41,7 @@ class Following:
         if counts.gamma == 1 and (stuck := ~chain.can_reach()).any():
             # A cycle that earns nothing is as good as an end, unless other rows show a way out.
             # Any other cycle must have a way out too, to where these rows do not show.
+            # No stuck state leads to the others, so naming them as goals only shortens the search.
             leaks = pairs.total(weights * counts.incomplete) > 0
             idle = stuck & ~chain.can_reach(~stuck | leaks | (chain.earned != 0))
             lost = stuck & ~chain.can_reach(~stuck | idle)

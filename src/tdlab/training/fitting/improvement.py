@@ -41,25 +41,22 @@ def safely_improved(counts: Counts, behaviour: Floats, trusted: Flags) -> tuple[
 
 
 def _iterate(counts: Counts, trusted: Flags, weights: Floats) -> bool:
-    """At γ = 1 a cycle that pays can make values run away, or be entered and fled by turns."""
-    rows = max(float(counts.rows.mean()), 1)
-    evaluated = partial(
-        Following.of, counts, weights, fearful=True, tolerance=_ROUGHNESS / rows**0.5
-    )
-    first, tried = evaluated(), set()
-    values, targets = first.values, first.targets
-    scale = max(largest(values), largest(counts.reward))
+    """At γ = 1 a cycle that pays can trap the policy, run its values away, or lure it by turns."""
+    rows, before, tried = max(float(counts.rows.mean()), 1), weights.copy(), set()
+    evaluated = partial(Following.of, counts, fearful=True, tolerance=_ROUGHNESS / rows**0.5)
+    now = evaluated(weights)
+    targets, scale = now.targets, max(largest(now.values), largest(counts.reward))
     for turn in range(int(np.clip(rows, *_MOST_ROUNDS))):
         assumed = counts.usual_variance(targets)  # the last round's, which saves a pass
         floors = assumed, targets.rounding
-        gains = _improve(turn, counts.sums, trusted, *floors, targets, values, weights)
-        if gains <= _FEW_GAINS * len(values) and assumed <= 2 * counts.usual_variance(targets):
-            return True
+        gains = _improve(turn, counts.sums, trusted, *floors, targets, now.values, weights)
+        if gains <= _FEW_GAINS * len(now.values) and assumed <= 2 * counts.usual_variance(targets):
+            return not (weights != before)[now.dreaded.take(counts.log.pairs.state)].any()
         if (key := crc32(weights.data)) in tried and gains:
             return False
         tried.add(key)
-        values = evaluated(values).values
-        if counts.gamma == 1 and values.max() > _RUNAWAY * rows * scale:
+        now = evaluated(weights, now.values)
+        if counts.gamma == 1 and now.values.max() > _RUNAWAY * rows * scale:
             return False
     return False
 

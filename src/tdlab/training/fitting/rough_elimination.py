@@ -10,19 +10,27 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tdlab.core.arrays import Floats, Offsets
-from tdlab.core.compilation import kernel
+from tdlab.core.compilation import inline, kernel
 from tdlab.planning.equations import Rows, Unsigned, span
 
 _ALLOWANCE = 4  # entries for each state, beyond those of the chain
 _MOST_DEBT = 10_000  # entries beyond the allowance, at which every move is dropped
 _LEAST_CHANCE = 1e-6
-_MOST_PENDING = 64  # earlier states in one row, which are searched one by one
+_MOST_EARLIER = 64  # earlier states in one row, which are searched one by one
 
 
 class Moves(NamedTuple):
     first: Offsets  # state s owns the moves first[s]:first[s + 1]
     target: Unsigned
     chance: Floats
+
+
+class _Row(NamedTuple):
+    """The moves of the state being eliminated."""
+
+    chance: Floats  # of each state
+    earlier: Unsigned  # the states with a chance, before this one
+    later: Unsigned
 
 
 class RoughElimination(NamedTuple):
@@ -38,8 +46,11 @@ class RoughElimination(NamedTuple):
             Moves(np.zeros(size + 1, np.int64), np.empty(most, np.uint32), np.empty(most))
             for _ in range(2)
         )
-        factors, lists = cls(back, on, np.empty(size)), np.empty((2, size + 1), np.uint32)
-        _eliminate(rows, factors, *np.zeros((2, size)), *lists)
+        factors, row = (
+            cls(back, on, np.empty(size)),
+            _Row(np.zeros(size), np.empty(size, np.uint32), np.empty(size, np.uint32)),
+        )
+        _eliminate(rows, factors, np.empty(size), row)
         return factors
 
     def values(self, reward: Floats) -> Floats:
@@ -56,67 +67,77 @@ class RoughElimination(NamedTuple):
 
 
 @kernel
-def _eliminate(
-    rows: Rows, factors: Any, leak: Floats, row: Floats, earlier: Unsigned, later: Unsigned
-) -> None:
-    """Reroute each state's moves to earlier states, the earliest first."""
+def _eliminate(rows: Rows, factors: RoughElimination, leak: Floats, row: _Row) -> None:
+    """Reroute each state's moves to earlier states, the earliest first.
+
+    A state's `leak` is the chance of ending, or of a dropped move, before any later state.
+    """
     back, on, stays = factors
-    end, one, debt = np.uint32(len(row)), np.uint64(1), 0
+    one, debt = np.uint64(1), 0
     backs = ons = np.uint64(0)
-    for state in range(end):
-        pending = reached = np.uint64(0)
+    for state in range(np.uint32(len(leak))):
+        earlier = later = np.uint64(0)
         lost = leaving = 1 - rows.gamma
         for at in span(rows.first_outcome, state):
             there, chance = rows.target[at], rows.gamma * rows.probability[at]
             leaving += chance * (there != state)
-            if there == end or (there < state and pending == _MOST_PENDING):
-                lost += chance
-            elif there != state:
-                new, earlier[pending], later[reached] = row[there] == 0, there, there
-                pending += np.uint64(new & (there < state))
-                reached += np.uint64(new & (there > state))
-                row[there] += chance
+            earlier, later, lost = _add(row, state, there, chance, earlier, later, lost)
         least = _LEAST_CHANCE + (debt / _MOST_DEBT) ** 2
-        while pending:
-            first: Any = np.uint64(0)
-            for other in range(one, pending):
-                first = other if earlier[other] < earlier[first] else first
-            pending -= one
-            via, earlier[first] = earlier[first], earlier[pending]
-            share, row[via] = row[via], 0.0
+        while earlier:
+            via, earlier = _take_earliest(row.earlier, earlier), earlier - one
+            share, row.chance[via] = row.chance[via], 0.0
             if share <= least * leaving:
                 lost += share
                 continue
             back.target[backs], back.chance[backs] = via, share
-            backs += one
-            lost += share * leak[via]
+            backs, lost = backs + one, lost + share * leak[via]
             for at in span(on.first, via):
                 there, chance = on.target[at], share * on.chance[at]
-                if there < state and pending == _MOST_PENDING:
-                    lost += chance
-                else:
-                    new, earlier[pending], later[reached] = row[there] == 0, there, there
-                    pending += np.uint64(new & (there < state))
-                    reached += np.uint64(new & (there > state))
-                    row[there] += chance
-        row[state], leaving = 0.0, lost
-        for at in range(reached):
-            leaving += row[later[at]]
+                earlier, later, lost = _add(row, state, there, chance, earlier, later, lost)
+        row.chance[state], leaving = 0.0, lost
+        for at in range(later):
+            leaving += row.chance[row.later[at]]
         stays[state] = stay = 1 / leaving
-        for at in range(reached):
-            chance, row[later[at]] = row[later[at]] * stay, 0.0
-            on.target[ons], on.chance[ons] = later[at], chance
-            ons += np.uint64(chance > least)
+        leak[state] = lost * stay
+        for at in range(later):
+            there = on.target[ons] = row.later[at]
+            chance = on.chance[ons] = row.chance[there] * stay
+            ons, row.chance[there] = ons + np.uint64(chance > least), 0.0
             leak[state] += chance * (chance <= least)
-        leak[state] += lost * stay
         back.first[state + 1], on.first[state + 1] = backs, ons
         kept = back.first[state + 1] - back.first[state] + on.first[state + 1] - on.first[state]
         given = rows.first_outcome[state + 1] - rows.first_outcome[state]
         debt = max(debt + kept - given - _ALLOWANCE, 0)
 
 
+@inline
+def _add(
+    row: _Row, state: Any, there: Any, chance: float, earlier: Any, later: Any, lost: float
+) -> tuple[Any, Any, float]:
+    """Puts a move into the row, and returns the last three arguments brought up to date."""
+    if there == len(row.chance) or (there < state and earlier == _MOST_EARLIER):
+        return earlier, later, lost + chance
+    new = (row.chance[there] == 0) & (chance > 0)
+    row.earlier[earlier] = row.later[later] = there  # it counts only if new, and needs no branch
+    row.chance[there] += chance
+    return (
+        earlier + np.uint64(new & (there < state)),
+        later + np.uint64(new & (there > state)),
+        lost,
+    )
+
+
+@inline
+def _take_earliest(states: Unsigned, count: Any) -> Any:
+    first: Any = np.uint64(0)
+    for other in range(np.uint64(1), count):
+        first = other if states[other] < states[first] else first
+    earliest, states[first] = states[first], states[count - np.uint64(1)]
+    return earliest
+
+
 @kernel
-def _gather(factors: Any, values: Floats) -> None:
+def _gather(factors: RoughElimination, values: Floats) -> None:
     back, on, stays = factors
     for state in range(len(stays)):
         total = values[state]
@@ -131,7 +152,7 @@ def _gather(factors: Any, values: Floats) -> None:
 
 
 @kernel
-def _spread(factors: Any, visits: Floats) -> None:
+def _spread(factors: RoughElimination, visits: Floats) -> None:
     back, on, stays = factors
     for state in range(len(stays)):
         going = visits[state]

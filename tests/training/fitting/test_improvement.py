@@ -1,0 +1,42 @@
+"""Improvement that takes many rounds."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from sample_logs import log
+
+import tdlab
+
+
+@pytest.mark.parametrize(("length", "gamma"), [(300, 0.995), (1_000, 0.999)])
+@pytest.mark.parametrize("names", ["rising", "falling", "shuffled"])
+def test_a_far_prize_is_found_though_every_step_to_it_forgoes_a_near_one(length, gamma, names):
+    """The first round turns almost every state back, and the news must then travel to the start."""
+    random = np.random.default_rng(0)
+    place, onward = np.arange(length).repeat(1_000), np.arange(1_000 * length) % 2
+    after = np.maximum(place + 2 * (onward ^ (random.random(len(place)) < 0.1)) - 1, 0)
+    name = np.arange(length + 1)[:: -1 if names == "falling" else 1]
+    name = random.permutation(name) if names == "shuffled" else name
+    done = after == length
+    reward = 100 * done + 0.01 * (1 - onward)
+    rows = {"s": name[place], "a": onward, "r": reward, "sp": name[after], "done": done}
+    fitted = tdlab.fit(pd.DataFrame(rows), gamma=gamma, start=name[0])
+    best = tdlab.fit(pd.DataFrame(rows), gamma=gamma, start=name[0], greedy=True)
+    assert {best.policy(state) for state in name[:-1]} == {1}
+    assert {fitted.policy(state) for state in name[:-1]} == {1}
+    assert "settle" not in str(fitted)
+
+
+def test_a_cycle_that_pays_for_ever_is_pointed_out():
+    rows = log(*["a,stay,1,a,0", "a,go,0,END,1"] * 30)
+    assert "Use a gamma below 1" in str(tdlab.fit(rows, gamma=1))
+    assert "Use a gamma below 1" not in str(tdlab.fit(rows, gamma=0.9))
+    assert "Use a gamma below 1" not in str(tdlab.fit(rows.assign(reward=-rows.reward), gamma=1))
+
+
+def test_values_that_run_away_are_pointed_out():
+    """Holding back from the edge makes the episode last about 9 ** 12 steps."""
+    moves = [(state, "back", step) for state in range(12) for step in [-1] * 9 + [1]]
+    moves += [(state, "on", 1) for state in range(12) for _ in range(10)]
+    rows = [f"{s},{a},1,{max(s + step, 0)},{int(s + step == 12)}" for s, a, step in moves]
+    assert "Use a gamma below 1" in str(tdlab.fit(log(*rows * 20), gamma=1))
