@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from tdlab.problems.tables import coding
+from tdlab.problems.tables import coding, digits
 
 ROWS = 120_000
 ODD_CELLS = ["", "0", "00", "007", "-1", "+1", "1.0", "1e3", " 1", "1 ", "\t1", "1:", "/", "é", "A"]
@@ -23,11 +23,11 @@ def test_one_odd_cell_among_many_integers(odd, row):
     assert spelled(np.array([text.encode() for text in texts], "S8")) == texts
 
 
-@pytest.mark.parametrize("digits", range(1, 9))
-def test_eight_bytes_at_once(digits):
-    numbers = np.random.default_rng(0).integers(10 ** (digits - 1), 10**digits, 1_000)
+@pytest.mark.parametrize("length", range(1, 9))
+def test_eight_bytes_at_once(length):
+    numbers = np.random.default_rng(0).integers(10 ** (length - 1), 10**length, 1_000)
     found = np.empty(1_000, np.int32)
-    assert not coding._read_digits(numbers.astype("S8").view("<u8"), found)
+    assert not digits._read_digits(numbers.astype("S8").view("<u8"), found)
     assert found.tolist() == numbers.tolist()
 
 
@@ -36,7 +36,7 @@ def test_no_byte_but_a_digit_passes_for_one():
         for cell in (b"%c", b"%c1", b"1%c", b"1234567%c"):
             words = np.array([cell % byte], "S8").view("<u8")
             plain = (cell % byte).isdigit() and cell % byte != b"01"
-            assert coding._read_digits(words, np.empty(1, np.int32)) != plain
+            assert digits._read_digits(words, np.empty(1, np.int32)) != plain
 
 
 @pytest.mark.parametrize("width", [16, 32])

@@ -6,7 +6,7 @@ import pytest
 from pytest import approx
 
 from tdlab.problems.log_files import read_log
-from tdlab.training.fitting import chain
+from tdlab.training.fitting import chain, sweeping
 from tdlab.training.fitting.counts import Counts
 from tdlab.training.fitting.estimation import Start, estimate
 from tdlab.training.fitting.following import Following
@@ -58,8 +58,8 @@ def walk(steps, shuffled=False):
 @pytest.fixture
 def never_exact(monkeypatch):
     """The last resorts would give the right answer too, and hide a broken iteration."""
-    monkeypatch.delattr(chain, "optimum")
-    monkeypatch.delattr(chain, "_exact_visits")
+    monkeypatch.delattr(sweeping, "optimum")
+    monkeypatch.delattr(sweeping, "_exact_visits")
 
 
 @pytest.mark.parametrize("gamma", [0.9, 1])
@@ -80,7 +80,7 @@ def test_a_state_that_leads_everywhere(gamma, never_exact):
 
 @pytest.mark.parametrize("shape", ["anywhere", "grid"])
 def test_the_last_resorts(shape, monkeypatch):
-    monkeypatch.setattr(chain, "settle", lambda *_: False)
+    monkeypatch.setattr(sweeping, "settle", lambda *_: False)
     check_against_dense(*walk(STEPS[shape], shuffled=True), 1)
 
 

@@ -7,10 +7,9 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from tdlab.core.arrays import Indices, Offsets
-from tdlab.core.compilation import disabled, kernel
+from tdlab.problems.tables.digits import small_integers
 
 _SCRAMBLE = 0x9E3779B97F4A7C15  # odd, so multiplying by it can be undone
-_WORTH_COMPILING = 100_000  # rows; fewer need not wait for Numba
 
 
 class Coded(NamedTuple):
@@ -31,8 +30,8 @@ def coded(column: Any) -> Coded:
     if column.dtype.kind != "S":
         codes, cells = factorize(column)
         return Coded(codes, np.asarray(cells, np.int64 if column.dtype.kind == "i" else object))
-    if (shortcut := _small_integers(column)) is not None:
-        return shortcut
+    if shortcut := small_integers(column):
+        return Coded(*shortcut)
     codes, texts = _factorize_bytes(column)
     if len(blank := np.flatnonzero(texts == b"")):
         codes = np.insert(np.arange(len(texts) - 1), blank, -1).take(codes)
@@ -66,23 +65,23 @@ def examples(codes: Offsets, count: int) -> Offsets:
 
 
 def _factorize_bytes(column: NDArray[np.bytes_]) -> tuple[Offsets, NDArray[np.bytes_]]:
-    """As integers of eight bytes. Longer cells are hashed into one, afresh if two should clash."""
+    """As integers of eight bytes, into one of which a longer cell is hashed."""
     words = column.view(np.uint64).reshape(len(column), column.itemsize // 8)
     first, *others = words.T
-    others, scramble = [word for word in others if word.any()], _SCRAMBLE
-    while True:
-        # Text differs in few of its bits, and would collide in pandas' hash table as it is.
-        key = first * np.uint64(scramble)
-        for word in others:
-            key ^= key >> np.uint64(32)
-            key += word
-            key *= np.uint64(scramble)
-        codes, distinct = factorize(key)
-        if not others:
-            return codes, (distinct * np.uint64(pow(scramble, -1, 2**64))).view("S8")
-        rows, scramble = examples(codes, len(distinct)), scramble + 2
-        if (words[rows].take(codes, axis=0) == words).all():
-            return codes, column[rows]
+    # Text differs in few of its bits, and would collide in pandas' hash table as it is.
+    key, others = first * np.uint64(_SCRAMBLE), [word for word in others if word.any()]
+    for word in others:
+        key ^= key >> np.uint64(32)
+        key += word
+        key *= np.uint64(_SCRAMBLE)
+    codes, distinct = factorize(key)
+    if not others:
+        return codes, (distinct * np.uint64(pow(_SCRAMBLE, -1, 2**64))).view("S8")
+    rows = examples(codes, len(distinct))
+    if (words[rows].take(codes, axis=0) == words).all():
+        return codes, column[rows]
+    codes, texts = factorize(column.astype(object))  # two hashes clash
+    return codes, texts.astype(column.dtype)
 
 
 def _plain_integers(texts: NDArray[np.bytes_]) -> Offsets | None:
@@ -96,49 +95,3 @@ def _plain_integers(texts: NDArray[np.bytes_]) -> Offsets | None:
     for digit in digits[places.any(axis=1)]:
         counts = np.where(digit < 10, counts * 10 + digit, counts)
     return counts
-
-
-def _small_integers(column: NDArray[np.bytes_]) -> Coded | None:
-    """A shortcut past hashing, if a long column counts from about 0, as states and episodes do."""
-    if len(column) < _WORTH_COMPILING or column.itemsize > 8 or disabled():
-        return None
-    words, integers = column.view("<u8"), np.empty(len(column), np.int32)
-    if _read_digits(words[:100], integers) or _read_digits(words, integers):
-        return None
-    if (size := int(integers.max()) + 1) > len(column):
-        return None
-    ranks = np.full(size + 1, -1, np.int32)  # the last entry is that of a blank
-    _rank_in_place(integers, ranks)
-    return Coded(integers, np.flatnonzero(ranks >= 0))
-
-
-@kernel
-def _read_digits(words: NDArray[np.uint64], integers: Indices) -> bool:
-    """Reads all eight bytes at once, and a blank as -1. Returns whether any is no plain integer."""
-    U = np.uint64
-    each, faults = U(0x0101010101010101), U(0)
-    for row in range(len(words)):
-        word = words[row]
-        filled = word >> U(4) & each
-        digits = word ^ filled * U(ord("0"))
-        faults |= (digits | digits + U(6) * filled) & ~(U(0x0F) * filled)  # not from 0 to 9
-        faults |= U((word & U(0xFF) == ord("0")) & (word != ord("0")))  # padded, as 007 is
-        digits <<= U(64) - U(8) * (filled * each >> U(56)) & U(63)  # the units to the last byte
-        digits = digits * U(10) + (digits >> U(8)) & U(0x00FF00FF00FF00FF)
-        digits = digits * U(100) + (digits >> U(16)) & U(0x0000FFFF0000FFFF)
-        digits = digits * U(10_000) + (digits >> U(32))
-        integers[row] = np.int32(digits) if word else np.int32(-1)
-    return bool(faults)
-
-
-@kernel
-def _rank_in_place(integers: Indices, ranks: Indices) -> None:
-    for integer in integers:
-        ranks[integer] = 0
-    ranks[-1], count = -1, 0
-    for integer in range(len(ranks)):
-        if ranks[integer] == 0:
-            ranks[integer], count = count, count + 1
-    if count < len(ranks) - 1:
-        for row in range(len(integers)):
-            integers[row] = ranks[integers[row]]

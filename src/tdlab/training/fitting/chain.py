@@ -1,10 +1,5 @@
-"""A policy's moves in a counted model, with values and visits as exact as a log warrants.
+"""A policy's moves in a counted model: where they lead, and the values and visits that follow."""
 
-Gauss-Seidel sweeps serve a chain that mixes quickly, and a rough elimination one that does not.
-A small chain, or one that defeats both, is solved exactly.
-"""
-
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -14,149 +9,58 @@ from tdlab.core.compilation import kernel
 from tdlab.core.starts import ROUNDING
 from tdlab.planning.equations import Equations, Rows, span
 from tdlab.planning.graphs import NEVER, search
-from tdlab.planning.linear import SMALL_SYSTEM
-from tdlab.planning.optimum import optimum
-from tdlab.planning.tolerance import DEFAULT_TOLERANCE
 from tdlab.planning.work import WorkMeter
 from tdlab.training.fitting.counts import Counts, Sums
-from tdlab.training.fitting.krylov import Sweep, settle
 from tdlab.training.fitting.ordering import Ordering
-from tdlab.training.fitting.rough_elimination import Moves, RoughElimination
-
-_PATIENCE = 100  # steps of BiCGSTAB, before the rough elimination is worth its cost
-_LAST_PATIENCE = 600
+from tdlab.training.fitting.rough_elimination import Moves
+from tdlab.training.fitting.sweeping import Sweeper
 
 
 class Chain:
     """The episode stops in a state with whatever probability its `weights` leave over.
 
-    Inside, states are in the log's `Ordering`, and arrays have a last entry for the end.
+    Inside, the states are in the log's `Ordering`.
     """
 
     def __init__(self, counts: Counts, weights: Floats) -> None:
-        self._order, size = counts.ordering, len(counts.log.states)
-        self.earned, self.stopping, moves = np.empty(size), np.empty(size), np.empty(size, np.int64)
-        _summarise(counts.sums, counts.reward, weights, self.earned, self.stopping, moves)
-        first = offsets_of(moves.take(self._order.state[:-1]))
-        self._target, probability = np.empty(first[-1], np.uint32), np.empty(first[-1])
-        _mix(
-            counts.sums,
-            weights,
-            self.stopping,
-            self._order,
-            Moves(first, self._target, probability),
-        )
-        arrays = np.arange(size + 1), first, self._target.view(), probability, np.zeros(size)
-        self._rows = Rows._make([*map(frozen, arrays), counts.gamma])
-        self._elimination: RoughElimination | None = None
+        order, size = counts.ordering, len(counts.log.states)
+        self.earned, self.stopping, ways = np.empty(size), np.empty(size), np.empty(size, np.int64)
+        _summarise(counts.sums, counts.reward, weights, self.earned, self.stopping, ways)
+        first = offsets_of(ways.take(order.state[:-1]))
+        self._moves = Moves(first, np.empty(first[-1], np.uint32), np.empty(first[-1]))
+        _mix(counts.sums, weights, self.stopping, order, self._moves)
+        arrays: Any = np.arange(size + 1), *(it[:] for it in self._moves), np.zeros(size)
+        self._order, self._rows = order, Rows._make([*map(frozen, arrays), counts.gamma])
+        self._sweeper = Sweeper(self._equations(), order.mixes_slowly)
 
     def can_reach(self, goals: Flags | None = None) -> Flags:
         """The states with a chance of coming to one of the `goals`, or by default to the end."""
-        size, order = len(self.earned), self._order
-        reach = (
-            np.arange(size + 1) == size if goals is None else np.append(goals, False)[order.state]
-        )
+        among = np.zeros(len(self.earned), bool) if goals is None else goals
+        reach = np.append(among, goals is None).take(self._order.state)
         if not _pass_back(self._rows, reach, np.flatnonzero(~reach[:-1])):
-            reach = search(self._equations(self.earned), np.flatnonzero(reach))[0] < NEVER
-        return reach.take(order.place[:-1])
+            reach = search(self._equations(), np.flatnonzero(reach))[0] < NEVER
+        return reach.take(self._order.place[:-1])
 
     def stop_in(self, states: Flags) -> None:
-        """The episode ends there from now on. Call it before asking for values or visits."""
-        moves = np.diff(self._rows.first_outcome)
-        self._target[states.take(self._order.state[:-1]).repeat(moves)] = len(states)
+        """The episode ends there, and earns nothing. Call it before asking for values or visits."""
+        first, target, _ = self._moves
+        target[states.take(self._order.state[:-1]).repeat(np.diff(first))] = len(states)
         self.earned[states] = 0.0
 
     def values(self, reward: Floats, tolerance: float, guess: Floats | None) -> Floats:
-        """With a last 0 for the end. No step errs by over `tolerance` of the rewards' spread."""
-        order = self._order
-        paying = self._equations(reward)
-        begin = np.zeros(len(reward) + 1) if guess is None else guess.take(order.state)
-        values = begin.copy()
-
-        def sweep(found: Floats, paid: float) -> Floats:
-            values[:] = found
-            _pull(paying.rows, paid, values, values)
-            return values
-
-        def errors(found: Floats, paid: float) -> Floats:
-            _pull(paying.rows, paid, found, values)
-            return values - found
-
-        goal = tolerance * (reward.std() + 0.01 * _most(reward))
-        if not self._iterate(values, begin, sweep, errors, RoughElimination.values, _most, goal):
-            values = optimum(paying, DEFAULT_TOLERANCE).values
-        return values.take(order.place)
+        """With a last 0 for the end. The `tolerance` is as for a `Sweeper`."""
+        state, place, *_ = self._order
+        begin = np.zeros(len(state)) if guess is None else guess.take(state)
+        return self._sweeper.values(reward.take(state[:-1]), tolerance, begin).take(place)
 
     def visits(self, start: Floats, tolerance: float) -> Floats:
-        """The discounted number of visits to each state: d = start + γPᵀd.
+        """The discounted number of visits to each state."""
+        state, place, *_ = self._order
+        return self._sweeper.visits(np.append(start, 0.0).take(state), tolerance).take(place[:-1])
 
-        At most a share `tolerance` of the episodes have their later steps misplaced.
-        """
-        rows, starting = self._rows, np.append(start, 0.0).take(self._order.state)
-        visits, none = np.zeros((2, len(starting)))
-
-        def sweep(waiting: Floats, started: float) -> Floats:
-            passed: Floats = waiting + started * starting
-            _push(rows, passed, passed, visits)
-            return passed
-
-        def errors(found: Floats, started: float) -> Floats:
-            arriving: Floats = started * starting - found
-            _push(rows, found.copy(), arriving, visits)
-            return arriving
-
-        if not self._iterate(visits, none, sweep, errors, RoughElimination.visits, _sum, tolerance):
-            visits = _exact_visits(rows, starting[:-1])
-        return np.maximum(visits.take(self._order.place[:-1]), 0.0)
-
-    def _iterate(
-        self,
-        answer: Floats,
-        begin: Floats,
-        sweep: Sweep,
-        errors: Sweep,
-        roughly: Callable[[RoughElimination, Floats], Floats],
-        size: Callable[[Floats], Any],
-        goal: float,
-    ) -> bool:
-        """Whether the `answer`, which each `sweep` overwrites, now has `errors` within the goal."""
-        if len(self.earned) <= SMALL_SYSTEM:
-            return False
-        slow = self._order.mixes_slowly or self._elimination
-        if not slow and settle(sweep, begin, size, goal, _PATIENCE):
-            return True
-        self._elimination = elimination = self._elimination or RoughElimination.of(self._rows)
-        owed = errors(begin, 1.0)
-
-        def corrected(source: Floats, owing: float) -> Floats:
-            """Its fixed point is the rewards, or starts, whose rough solution mends `begin`."""
-            correction = roughly(elimination, source)
-            left = errors(correction, 0.0) + owing * owed
-            np.add(begin, correction, out=answer)
-            return source + left
-
-        return settle(corrected, owed, size, goal, _LAST_PATIENCE)
-
-    def _equations(self, reward: Floats) -> Equations:
-        rows = self._rows._replace(reward=frozen(reward.take(self._order.state[:-1])))
-        return Equations(rows, np.zeros(len(reward)), WorkMeter())
-
-
-def _most(errors: Floats) -> Any:
-    return np.abs(errors).max()
-
-
-def _sum(errors: Floats) -> Any:
-    return np.abs(errors).sum()
-
-
-def _exact_visits(rows: Rows, start: Floats) -> Any:
-    from scipy.sparse import csc_array, eye_array
-    from scipy.sparse.linalg import spsolve
-
-    entries = rows.probability, rows.target.view(np.int32), rows.first_outcome
-    back = csc_array(entries, (len(start) + 1, len(start)))[:-1]
-    return spsolve(eye_array(len(start), format="csc") - rows.gamma * back, start)
+    def _equations(self) -> Equations:
+        """Afresh, since they remember their graph, which `stop_in` alters."""
+        return Equations(self._rows, np.zeros(len(self.earned)), WorkMeter())
 
 
 @kernel
@@ -211,24 +115,3 @@ def _pass_back(rows: Rows, reach: Flags, others: Offsets) -> bool:
             return True
         allowed -= before
     return False
-
-
-@kernel
-def _pull(rows: Rows, paid: float, values: Floats, backed_up: Floats) -> None:
-    """A Gauss-Seidel sweep if the two arrays are one."""
-    for state in range(len(rows.reward)):
-        later = 0.0
-        for outcome in span(rows.first_outcome, state):
-            later += rows.probability[outcome] * values[rows.target[outcome]]
-        backed_up[state] = paid * rows.reward[state] + rows.gamma * later
-
-
-@kernel
-def _push(rows: Rows, waiting: Floats, arriving: Floats, visits: Floats) -> None:
-    """From the last, each state passes on the visits that wait there, maybe in the same array."""
-    for state in range(len(rows.reward) - 1, -1, -1):
-        visits[state], waiting[state] = waiting[state], 0.0
-        going = rows.gamma * visits[state]
-        for outcome in span(rows.first_outcome, state):
-            arriving[rows.target[outcome]] += rows.probability[outcome] * going
-    arriving[-1] = 0.0

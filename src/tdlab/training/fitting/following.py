@@ -9,7 +9,7 @@ from tdlab.core.arrays import Flags, Floats
 from tdlab.training.fitting.chain import Chain
 from tdlab.training.fitting.counts import Counts, Targets
 
-_FOR_ESTIMATES = 1e-3  # a tolerance, in the sense of `Chain.values`
+_FOR_ESTIMATES = 1e-3  # a tolerance, in the sense of `Sweeper.values`
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,0 +1,132 @@
+"""A chain's values and visits, only as exactly as a log's noise makes worthwhile.
+
+Gauss-Seidel sweeps serve a chain that mixes quickly, and a rough elimination one that does not.
+A small chain, or one that defeats both, is solved exactly.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from tdlab.core.arrays import Floats
+from tdlab.core.compilation import kernel
+from tdlab.planning.equations import Equations, Rows, span
+from tdlab.planning.linear import SMALL_SYSTEM
+from tdlab.planning.optimum import optimum
+from tdlab.planning.tolerance import DEFAULT_TOLERANCE
+from tdlab.training.fitting.krylov import Sweep, settle
+from tdlab.training.fitting.rough_elimination import RoughElimination
+
+_PATIENCE = 100  # steps of BiCGSTAB, before the rough elimination is worth its cost
+_LAST_PATIENCE = 600
+
+
+class Sweeper:
+    """For `equations` with one row a state. Values and starts have a last 0 for the end."""
+
+    def __init__(self, equations: Equations, mixes_slowly: bool) -> None:
+        self._equations, self._mixes_slowly = equations, mixes_slowly
+        self._elimination: RoughElimination | None = None
+
+    def values(self, reward: Floats, tolerance: float, begin: Floats) -> Floats:
+        """No step errs by over `tolerance` of the rewards' spread."""
+        paying, values = self._equations.paying(reward, self._equations.slack), begin.copy()
+
+        def sweep(found: Floats, paid: float) -> Floats:
+            values[:] = found
+            _pull(paying.rows, paid, values, values)
+            return values
+
+        def errors(found: Floats, paid: float) -> Floats:
+            _pull(paying.rows, paid, found, values)
+            return values - found
+
+        goal = tolerance * (reward.std() + 0.01 * _most(reward))
+        if not self._iterate(values, begin, sweep, errors, RoughElimination.values, _most, goal):
+            values = optimum(paying, DEFAULT_TOLERANCE).values
+        return values
+
+    def visits(self, start: Floats, tolerance: float) -> Floats:
+        """d = start + γPᵀd, with the later steps of at most a share `tolerance` misplaced."""
+        rows, (visits, none) = self._equations.rows, np.zeros((2, len(start)))
+
+        def sweep(waiting: Floats, started: float) -> Floats:
+            passed: Floats = waiting + started * start
+            _push(rows, passed, passed, visits)
+            return passed
+
+        def errors(found: Floats, started: float) -> Floats:
+            arriving: Floats = started * start - found
+            _push(rows, found.copy(), arriving, visits)
+            return arriving
+
+        if not self._iterate(visits, none, sweep, errors, RoughElimination.visits, _sum, tolerance):
+            visits = _exact_visits(rows, start[:-1])
+        return np.maximum(visits, 0.0)
+
+    def _iterate(
+        self,
+        answer: Floats,
+        begin: Floats,
+        sweep: Sweep,
+        errors: Sweep,
+        roughly: Callable[[RoughElimination, Floats], Floats],
+        size: Callable[[Floats], Any],
+        goal: float,
+    ) -> bool:
+        """Whether the `answer`, which each `sweep` overwrites, now has `errors` within the goal."""
+        if self._equations.end <= SMALL_SYSTEM:
+            return False
+        slow = self._mixes_slowly or self._elimination
+        if not slow and settle(sweep, begin, size, goal, _PATIENCE):
+            return True
+        elimination = self._elimination or RoughElimination.of(self._equations.rows)
+        self._elimination, owed = elimination, errors(begin, 1.0)
+
+        def corrected(source: Floats, owing: float) -> Floats:
+            """Its fixed point is the rewards, or starts, whose rough solution mends `begin`."""
+            correction = roughly(elimination, source)
+            left = errors(correction, 0.0) + owing * owed
+            np.add(begin, correction, out=answer)
+            return source + left
+
+        return settle(corrected, owed, size, goal, _LAST_PATIENCE)
+
+
+def _most(errors: Floats) -> Any:
+    return np.abs(errors).max()
+
+
+def _sum(errors: Floats) -> Any:
+    return np.abs(errors).sum()
+
+
+def _exact_visits(rows: Rows, start: Floats) -> Any:
+    from scipy.sparse import csc_array, eye_array
+    from scipy.sparse.linalg import spsolve
+
+    entries = rows.probability, rows.target.view(np.int32), rows.first_outcome
+    back = csc_array(entries, (len(start) + 1, len(start)))[:-1]
+    return spsolve(eye_array(len(start), format="csc") - rows.gamma * back, start)
+
+
+@kernel
+def _pull(rows: Rows, paid: float, values: Floats, backed_up: Floats) -> None:
+    """A Gauss-Seidel sweep if the two arrays are one."""
+    for state in range(len(rows.reward)):
+        later = 0.0
+        for outcome in span(rows.first_outcome, state):
+            later += rows.probability[outcome] * values[rows.target[outcome]]
+        backed_up[state] = paid * rows.reward[state] + rows.gamma * later
+
+
+@kernel
+def _push(rows: Rows, waiting: Floats, arriving: Floats, visits: Floats) -> None:
+    """From the last, each state passes on the visits that wait there, maybe in the same array."""
+    for state in range(len(rows.reward) - 1, -1, -1):
+        visits[state], waiting[state] = waiting[state], 0.0
+        going = rows.gamma * visits[state]
+        for outcome in span(rows.first_outcome, state):
+            arriving[rows.target[outcome]] += rows.probability[outcome] * going
+    arriving[-1] = 0.0
