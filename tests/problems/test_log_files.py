@@ -169,3 +169,9 @@ def test_a_run_reads_back_with_no_options(make, tmp_path):
     )
     shown = [name for name in kept if not name.startswith(("next_", "episode", "truncated"))]
     assert again.to_dict("list") == kept[shown].to_dict("list")
+
+
+def test_the_first_bad_flag_is_the_one_named():
+    rows = pd.DataFrame({"s": 0, "a": 0, "r": 1, "sp": 0, "done": [0, 7, 1, 2, 0, 0, 0, 0, 0]})
+    with pytest.raises(tdlab.Error, match=r"row 1 .* 7 is neither"):
+        tdlab.fit(rows)

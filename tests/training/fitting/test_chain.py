@@ -120,3 +120,28 @@ def test_which_states_can_end(size, seed):
     counts = counted(np.arange(size), after, np.ones(size), 1)
     ending = chain.Chain(counts, counts.frequencies).can_reach()
     assert set(np.flatnonzero(ending)) == set(path[cut + 1 :])
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_the_chance_of_winning_a_walk_that_lasts_for_aeons(seed):
+    """Chance makes wells in which no step errs, whatever value the whole well is given."""
+    ups = np.random.default_rng(seed).integers(7, 18, 3_000)
+    state = np.arange(3_000).repeat(24)
+    after = state + np.where(np.arange(len(state)) % 24 < ups[state], 1, -1)
+    resistance = np.append(1, np.cumprod((24 - ups) / ups)).cumsum()  # as in the gambler's ruin
+    winning = resistance[:-1] / resistance[-1]
+
+    counts = counted(state, after, 1.0 * (after == 3_000), 1)
+    policy = Following.of(counts, counts.frequencies)
+    assert policy.values[:-1] == approx(winning, abs=1e-3)
+    found = estimate(policy, Start(np.full(3_000, 1 / 3_000), np.inf))
+    assert found.mean == approx(winning.mean(), abs=1e-3)
+
+
+def test_the_moves_of_a_hub_are_not_handed_to_all_that_lead_there():
+    state, after, _ = walk([-1, 1])
+    everywhere, hub = np.arange(STATES), np.zeros(STATES, int)
+    state, after = np.r_[state, hub, everywhere], np.r_[after, everywhere, hub]
+    counts = counted(state, after, np.ones(len(state)), 0.999)
+    _, on, _ = RoughElimination.of(chain.Chain(counts, counts.frequencies)._rows)
+    assert np.diff(on.first).max() <= 128

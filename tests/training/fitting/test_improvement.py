@@ -40,3 +40,12 @@ def test_values_that_run_away_are_pointed_out():
     moves += [(state, "on", 1) for state in range(12) for _ in range(10)]
     rows = [f"{s},{a},1,{max(s + step, 0)},{int(s + step == 12)}" for s, a, step in moves]
     assert "Use a gamma below 1" in str(tdlab.fit(log(*rows * 20), gamma=1))
+
+
+@pytest.mark.parametrize("stray", ["lost", "loop"])
+def test_single_transitions_do_not_make_the_unknown_cheaper_than_a_long_way_home(stray):
+    rows = [f"{state},home,-1,{state - 1},{int(state == 1)}" for state in range(1, 31)]
+    rows += [f"{state},stray,-1,{stray},0" for state in range(1, 31)] + ["loop,stray,-1,loop,0"]
+    fitted = tdlab.fit(log(*sorted(rows * 20)), gamma=1)
+    assert {fitted.policy(state) for state in range(1, 31)} == {"home"}
+    assert "settle" not in str(fitted)

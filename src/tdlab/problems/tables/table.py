@@ -24,6 +24,8 @@ from tdlab.problems.tables.delimited import Delimited
 from tdlab.problems.tables.labelling import combined, shared_labels
 from tdlab.problems.tables.sources import Frame, Source, Workbook, is_workbook
 
+_ENOUGH_FAULTS = 1000  # distinct cells, among which to name the first in the table
+
 
 def read_table(
     given: Any, wanted: headers.Wanted, *, sheet: str | None = None, decimal: str | None = None
@@ -146,13 +148,17 @@ class Table:
 
     def _converted(self, role: str, convert: Callable[[Any], Any], blank: Any) -> NDArray[Any]:
         column: Coded = self._only_column(role)
-        results = []
+        results, faults = [], {}
         for code, cell in enumerate(column.cells.tolist()):
             try:
                 results.append(blank if cells.is_blank(cell) else convert(cell))
             except ValueError as error:
-                row = int(np.argmax(column.codes == code))
-                raise self.error(row, f"the {role} {cell!r:.80} {error}") from None
+                faults[code] = f"the {role} {cell!r:.80} {error}"
+                if len(faults) == _ENOUGH_FAULTS:
+                    break
+        if faults:
+            row = int(np.isin(column.codes, list(faults)).argmax())
+            raise self.error(row, faults[column.codes[row]])
         return column.expanded(results, blank, type(blank))
 
     def _text(self, at: int, row: int) -> str:

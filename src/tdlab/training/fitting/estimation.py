@@ -18,6 +18,7 @@ from tdlab.training.fitting.krylov import dot
 from tdlab.training.fitting.returns import Returns
 
 _BERNSTEIN = 2 / 3 * math.log(2 / 0.05)
+_ROUNDING = 1e-12
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,6 +54,7 @@ def estimate(policy: Following, start: Start, kept: Flags | bool = False) -> Est
     pairs, returns, rows = counts.log.pairs, counts.returns, counts.rows
     # The visits tell what the solver's last small errors add up to.
     errors = pairs.total(policy.weights * policy.q) + policy.blind * returns.typical - values[:-1]
+    errors *= np.abs(errors) > _ROUNDING * np.abs(values).max()  # enough visits would magnify it
     value = float(dot(start.shares, values[:-1]) + dot(visits, errors))
     blind = min(float(dot(visits, policy.blind)), 1.0)
 

@@ -163,7 +163,7 @@ def _notes(judge: Judge, choice: Choice, replay: Replayed | None) -> Iterator[st
             "that is a time limit, flag those rows as truncated, not terminated: as endings they "
             "look like chance, which distorts every value."
         )
-    if judge.counts.gamma == 1 and not judge.settled:
+    if judge.counts.gamma == 1 and not judge.settled and returns.most[:-1].max() > 0:
         yield (
             "The search for a better policy did not settle, as happens at gamma 1 when some cycle "
             "of states pays and seldom or never ends. Use a gamma below 1."

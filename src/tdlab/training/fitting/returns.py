@@ -22,15 +22,17 @@ class Returns:
     def of(cls, log: Log, gamma: float) -> "Returns":
         least, most = (np.full(len(log.states) + 1, bound) for bound in (np.inf, -np.inf))
         _extremes(log.reward, log.next_state, log.terminated, least, most)
-        steps = 1 / (1 - gamma) if gamma < 1 else log.longest_episode + 1.0
+        endings = int(np.count_nonzero(log.terminated))
+        # A log that is cut into short pieces tells the length of an episode by how seldom one ends.
+        longest = max(log.longest_episode, len(log) / endings if endings else 0)
+        steps = 1 / (1 - gamma) if gamma < 1 else longest + 1.0
 
         def furthest(gains: Floats) -> float:
             at_the_end, on_the_way = max(gains[-1], 0.0), steps * gains[:-1].max(initial=0.0)
             return float(max(at_the_end, on_the_way) if gamma < 1 else at_the_end + on_the_way)
 
         low, high = -furthest(-least), furthest(most)
-        going_on = len(log) - np.count_nonzero(log.terminated)
-        typical = float(log.reward.sum() / (len(log) - gamma * going_on or 1.0))
+        typical = float(log.reward.sum() / (len(log) - gamma * (len(log) - endings) or 1.0))
         feared = steps * float(least.min(initial=0.0))
         return cls(low, min(max(typical, low), high), high, feared, least, most)
 

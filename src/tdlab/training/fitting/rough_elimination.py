@@ -16,6 +16,7 @@ from tdlab.planning.equations import Rows, Unsigned, span
 _ALLOWANCE = 4  # entries for each state, beyond those of the chain
 _MOST_DEBT = 10_000  # entries beyond the allowance, at which every move is dropped
 _LEAST_CHANCE = 1e-6
+_MOST_MOVES = 128  # of one state to later ones, since each that comes by has to go through them
 _MOST_EARLIER = 64  # earlier states in one row, which are searched one by one
 
 
@@ -99,6 +100,7 @@ def _eliminate(rows: Rows, factors: RoughElimination, leak: Floats, row: _Row) -
             leaving += row.chance[row.later[at]]
         stays[state] = stay = 1 / leaving
         leak[state] = lost * stay
+        least = max(least, 1 / _MOST_MOVES) if later > _MOST_MOVES else least
         for at in range(later):
             there = on.target[ons] = row.later[at]
             chance = on.chance[ons] = row.chance[there] * stay

@@ -14,12 +14,14 @@ from tdlab.core.compilation import kernel
 from tdlab.planning.equations import Equations, Rows, span
 from tdlab.planning.linear import SMALL_SYSTEM
 from tdlab.planning.optimum import optimum
+from tdlab.planning.pace import NOISE
 from tdlab.planning.tolerance import DEFAULT_TOLERANCE
 from tdlab.training.fitting.krylov import Sweep, settle
 from tdlab.training.fitting.rough_elimination import RoughElimination
 
 _PATIENCE = 100  # steps of BiCGSTAB, before the rough elimination is worth its cost
 _LAST_PATIENCE = 600
+_FEW_STATES = 0.001  # the share that may pay nothing just by chance
 
 
 class Sweeper:
@@ -28,24 +30,26 @@ class Sweeper:
     def __init__(self, equations: Equations, mixes_slowly: bool) -> None:
         self._equations, self._mixes_slowly = equations, mixes_slowly
         self._elimination: RoughElimination | None = None
+        self._longest: float | None = None
 
     def values(self, reward: Floats, tolerance: float, begin: Floats) -> Floats:
-        """No step errs by over `tolerance` of the rewards' spread."""
-        paying, values = self._equations.paying(reward, self._equations.slack), begin.copy()
+        """No step errs by over `tolerance` of the rewards' spread.
 
-        def sweep(found: Floats, paid: float) -> Floats:
-            values[:] = found
-            _pull(paying.rows, paid, values, values)
-            return values
-
-        def errors(found: Floats, paid: float) -> Floats:
-            _pull(paying.rows, paid, found, values)
-            return values - found
-
-        goal = tolerance * (reward.std() + 0.01 * _most(reward))
-        if not self._iterate(values, begin, sweep, errors, RoughElimination.values, _most, goal):
-            values = optimum(paying, DEFAULT_TOLERANCE).values
-        return values
+        Small errors can add up unseen among states that pay nothing. Where there are such states,
+        no value errs by over `tolerance` of the largest either.
+        """
+        paying = self._equations.paying(reward, self._equations.slack)
+        spread = reward.std() + 0.01 * _most(reward)
+        goal, unpaid = tolerance * spread, np.mean(np.abs(reward) < 1e-6 * spread) > _FEW_STATES
+        values = self._iterated_values(paying.rows, begin, goal)
+        while unpaid and values is not None:
+            allowed = tolerance * (size := _most(values))
+            if goal <= allowed * (1 - paying.rows.gamma) or goal * self._horizon() <= allowed:
+                break
+            goal = allowed / self._horizon() / 2
+            reachable = goal > NOISE * size
+            values = self._iterated_values(paying.rows, values, goal) if reachable else None
+        return optimum(paying, DEFAULT_TOLERANCE).values if values is None else values
 
     def visits(self, start: Floats, tolerance: float) -> Floats:
         """d = start + γPᵀd, with the later steps of at most a share `tolerance` misplaced."""
@@ -63,7 +67,31 @@ class Sweeper:
 
         if not self._iterate(visits, none, sweep, errors, RoughElimination.visits, _sum, tolerance):
             visits = _exact_visits(rows, start[:-1])
-        return np.maximum(visits, 0.0)
+        return np.abs(visits)  # past about 1e16 even the sign is lost, and all that counts is size
+
+    def _horizon(self) -> float:
+        """At least the discounted steps that an episode lasts on average, from any state."""
+        if self._longest is None:
+            size = self._equations.end
+            steps = self._equations.paying(np.ones(size), self._equations.slack).rows
+            found = self._iterated_values(steps, np.zeros(size + 1), 0.5)
+            self._longest = np.inf if found is None else 2 * float(found.max())
+        return self._longest
+
+    def _iterated_values(self, rows: Rows, begin: Floats, goal: float) -> Floats | None:
+        values = begin.copy()
+
+        def sweep(found: Floats, paid: float) -> Floats:
+            values[:] = found
+            _pull(rows, paid, values, values)
+            return values
+
+        def errors(found: Floats, paid: float) -> Floats:
+            _pull(rows, paid, found, values)
+            return values - found
+
+        met = self._iterate(values, begin, sweep, errors, RoughElimination.values, _most, goal)
+        return values if met else None
 
     def _iterate(
         self,
