@@ -141,3 +141,11 @@ def test_an_action_that_was_never_logged_may_be_anything():
     fitted = tdlab.fit(rows, policy={"a": {"x": 0.5, "new": 0.5}})
     assert (fitted.low, fitted.high) == approx((2.5, 7.5), abs=0.2)
     assert "never logged" in fitted.notes[0] and "50%" in fitted.notes[1]
+
+
+def test_an_unknown_state_may_be_as_far_from_home_as_any_other():
+    """No piece of this log is longer than one step."""
+    rows = [f"{state},go,-1,{state - 1},{int(state == 1)}" for state in range(1, 31)]
+    rows = sorted([*rows, "fork,go,-1,lost,0", "fork,go,-1,1,0"] * 2_000)
+    fitted = tdlab.fit(log(*rows), gamma=1, start="fork")
+    assert -20 < fitted.low < -1 - (30 + 1) / 2

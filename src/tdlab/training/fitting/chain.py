@@ -51,7 +51,8 @@ class Chain:
         """With a last 0 for the end. The `tolerance` is as for a `Sweeper`."""
         state, place, *_ = self._order
         begin = np.zeros(len(state)) if guess is None else guess.take(state)
-        return self._sweeper.values(reward.take(state[:-1]), tolerance, begin).take(place)
+        scale = _scale(self.earned) or _scale(reward)  # a stand-in can dwarf all that is earned
+        return self._sweeper.values(reward.take(state[:-1]), scale, tolerance, begin).take(place)
 
     def visits(self, start: Floats, tolerance: float) -> Floats:
         """The discounted number of visits to each state."""
@@ -61,6 +62,12 @@ class Chain:
     def _equations(self) -> Equations:
         """Afresh, since they remember their graph, which `stop_in` alters."""
         return Equations(self._rows, np.zeros(len(self.earned)), WorkMeter())
+
+
+def _scale(reward: Floats) -> float:
+    """Not the standard deviation, which one great prize would lift above every step's cost."""
+    mean = reward.mean()
+    return float(np.abs(reward - mean).mean() + 0.01 * abs(mean))
 
 
 @kernel

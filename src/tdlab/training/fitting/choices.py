@@ -1,9 +1,10 @@
 """The ways to come by a policy, each with the estimate of its value that is fair to it."""
 
 from collections.abc import Callable
-from concurrent.futures import Executor, Future
+from concurrent.futures import Executor
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -15,16 +16,19 @@ from tdlab.training.fitting.counts import Counts
 from tdlab.training.fitting.estimation import Estimate, Start, estimate, flattery, spanning
 from tdlab.training.fitting.following import Following
 from tdlab.training.fitting.improvement import overlaid, safely_improved
+from tdlab.training.fitting.jobs import Job
 from tdlab.training.fitting.krylov import dot
 from tdlab.training.fitting.leaning import leaning, logged_behaviour
 from tdlab.training.fitting.returns import Returns
 from tdlab.training.fitting.splitting import half_of_the_episodes, part_of_each_pair
 
+_Result = TypeVar("_Result")
+
 
 @dataclass(frozen=True, eq=False)
 class Choice:
     weights: Floats  # of each logged pair
-    estimate: Future[Estimate]
+    estimate: Job[Estimate]
     judged_by: Counts
     leaning: Floats | None = None  # the weights to hand over, if they lean in unchanged states
 
@@ -34,12 +38,15 @@ class Judge:
 
     def __init__(self, log: Log, gamma: float, start: Start, seed: int, helper: Executor) -> None:
         self.log, self.start, self.seed, self.helper = log, start, seed, helper
-        returns = helper.submit(Returns.of, log, gamma)
+        returns = self.ahead(Returns.of, log, gamma)
         self.pairs, self.settled = log.pairs, True
         self._count = partial(Counts.of, log, gamma, returns.result())
-        self._counts = helper.submit(self._count)
-        self._logged = helper.submit(lambda: Following.of(self.counts, self.counts.frequencies))
-        self.behaviour = helper.submit(lambda: estimate(self._logged.result(), start, kept=True))
+        self._counts = self.ahead(self._count)
+        self._logged = self.ahead(lambda: Following.of(self.counts, self.counts.frequencies))
+        self.behaviour = Job(lambda: estimate(self._logged.result(), start, kept=True))
+
+    def ahead(self, work: Callable[..., _Result], *arguments: Any) -> Job[_Result]:
+        return Job(partial(work, *arguments)).offered_to(self.helper)
 
     @property
     def counts(self) -> Counts:
@@ -62,12 +69,12 @@ class Judge:
         counts = self.counts
         if np.allclose(weights, counts.frequencies, rtol=1e-12, atol=0):
             return Choice(weights, self.behaviour, counts)
-        return Choice(weights, self.helper.submit(self.judged, counts, weights), counts)
+        return Choice(weights, self.ahead(self.judged, counts, weights), counts)
 
     def safe(self, min_count: int) -> Choice:
         """The changes that the log supports, and elsewhere a stand-in for the behaviour."""
         held = part_of_each_pair(self.log, self.seed)
-        elsewhere = self.helper.submit(self._leaning, min_count)
+        elsewhere = self.ahead(self._leaning, min_count)
         choice = self._changes(held, min_count) or self.fixed(self.usual)
         leans = overlaid(self.pairs, choice.weights, self.usual, elsewhere.result())
         return replace(choice, leaning=leans)
@@ -90,9 +97,9 @@ class Judge:
             pass  # half a log can diverge, or loop at γ = 1: the twin then has no answers
         twin = test.shares(twin * (test.rows > 0))
         twin = np.where(log.pairs.total(twin)[log.pairs.state] == 0, test.frequencies, twin)
-        fair = self.helper.submit(self.judged, test, twin)
+        fair = self.ahead(self.judged, test, twin)
         own = self.judged(counts, weights)
-        return Choice(weights, self.helper.submit(spanning, fair.result(), own), test)
+        return Choice(weights, self.ahead(spanning, fair.result(), own), test)
 
     def _leaning(self, min_count: int) -> Floats:
         logged = self._logged.result().fearing()
@@ -105,8 +112,9 @@ class Judge:
         trusted = counts.rows >= min_count
         if not (trusted & (usual < 1)).any():
             return None
-        test = self.helper.submit(counts.only, held)
-        before = self.helper.submit(lambda: Following.of(test.result(), usual, fearful=True).values)
+        test = self.ahead(counts.only, held)
+        before = self.ahead(lambda: Following.of(test.result(), usual, fearful=True).values)
+        self.behaviour.offered_to(self.helper)  # last, since only the report needs it
         weights, self.settled = safely_improved(others, usual, trusted)
         if (weights == usual).all():
             return None
@@ -114,7 +122,7 @@ class Judge:
         if dot(self.start.shares, (after.fearing().values - before.result())[:-1]) < 0:
             return None
         kept = (weights == usual) & (usual < 1)
-        return Choice(weights, self.helper.submit(self._held_out, after, kept), after.counts)
+        return Choice(weights, self.ahead(self._held_out, after, kept), after.counts)
 
     def _held_out(self, policy: Following, kept: Flags) -> Estimate:
         down = flattery(policy, self.start, self.pairs.total(self.counts.rows))

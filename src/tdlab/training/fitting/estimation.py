@@ -72,8 +72,10 @@ def estimate(policy: Following, start: Start, kept: Flags | bool = False) -> Est
     if counts.freedom < 1 or worst == best:  # nothing to tell the size of an error by
         return Estimate(value, -math.inf, math.inf, blind, use)
     spread = float(stdtrit(counts.freedom, 0.975)) * math.sqrt(variance)
-    below = _reach(spread, weight * (centre - worst)) + blind * (returns.typical - returns.low)
-    above = _reach(spread, weight * (best - centre)) + blind * (returns.high - returns.typical)
+    # In a log of short pieces, the states' own values reach further than any episode's return.
+    low, high = min(returns.low, float(values.min())), max(returns.high, float(values.max()))
+    below = _reach(spread, weight * (centre - worst)) + blind * (returns.typical - low)
+    above = _reach(spread, weight * (best - centre)) + blind * (high - returns.typical)
     return Estimate(value, value, value, blind, use).widened(-below, above, returns)
 
 

@@ -22,7 +22,7 @@ _MOST_ROUNDS = 50, 1_000  # and between these, as many as a pair has rows
 _FIRST_SPREAD = 2  # in earlier rounds most states change, and the first to do so would look best
 _ROUGHNESS = 0.3  # of a typical pair's standard error: the tolerance of each round's values
 _RUNAWAY = 100  # times a pair's rows: no chance of ending so much rarer than before can be trusted
-_FEW_GAINS = 0.005  # standard errors for each state: a round that gains no more is the last
+_FEW_GAINS = 0.02  # standard errors for each state: a round that gains no more is the last
 
 
 def greedy(counts: Counts) -> Policy:

@@ -31,7 +31,8 @@ def report(
 ) -> Fit:
     log = judge.log
     weights = choice.weights if choice.leaning is None else choice.leaning
-    in_the_sample = judge.helper.submit(_values, judge, weights, replay)
+    judge.behaviour.offered_to(judge.helper)
+    in_the_sample = judge.ahead(_values, judge, weights, replay)
     one_action = _one_action(judge, choice)
     values, q = in_the_sample.result()
     values = np.where(log.pairs.counts > 0, values, np.where(_endings(log), 0.0, np.nan))
@@ -103,10 +104,9 @@ def _one_action(judge: Judge, choice: Choice) -> Interval | None:
     tied = Policy.greedy(pairs, choice.weights).weights
     if (tied == taken).all():
         return judge.judged(counts, taken)
-    fair = judge.helper.submit(judge.judged, counts, tied)  # every row had a say in the ties
+    fair = judge.ahead(judge.judged, counts, tied)  # every row had a say in breaking the ties
     own = judge.judged(counts, taken)
-    helper_is_busy = fair.cancel()
-    return spanning(judge.judged(counts, tied) if helper_is_busy else fair.result(), own)
+    return spanning(fair.result(), own)
 
 
 def _endings(log: Log) -> Flags:

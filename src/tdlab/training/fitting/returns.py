@@ -23,9 +23,7 @@ class Returns:
         least, most = (np.full(len(log.states) + 1, bound) for bound in (np.inf, -np.inf))
         _extremes(log.reward, log.next_state, log.terminated, least, most)
         endings = int(np.count_nonzero(log.terminated))
-        # A log that is cut into short pieces tells the length of an episode by how seldom one ends.
-        longest = max(log.longest_episode, len(log) / endings if endings else 0)
-        steps = 1 / (1 - gamma) if gamma < 1 else longest + 1.0
+        steps = 1 / (1 - gamma) if gamma < 1 else log.longest_episode + 1.0
 
         def furthest(gains: Floats) -> float:
             at_the_end, on_the_way = max(gains[-1], 0.0), steps * gains[:-1].max(initial=0.0)
@@ -33,7 +31,9 @@ class Returns:
 
         low, high = -furthest(-least), furthest(most)
         typical = float(log.reward.sum() / (len(log) - gamma * (len(log) - endings) or 1.0))
-        feared = steps * float(least.min(initial=0.0))
+        # A log that is cut into short pieces tells the length of an episode by how seldom one ends.
+        feared_steps = max(steps, len(log) / endings + 1) if gamma == 1 and endings else steps
+        feared = feared_steps * float(least.min(initial=0.0))
         return cls(low, min(max(typical, low), high), high, feared, least, most)
 
     def extreme_targets(self, later: Floats) -> tuple[float, float]:

@@ -28,19 +28,20 @@ class Sweeper:
     """For `equations` with one row a state. Values and starts have a last 0 for the end."""
 
     def __init__(self, equations: Equations, mixes_slowly: bool) -> None:
-        self._equations, self._mixes_slowly = equations, mixes_slowly
+        self._equations = equations
+        self._sweeps_serve = False if mixes_slowly else None  # or else the first problem tells
         self._elimination: RoughElimination | None = None
         self._longest: float | None = None
 
-    def values(self, reward: Floats, tolerance: float, begin: Floats) -> Floats:
-        """No step errs by over `tolerance` of the rewards' spread.
+    def values(self, reward: Floats, scale: float, tolerance: float, begin: Floats) -> Floats:
+        """No step errs by over `tolerance` of the `scale` of the rewards.
 
         Small errors can add up unseen among states that pay nothing. Where there are such states,
         no value errs by over `tolerance` of the largest either.
         """
         paying = self._equations.paying(reward, self._equations.slack)
-        spread = reward.std() + 0.01 * _most(reward)
-        goal, unpaid = tolerance * spread, np.mean(np.abs(reward) < 1e-6 * spread) > _FEW_STATES
+        goal = max(tolerance * scale, 100 * NOISE * _most(reward))
+        unpaid = np.mean(np.abs(reward) < 1e-6 * scale) > _FEW_STATES
         values = self._iterated_values(paying.rows, begin, goal)
         while unpaid and values is not None:
             allowed = tolerance * (size := _most(values))
@@ -106,8 +107,10 @@ class Sweeper:
         """Whether the `answer`, which each `sweep` overwrites, now has `errors` within the goal."""
         if self._equations.end <= SMALL_SYSTEM:
             return False
-        slow = self._mixes_slowly or self._elimination
-        if not slow and settle(sweep, begin, size, goal, _PATIENCE):
+        met = self._sweeps_serve is not False and settle(sweep, begin, size, goal, _PATIENCE)
+        if self._sweeps_serve is None:  # later problems may come from two threads, in any order
+            self._sweeps_serve = met
+        if met:
             return True
         elimination = self._elimination or RoughElimination.of(self._equations.rows)
         self._elimination, owed = elimination, errors(begin, 1.0)
