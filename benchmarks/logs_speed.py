@@ -116,6 +116,7 @@ LOGS = {
     "10000-grid": partial(grid, 100),
     "48400-grid": partial(grid, 220),
     "inventory": inventory,
+    "1000000-states": lambda rows: wandering(1_000_000, rows),
 }
 
 
