@@ -32,7 +32,7 @@ def counted(state, after, reward, gamma):
     return Counts.of(read, gamma, Returns.of(read, gamma))
 
 
-def check_against_dense(state, after, reward, gamma):
+def check_against_dense(state, after, reward, gamma, tolerance=1e-6):
     rows, inside = np.bincount(state), (after >= 0) & (after < STATES)
     moves = np.zeros((STATES, STATES))
     np.add.at(moves, (state[inside], after[inside]), 1 / rows[state[inside]])
@@ -40,7 +40,7 @@ def check_against_dense(state, after, reward, gamma):
     values = inverse @ (np.bincount(state, reward) / rows)
 
     counts = counted(state, after, reward, gamma)
-    exact = Following.of(counts, counts.frequencies, tolerance=1e-6)
+    exact = Following.of(counts, counts.frequencies, tolerance=tolerance)
     assert exact.values[:-1] == approx(values, rel=1e-6)
     found = estimate(Following.of(counts, counts.frequencies), Start(np.eye(STATES)[350], np.inf))
     assert found.mean == approx(values[350], rel=1e-6)
@@ -67,6 +67,12 @@ def never_exact(monkeypatch):
 @pytest.mark.parametrize("shape", STEPS)
 def test_values_visits_and_the_estimate(shape, shuffled, gamma, never_exact):
     check_against_dense(*walk(STEPS[shape], shuffled), gamma)
+
+
+@pytest.mark.parametrize("gamma", [0.9, 1])
+@pytest.mark.parametrize("shape", STEPS)
+def test_a_tolerance_so_fine_that_it_may_need_the_last_resort(shape, gamma):
+    check_against_dense(*walk(STEPS[shape]), gamma, tolerance=1e-8)
 
 
 @pytest.mark.parametrize("gamma", [0, 0.99, 1])
