@@ -51,18 +51,17 @@ def corridor(length):
     """A prize at the far end, and a trifle for each step away from it. One step in ten slips."""
 
     def outcomes(place):
-        on, back = (
-            (place + 1, 100 * (place == length - 1), place == length - 1),
-            (max(place - 1, 0), 0, False),
-        )
-        return {
-            "on": [(0.9, *on), (0.1, *back)],
-            "back": [(0.1, on[0], on[1] + 0.01, on[2]), (0.9, back[0], 0.01, False)],
-        }
+        def moves(onward, back, trifle):
+            won = place == length - 1
+            return [
+                (onward, place + 1, 100 * won + trifle, won),
+                (back, max(place - 1, 0), trifle, False),
+            ]
 
-    return tdlab.Model.from_function(
-        outcomes, dict.fromkeys(range(length), 1 / length), time_limit=20
-    )
+        return {"on": moves(0.9, 0.1, 0), "back": moves(0.1, 0.9, 0.01)}
+
+    anywhere = dict.fromkeys(range(length), 1 / length)
+    return tdlab.Model.from_function(outcomes, anywhere, time_limit=20)
 
 
 def sepsis_cases() -> Iterator[Case]:

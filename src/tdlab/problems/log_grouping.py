@@ -43,12 +43,12 @@ class Grouping:
         end, width = len(states), len(actions)
         key, cells = _keys(state, action, end, width)
         self._by_key = Buckets(key, len(cells))
-        rows = self._by_key.sizes
-        self._pair: Offsets = (rows > 0).cumsum() - 1
-        owner, taken = np.divmod(cells[rows > 0], width)
+        logged = self._by_key.sizes > 0
+        self._pair: Offsets = logged.cumsum() - 1
+        owner, taken = np.divmod(cells[logged], width)
         first = offsets_of(np.bincount(owner, minlength=end))
         self.pairs = Pairs(states, actions, frozen(first), frozen(taken.astype(np.int32)))
-        self.first_row = offsets_of(rows[rows > 0])
+        self.first_row = offsets_of(self._by_key.sizes[logged])
         with ThreadPoolExecutor(1) as helper:
             rewards = helper.submit(self.arranged, reward)
             self.target: Indices = self.arranged(np.where(terminated, end, next_state))
@@ -68,7 +68,7 @@ def _keys(state: Indices, action: Indices, states: int, width: int) -> tuple[Ind
     if states * width <= min(2 * len(state), 2**31):
         return state * np.int32(width) + action, np.arange(states * width)
     cell = state * np.int64(width) + action
-    order = stable_order(cell)
+    order = stable_order(cell)  # with millions of pairs, far quicker than hashing as `ranked` does
     cell, ranks = cell[order], np.empty(len(cell), np.int32)
     new = np.append(True, cell[1:] != cell[:-1])
     ranks[order] = np.cumsum(new, dtype=np.int32) - 1

@@ -115,16 +115,13 @@ class Counts:
 
     def targets(self, values: Floats) -> Targets:
         """`values` has a last 0 for the end."""
-        found = self.blank_targets()
+        found = Targets(*map(np.empty, (len(self.rows), len(self.rows), len(self.log.states))))
         _targets(self.sums, values, found)
         return found
 
     def usual_variance(self, targets: Targets) -> float:
         """Of a TD error, over all the rows. It speaks for the pairs that have too few to tell."""
         return float(targets.state_scatter.sum() / max(self.freedom, 1))
-
-    def blank_targets(self) -> Targets:
-        return Targets(*map(np.empty, (len(self.rows), len(self.rows), len(self.log.states))))
 
     @property
     def sums(self) -> Sums:

@@ -36,13 +36,13 @@ def safely_improved(counts: Counts, behaviour: Floats, trusted: Flags) -> tuple[
     Departure: a state either keeps the behaviour or takes one action, so a table can say which.
     """
     shown = counts.shares(behaviour * (counts.rows > 0))
-    settled = _iterate(counts, trusted, weights := shown.copy())
+    weights, settled = _iterate(counts, trusted, shown)
     return overlaid(counts.log.pairs, weights, shown, behaviour), settled
 
 
-def _iterate(counts: Counts, trusted: Flags, weights: Floats) -> bool:
+def _iterate(counts: Counts, trusted: Flags, first: Floats) -> tuple[Floats, bool]:
     """At γ = 1 a cycle that pays can trap the policy, run its values away, or lure it by turns."""
-    rows, before, tried = max(float(counts.rows.mean()), 1), weights.copy(), set()
+    rows, weights, tried = max(float(counts.rows.mean()), 1), first.copy(), set()
     evaluated = partial(Following.of, counts, fearful=True, tolerance=_ROUGHNESS / rows**0.5)
     now = evaluated(weights)
     targets, scale = now.targets, max(largest(now.values), largest(counts.reward))
@@ -51,14 +51,14 @@ def _iterate(counts: Counts, trusted: Flags, weights: Floats) -> bool:
         floors = assumed, targets.rounding
         gains = _improve(turn, counts.sums, trusted, *floors, targets, now.values, weights)
         if gains <= _FEW_GAINS * len(now.values) and assumed <= 2 * counts.usual_variance(targets):
-            return not (weights != before)[now.dreaded.take(counts.log.pairs.state)].any()
+            return weights, not (weights != first)[now.dreaded.take(counts.log.pairs.state)].any()
         if (key := crc32(weights.data)) in tried and gains:
-            return False
+            break
         tried.add(key)
         now = evaluated(weights, now.values)
         if counts.gamma == 1 and now.values.max() > _RUNAWAY * rows * scale:
-            return False
-    return False
+            break
+    return weights, False
 
 
 def overlaid(pairs: Pairs, weights: Floats, original: Floats, others: Floats) -> Floats:

@@ -19,7 +19,7 @@ def settle(
 
     It gives up as soon as it looks like needing over `patience` steps of two sweeps.
     """
-    pace, window, least, steps = Pace(patience), max(patience // 8, 1), np.inf, 0
+    pace, window, least, steps = Pace(patience), patience // 8, np.inf, 0
     found = found.copy()
     with np.errstate(all="ignore"):  # it can overflow, and its running residual can drift
         while steps <= patience and np.isfinite(found).all():

@@ -47,10 +47,8 @@ class RoughElimination(NamedTuple):
             Moves(np.zeros(size + 1, np.int64), np.empty(most, np.uint32), np.empty(most))
             for _ in range(2)
         )
-        factors, row = (
-            cls(back, on, np.empty(size)),
-            _Row(np.zeros(size), np.empty(size, np.uint32), np.empty(size, np.uint32)),
-        )
+        factors = cls(back, on, np.empty(size))
+        row = _Row(np.zeros(size), np.empty(size, np.uint32), np.empty(size, np.uint32))
         _eliminate(rows, factors, np.empty(size), row)
         return factors
 
