@@ -16,7 +16,7 @@ import pandas as pd
 from timing import at_least, at_most
 
 import tdlab
-from tdlab.core.pairs import Pairs
+from tdlab.mdp.pairs import Pairs
 
 FIRST_SEED = 1_000
 MAINTENANCE = Path(__file__).parents[1] / "examples" / "maintenance.csv"

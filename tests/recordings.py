@@ -5,10 +5,10 @@ from functools import cache
 import numpy as np
 from pseudocode import Episode
 
-from tdlab.core.budget import Budget
-from tdlab.core.labels import Labels
-from tdlab.core.machine import Machine
-from tdlab.core.pairs import Pairs
+from tdlab.base.budget import Budget
+from tdlab.jit.machine import Machine
+from tdlab.mdp.labels import Labels
+from tdlab.mdp.pairs import Pairs
 from tdlab.training.experience import Experience
 from tdlab.training.learned import Learned
 from tdlab.training.learner import Observer

@@ -9,7 +9,10 @@ import pytest
 
 import tdlab
 
-LAYERS = "core", "methods", "problems", "planning", "training", "studies", "views", "book", "cli"
+LAYERS = (
+    *("base", "jit", "mdp", "parts", "methods", "files", "problems", "planning", "training"),
+    *("logs", "studies", "views", "book", "cli"),
+)
 PACKAGE = Path(tdlab.__file__).parent
 
 

@@ -9,7 +9,7 @@ import pytest
 from recordings import ALPHA, BEHAVIOUR, GAMMA, REGIMES, TARGET, episodes, initial, replay
 
 import tdlab
-from tdlab.core.randomness import AGENT, Random
+from tdlab.parts.randomness import AGENT, Random
 
 GIVEN = book.fixed(TARGET)
 TARGETS = {"given": (TARGET, GIVEN), "greedy": ("greedy", book.greedy)}

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from tdlab.core.building import build_model
-from tdlab.core.labels import Labels
+from tdlab.mdp.building import build_model
+from tdlab.mdp.labels import Labels
 
 END = None
 

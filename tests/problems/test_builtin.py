@@ -3,7 +3,7 @@ import pytest
 from gymnasium.utils.env_checker import check_env
 
 import tdlab
-from tdlab.problems.builtin import BUILTINS
+from tdlab.problems.builtin.catalogue import BUILTINS
 
 
 @pytest.mark.parametrize(

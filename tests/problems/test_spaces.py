@@ -5,7 +5,7 @@ import pytest
 from gymnasium.spaces import Box, Dict, Discrete, MultiBinary, MultiDiscrete, Tuple
 
 import tdlab
-from tdlab.problems.spaces import SpaceLabels
+from tdlab.problems.gymnasium.spaces import SpaceLabels
 
 PAIR = Tuple([Discrete(3), Discrete(2)])
 

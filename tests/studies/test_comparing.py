@@ -9,7 +9,7 @@ import pytest
 from registered import METHODS, model
 
 import tdlab
-from tdlab.core.budget import Budget
+from tdlab.base.budget import Budget
 from tdlab.studies import executors, plan, tally
 from tdlab.studies.settings import expand
 

@@ -5,7 +5,7 @@ import pytest
 from registered import model
 
 import tdlab
-from tdlab.core.intervals import mean_and_bounds
+from tdlab.base.intervals import mean_and_bounds
 from tdlab.studies import verdicts
 from tdlab.studies.settings import expand
 

@@ -9,7 +9,7 @@ import pytest
 from registered import METHODS, VARIANTS, model, table
 
 import tdlab
-from tdlab.core.budget import Budget
+from tdlab.base.budget import Budget
 from tdlab.training.episode_log import CAPACITY
 from tdlab.training.task import Task
 

@@ -12,7 +12,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from tdlab.core.errors import Error
+from tdlab.base.errors import Error
 
 _NAME = re.compile(r"(fig(?:ure)?|ex(?:ample)?)?[-_. ]*([0-9]{1,2})[-_.]([0-9]{1,2})")
 

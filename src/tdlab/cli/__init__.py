@@ -7,10 +7,10 @@ from typing import Annotated
 
 import typer
 
+from tdlab.base.errors import Error
 from tdlab.cli import compare, evaluate, explain, figure, fit, listing, solve, train
 from tdlab.cli.groups import with_groups
 from tdlab.cli.output import complain, say
-from tdlab.core.errors import Error
 
 app = typer.Typer(
     no_args_is_help=True,

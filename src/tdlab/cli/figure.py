@@ -6,10 +6,10 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from tdlab import book
+from tdlab.base import checks
 from tdlab.cli.files import PICTURE_FORMATS, check_outputs
 from tdlab.cli.options import Json, option
 from tdlab.cli.output import say, say_json, working
-from tdlab.core import checks
 from tdlab.views.terminal import table
 
 
@@ -53,7 +53,7 @@ def _list(as_json: bool) -> None:
 def _make(script: book.Script, picture: Path, runs: int | None) -> dict[str, Any]:
     from matplotlib.figure import Figure
 
-    from tdlab.problems.writing import write_csv
+    from tdlab.files.writing import write_csv
     from tdlab.views.plots.saving import save
 
     canvas = Figure(layout="constrained")

@@ -5,12 +5,12 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from tdlab.core import checks
-from tdlab.core.errors import Error
-from tdlab.core.files import check_writable
+from tdlab.base import checks
+from tdlab.base.atomic import check_writable
+from tdlab.base.errors import Error
 
 if TYPE_CHECKING:
-    from tdlab.core.estimates import Estimates
+    from tdlab.mdp.estimates import Estimates
 
 PICTURE_FORMATS = "png", "svg", "pdf"
 
@@ -29,7 +29,7 @@ def csv_path(path: Path | None) -> Path | None:
 
 def check_outputs(inputs: Iterable[str | Path | None], *outputs: Path | None) -> None:
     """Each output must be writable, and may replace neither an input nor another output."""
-    from tdlab.problems.builtin import names_a_builtin
+    from tdlab.problems.builtin.catalogue import names_a_builtin
 
     taken = {_real(it) for it in inputs if it and not names_a_builtin(str(it))}
     for path in filter(None, outputs):
@@ -40,7 +40,7 @@ def check_outputs(inputs: Iterable[str | Path | None], *outputs: Path | None) ->
 
 
 def write_tables(result: "Estimates", out: Path | None, out_q: Path | None) -> None:
-    from tdlab.problems.writing import write_csv
+    from tdlab.files.writing import write_csv
 
     for path, table in (out, result.table), (out_q, result.q_table):
         if path is not None:

@@ -5,17 +5,17 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
+from tdlab.base.errors import Error
 from tdlab.cli import options
 from tdlab.cli.files import check_outputs, write_plot, write_tables
 from tdlab.cli.method_options import MethodOptions
 from tdlab.cli.options import ColumnOptions, option
 from tdlab.cli.output import by_state, say, say_json, say_notes, working
 from tdlab.cli.parsing import from_python_file
-from tdlab.core.errors import Error
 from tdlab.views.terminal import frame_table
 
 if TYPE_CHECKING:
-    from tdlab.training.fitting.result import Fit
+    from tdlab.logs.result import Fit
 
 _FACTS = (
     *("method", "gamma", "costs", "start_value", "low", "high", "behaviour_value", "improves"),
@@ -65,7 +65,7 @@ def fit(
     With --policy FILE, or --policy behaviour, it estimates that policy's value instead.
     With --method, it replays the log through that learner.
     """
-    from tdlab.training.fitting import fitting
+    from tdlab.logs import fitting
 
     check_outputs([source.log, chosen.policy, chosen.target], out, out_q, plot)
     learner = replace(chosen, policy=None)

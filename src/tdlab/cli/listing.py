@@ -19,7 +19,7 @@ _GYMNASIUM = {
 def listing(as_json: Json = False) -> None:
     """Show the problems and the methods."""
     from tdlab.methods.method import REGISTRY
-    from tdlab.problems.builtin import BUILTINS
+    from tdlab.problems.builtin.catalogue import BUILTINS
 
     problems = {name: builtin.description for name, builtin in BUILTINS.items()} | _GYMNASIUM
     methods = {

@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
+from tdlab.base.errors import Error
 from tdlab.cli.options import option
 from tdlab.cli.parsing import bounds, from_python_file, key_values, listed
-from tdlab.core.errors import Error
 
 if TYPE_CHECKING:
     from tdlab.methods.method import Method
@@ -69,7 +69,7 @@ class MethodOptions:
 
     def bases(self, problem: "Problem | None") -> list["Method"]:
         """The methods, before the grid's values are put in."""
-        from tdlab.core.tiles import Tiles
+        from tdlab.parts.tiles import Tiles
         from tdlab.training.task import as_method, space_of
 
         names = [name.strip() for name in (self.method or "").strip(", ").split(",")]

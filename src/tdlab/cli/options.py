@@ -10,7 +10,7 @@ from tdlab.cli.files import csv_path, picture_path
 from tdlab.cli.parsing import from_python_file, key_values, literal
 
 if TYPE_CHECKING:
-    from tdlab.core.model import Model
+    from tdlab.mdp.model import Model
     from tdlab.problems.loading import Problem
 
 

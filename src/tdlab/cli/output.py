@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 from tdlab.views.terminal import console, printable
 
 if TYPE_CHECKING:
-    from tdlab.core.estimates import Estimates
+    from tdlab.mdp.estimates import Estimates
 
 _QUIET_SECONDS = 0.2  # work that is over by then needs no progress bar
 _PLAIN_SECONDS = 5.0  # between progress lines, where there is no terminal
@@ -56,7 +56,7 @@ def denoised(values: Any, model: Any) -> Any:
 
 def by_state(result: "Estimates") -> dict[str, dict[str, Any]]:
     """The `values` and `policy` of a JSON result."""
-    from tdlab.core.labels import as_text
+    from tdlab.mdp.labels import as_text
 
     states, actions = (list(map(as_text, it)) for it in (result.pairs.states, result.pairs.actions))
     chosen = zip(states, result.policy.likeliest.tolist(), strict=True)
@@ -72,7 +72,7 @@ def working(doing: str) -> Iterator[Callable[[float], None]]:
 
     Whatever a user's own code prints meanwhile goes to standard error, so that JSON stays clean.
     """
-    from tdlab.core.compilation import log
+    from tdlab.jit.compilation import log
     from tdlab.planning.notes import ConvergenceWarning
 
     notice, progress = _CompileNotice(), _Progress(doing)

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from tdlab.core.errors import Error, did_you_mean
+from tdlab.base.errors import Error, did_you_mean
 
 _MOST_VALUES = 100_000
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from tdlab.core.errors import Error
+from tdlab.base.errors import Error
 from tdlab.views.terminal import number
 
 if TYPE_CHECKING:

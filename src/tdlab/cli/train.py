@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Exit, Option
 
+from tdlab.base.checks import whole_number
+from tdlab.base.errors import Error
 from tdlab.cli import options
 from tdlab.cli.files import check_outputs, csv_path, write_plot, write_tables
 from tdlab.cli.method_options import MethodOptions
 from tdlab.cli.options import ProblemOptions, option
 from tdlab.cli.output import complain, denoised, say, say_grid, say_json, say_notes, working
 from tdlab.cli.scoring import scored
-from tdlab.core.checks import whole_number
-from tdlab.core.errors import Error
 from tdlab.views.terminal import number, table
 
 if TYPE_CHECKING:
@@ -66,7 +66,7 @@ def train(
 
 def _check_tables(problem: Any, method: Any, out: Path | None, out_q: Path | None) -> None:
     """Refuse now the tables that the run will not have."""
-    from tdlab.core.tiles import Box
+    from tdlab.parts.tiles import Box
     from tdlab.training.task import space_of
 
     if (out or out_q) and isinstance(space_of(problem), Box):

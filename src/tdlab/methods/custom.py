@@ -4,9 +4,9 @@ import inspect
 import re
 from typing import Any
 
-from tdlab.core import checks
-from tdlab.core.errors import Error
-from tdlab.core.user_code import digest
+from tdlab.base import checks
+from tdlab.base.errors import Error
+from tdlab.jit.user_code import digest
 from tdlab.methods.method import REGISTRY, Control, Method, setting
 from tdlab.methods.rule import Rule, StateRule
 from tdlab.methods.setup import Setup

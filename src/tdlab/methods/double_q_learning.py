@@ -2,11 +2,11 @@
 
 from typing import Any
 
-from tdlab.core.arrays import Floats, Offsets
-from tdlab.core.values import ActionValues
+from tdlab.base.arrays import Floats, Offsets
 from tdlab.methods.method import Control
 from tdlab.methods.rule import Rule
 from tdlab.methods.setup import Setup
+from tdlab.parts.values import ActionValues
 
 
 class Average(ActionValues):

@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from tdlab.core.checks import whole_number
-from tdlab.core.parts import Part
-from tdlab.core.randomness import Random
-from tdlab.core.rows import Rows
+from tdlab.base.checks import whole_number
+from tdlab.jit.part import Part
 from tdlab.methods.method import Control, Defaults, setting
 from tdlab.methods.rule import Rule
 from tdlab.methods.setup import Setup
+from tdlab.parts.randomness import Random
+from tdlab.parts.rows import Rows
 
 
 class LastSeen(Part):

@@ -2,12 +2,12 @@
 
 from functools import partial
 
-from tdlab.core.checks import number, one_of
-from tdlab.core.traces import Traces
-from tdlab.core.values import LinearValues
+from tdlab.base.checks import number, one_of
 from tdlab.methods.method import setting
 from tdlab.methods.rule import Rule
 from tdlab.methods.setup import Setup
+from tdlab.parts.traces import Traces
+from tdlab.parts.values import LinearValues
 
 lam_setting = partial(setting, check=number, low=0, high=1)
 trace_setting = partial(setting, check=one_of, choices=("accumulating", "replacing", "true-online"))

@@ -5,11 +5,12 @@ from dataclasses import Field, dataclass, field, fields, replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, ClassVar, Self, dataclass_transform
 
-from tdlab.core import checks, schedules
-from tdlab.core.budget import Budget
-from tdlab.core.errors import Error, did_you_mean
-from tdlab.core.schedules import Exponential, Linear, Schedule, Visits
-from tdlab.core.tiles import Tiles
+from tdlab.base import checks
+from tdlab.base.budget import Budget
+from tdlab.base.errors import Error, did_you_mean
+from tdlab.parts import schedules
+from tdlab.parts.schedules import Exponential, Linear, Schedule, Visits
+from tdlab.parts.tiles import Tiles
 
 if TYPE_CHECKING:
     from tdlab.methods.rule import Rule

@@ -9,15 +9,15 @@ from typing import Any
 
 import numpy as np
 
-from tdlab.core.checks import flag, one_of
-from tdlab.core.errors import Error
-from tdlab.core.parts import Part
-from tdlab.core.schedules import Exponential, Linear, Visits
-from tdlab.core.tiles import Box
+from tdlab.base.checks import flag, one_of
+from tdlab.base.errors import Error
+from tdlab.jit.part import Part
 from tdlab.methods.method import Control, Defaults, setting
 from tdlab.methods.n_step import NStepRule, RatioRule
 from tdlab.methods.rule import Rule, StateRule
 from tdlab.methods.setup import Setup
+from tdlab.parts.schedules import Exponential, Linear, Visits
+from tdlab.parts.tiles import Box
 
 LONGEST_RETURN = 2**22 - 1  # steps; a longer episode is learned from in a window of this length
 LONGEST_TILED_RETURN = 10_000

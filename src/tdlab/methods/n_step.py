@@ -1,8 +1,8 @@
 """What the n-step rules share: the window, and importance sampling over it (Chapter 7)."""
 
-from tdlab.core.window import Ring, Window
 from tdlab.methods.rule import Rule
 from tdlab.methods.setup import Setup
+from tdlab.parts.window import Ring, Window
 
 
 class NStepRule(Rule):

@@ -4,14 +4,14 @@ from typing import ClassVar
 
 import numpy as np
 
-from tdlab.core.checks import number, whole_number
-from tdlab.core.errors import Error
-from tdlab.core.parts import Part
-from tdlab.core.queue import PriorityQueue
-from tdlab.core.rows import Rows
+from tdlab.base.checks import number, whole_number
+from tdlab.base.errors import Error
+from tdlab.jit.part import Part
 from tdlab.methods.method import Control, Defaults, setting
 from tdlab.methods.rule import Rule
 from tdlab.methods.setup import Setup
+from tdlab.parts.queue import PriorityQueue
+from tdlab.parts.rows import Rows
 
 MOST_LINKS = 2**24  # distinct transitions, where the problem does not say how many it has
 

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from tdlab.core.checks import number
+from tdlab.base.checks import number
 from tdlab.methods.method import Control, n_setting, setting
 from tdlab.methods.n_step import RatioRule
 from tdlab.methods.rule import Rule

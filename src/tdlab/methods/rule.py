@@ -2,11 +2,11 @@
 
 from typing import Any, ClassVar
 
-from tdlab.core.parts import Constant, Part
-from tdlab.core.randomness import Random
-from tdlab.core.tables import StateValues
-from tdlab.core.values import ActionValues
+from tdlab.jit.part import Constant, Part
 from tdlab.methods.setup import Setup
+from tdlab.parts.randomness import Random
+from tdlab.parts.tables import StateValues
+from tdlab.parts.values import ActionValues
 
 
 class Rule(Part):

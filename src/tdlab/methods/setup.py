@@ -7,23 +7,23 @@ from typing import Any
 
 import numpy as np
 
-from tdlab.core import exploration, schedules
-from tdlab.core.arrays import Floats, Offsets
-from tdlab.core.budget import Budget
-from tdlab.core.checks import number
-from tdlab.core.errors import Error
-from tdlab.core.exploration import Chooser
-from tdlab.core.pairs import Pairs
-from tdlab.core.parts import is_builtin
-from tdlab.core.policy import Policy
-from tdlab.core.randomness import Random
-from tdlab.core.rows import NARROW, CheckedRows, Rows, UnevenRows, rows_of, vector_width
-from tdlab.core.schedules import Rate, Schedule, Visits
-from tdlab.core.steering import Steered, Steering
-from tdlab.core.tables import NarrowTable, Table, WideTable
-from tdlab.core.tiles import Box, Tiles, TileValues
-from tdlab.core.values import LinearValues
+from tdlab.base.arrays import Floats, Offsets
+from tdlab.base.budget import Budget
+from tdlab.base.checks import number
+from tdlab.base.errors import Error
+from tdlab.jit.part import is_builtin
+from tdlab.mdp.pairs import Pairs
+from tdlab.mdp.policy import Policy
 from tdlab.methods.method import Method
+from tdlab.parts import exploration, schedules
+from tdlab.parts.exploration import Chooser
+from tdlab.parts.randomness import Random
+from tdlab.parts.rows import NARROW, CheckedRows, Rows, UnevenRows, rows_of, vector_width
+from tdlab.parts.schedules import Rate, Schedule, Visits
+from tdlab.parts.steering import Steered, Steering
+from tdlab.parts.tables import NarrowTable, Table, WideTable
+from tdlab.parts.tiles import Box, Tiles, TileValues
+from tdlab.parts.values import LinearValues
 
 
 @dataclass(frozen=True)

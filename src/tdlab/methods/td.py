@@ -2,11 +2,11 @@
 
 from typing import Any
 
-from tdlab.core.schedules import Visits
 from tdlab.methods.method import Defaults, Method, n_setting
 from tdlab.methods.n_step import NStepRule, RatioRule
 from tdlab.methods.rule import Rule, StateRule
 from tdlab.methods.setup import Setup
+from tdlab.parts.schedules import Visits
 
 
 class TD0(StateRule):

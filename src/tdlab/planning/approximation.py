@@ -10,12 +10,12 @@ from functools import cached_property
 
 import numpy as np
 
-from tdlab.core.arrays import Floats, Offsets
+from tdlab.base.arrays import Floats, Offsets
 from tdlab.planning.backups import advantages, greedy, sweep
 from tdlab.planning.equations import Equations
 from tdlab.planning.extrapolation import extrapolate
 from tdlab.planning.graphs import proper, toward, trapped
-from tdlab.planning.linear import SMALL_SYSTEM, Solver, linear_solver
+from tdlab.planning.linear.systems import SMALL_SYSTEM, Solver, linear_solver
 from tdlab.planning.outward import Outward, best_endings
 from tdlab.planning.pace import NOISE, Pace
 

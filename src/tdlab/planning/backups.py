@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from tdlab.core.arrays import Floats, Offsets
-from tdlab.core.compilation import inline, kernel
+from tdlab.base.arrays import Floats, Offsets
+from tdlab.jit.compilation import inline, kernel
 from tdlab.planning.equations import EPSILON, Equations, Rows, span
 
 VISITS_PER_CALL = 10_000_000  # keeps compiled calls short, so that Ctrl-C is heard

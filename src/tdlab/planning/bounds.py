@@ -14,7 +14,7 @@ import math
 
 import numpy as np
 
-from tdlab.core.arrays import Floats, Offsets
+from tdlab.base.arrays import Floats, Offsets
 from tdlab.planning.approximation import Approximator
 from tdlab.planning.backups import advantages
 from tdlab.planning.equations import EPSILON, Equations

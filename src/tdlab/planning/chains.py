@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from tdlab.core.arrays import Flags, Floats
-from tdlab.core.errors import Error
-from tdlab.core.model import Model
+from tdlab.base.arrays import Flags, Floats
+from tdlab.base.errors import Error
+from tdlab.mdp.model import Model
 from tdlab.planning.cycles import endless_totals
 from tdlab.planning.equations import Equations
 from tdlab.planning.graphs import NEVER, can_reach, search, trapped

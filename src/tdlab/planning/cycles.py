@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
-from tdlab.core.arrays import Flags, Floats
-from tdlab.core.errors import Error
-from tdlab.core.model import Model
+from tdlab.base.arrays import Flags, Floats
+from tdlab.base.errors import Error
+from tdlab.mdp.model import Model
 from tdlab.planning.approximation import Approximator
 from tdlab.planning.backups import advantages
 from tdlab.planning.bounds import excess, solved_bound

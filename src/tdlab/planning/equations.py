@@ -11,9 +11,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from tdlab.core.arrays import Flags, Floats, Indices, Offsets, frozen, offsets_of, owners_of
-from tdlab.core.compilation import inline, kernel
-from tdlab.core.model import Model
+from tdlab.base.arrays import Flags, Floats, Indices, Offsets, frozen, offsets_of, owners_of
+from tdlab.jit.compilation import inline, kernel
+from tdlab.mdp.model import Model
 from tdlab.planning.work import WorkMeter
 
 EPSILON = 2.0**-52  # twice the relative error of one rounding

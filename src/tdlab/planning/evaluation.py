@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from tdlab.core import checks
-from tdlab.core.arrays import Floats
-from tdlab.core.errors import Error
-from tdlab.core.model import Model
-from tdlab.core.policy import Policy
+from tdlab.base import checks
+from tdlab.base.arrays import Floats
+from tdlab.base.errors import Error
+from tdlab.mdp.model import Model
+from tdlab.mdp.policy import Policy
 from tdlab.planning.chains import chain_values, unanswered
 from tdlab.planning.cycles import UndefinedError
 from tdlab.planning.equations import EPSILON, Equations

@@ -6,7 +6,7 @@ that can be added at once (MacQueen, 1966). Most sweeps visit only the pairs tha
 
 import numpy as np
 
-from tdlab.core.arrays import Floats
+from tdlab.base.arrays import Floats
 from tdlab.planning.backups import advantages, sweep
 from tdlab.planning.equations import Equations
 from tdlab.planning.pace import NOISE, Pace

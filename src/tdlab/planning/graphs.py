@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from tdlab.core.arrays import Flags, Floats, Indices, Offsets, owners_of
-from tdlab.core.compilation import kernel
+from tdlab.base.arrays import Flags, Floats, Indices, Offsets, owners_of
+from tdlab.jit.compilation import kernel
 from tdlab.planning.equations import Equations, Unsigned, span
 
 NEVER = 2**31 - 1  # the steps from a state that has no way to a goal

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from tdlab.core.arrays import Floats
-from tdlab.core.checks import whole_number
-from tdlab.core.errors import Error
-from tdlab.core.policy import Policy
+from tdlab.base.arrays import Floats
+from tdlab.base.checks import whole_number
+from tdlab.base.errors import Error
+from tdlab.mdp.policy import Policy
 from tdlab.planning.backups import sweep
 from tdlab.planning.equations import EPSILON, Equations
 from tdlab.planning.reduction import Reduction

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from tdlab.core.arrays import Floats, Offsets
+from tdlab.base.arrays import Floats, Offsets
 from tdlab.planning.approximation import improved
 from tdlab.planning.backups import greedy, sweep
 from tdlab.planning.equations import Equations

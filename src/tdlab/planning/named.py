@@ -5,9 +5,9 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from tdlab.core.arrays import Floats, Offsets
-from tdlab.core.model import Model
-from tdlab.core.policy import Policy
+from tdlab.base.arrays import Floats, Offsets
+from tdlab.mdp.model import Model
+from tdlab.mdp.policy import Policy
 from tdlab.planning import iteration
 from tdlab.planning.approximation import Approximator, first_policy
 from tdlab.planning.backups import advantages, greedy

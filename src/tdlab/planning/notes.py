@@ -5,8 +5,8 @@ import warnings
 
 import numpy as np
 
-from tdlab.core.arrays import Flags, Floats
-from tdlab.core.model import Model
+from tdlab.base.arrays import Flags, Floats
+from tdlab.mdp.model import Model
 from tdlab.planning.tolerance import largest, wanted_bound
 
 

@@ -9,10 +9,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from tdlab.core.arrays import Floats
+from tdlab.base.arrays import Floats
 from tdlab.planning.approximation import Approximator, first_policy
 from tdlab.planning.equations import EPSILON, Equations
-from tdlab.planning.linear import SparseSystem
+from tdlab.planning.linear.systems import SparseSystem
 from tdlab.planning.refinement import Answer, refined
 from tdlab.planning.tolerance import check_finite, largest, wanted_bound
 

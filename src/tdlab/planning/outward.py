@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tdlab.core.arrays import Floats, Offsets, frozen, offsets_of
-from tdlab.core.compilation import kernel
+from tdlab.base.arrays import Floats, Offsets, frozen, offsets_of
+from tdlab.jit.compilation import kernel
 from tdlab.planning.backups import VISITS_PER_CALL, backup
 from tdlab.planning.equations import Equations, Rows, Unsigned, span
 from tdlab.planning.graphs import search

@@ -10,8 +10,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tdlab.core.arrays import Flags, Floats, Offsets
-from tdlab.core.model import Model
+from tdlab.base.arrays import Flags, Floats, Offsets
+from tdlab.mdp.model import Model
 from tdlab.planning.cycles import refuse_unless_cycles_lose
 from tdlab.planning.equations import REST, Equations, Unsigned
 from tdlab.planning.graphs import end_components, surely_ending, toward, trapped, way_out

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tdlab.core.arrays import Floats, Offsets
+from tdlab.base.arrays import Floats, Offsets
 from tdlab.planning.approximation import Approximator
 from tdlab.planning.backups import advantages
 from tdlab.planning.bounds import discounted_bound, excess, solved_bound

@@ -7,12 +7,12 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from tdlab.core.arrays import Flags, Floats, frozen
-from tdlab.core.errors import Error
-from tdlab.core.estimates import Estimates
-from tdlab.core.model import Model
-from tdlab.core.pairs import Pairs
-from tdlab.core.policy import Policy
+from tdlab.base.arrays import Flags, Floats, frozen
+from tdlab.base.errors import Error
+from tdlab.mdp.estimates import Estimates
+from tdlab.mdp.model import Model
+from tdlab.mdp.pairs import Pairs
+from tdlab.mdp.policy import Policy
 from tdlab.planning.backups import action_values
 from tdlab.planning.equations import Equations
 from tdlab.planning.notes import about_states, accuracy

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from tdlab.core import checks
-from tdlab.core.errors import Error
-from tdlab.core.model import Model
-from tdlab.core.policy import Policy
+from tdlab.base import checks
+from tdlab.base.errors import Error
+from tdlab.mdp.model import Model
+from tdlab.mdp.policy import Policy
 from tdlab.planning.backups import greedy
 from tdlab.planning.equations import Equations
 from tdlab.planning.horizon import TimedPolicy, checked_horizon, induct

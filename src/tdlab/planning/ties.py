@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from tdlab.core.arrays import Flags, Floats, Indices
-from tdlab.core.compilation import kernel
-from tdlab.core.pairs import Pairs
+from tdlab.base.arrays import Flags, Floats, Indices
+from tdlab.jit.compilation import kernel
+from tdlab.mdp.pairs import Pairs
 from tdlab.planning.backups import action_values
 from tdlab.planning.chains import chain_values
 from tdlab.planning.equations import EPSILON, Equations, Rows, Unsigned, span

@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from tdlab.core.arrays import Floats
-from tdlab.core.errors import Error
+from tdlab.base.arrays import Floats
+from tdlab.base.errors import Error
 
 DEFAULT_TOLERANCE = 1e-6
 _ALL_ZERO = 1e-290  # the aim where every value is 0

@@ -2,8 +2,8 @@
 
 import math
 
-from tdlab.core.checks import whole_number
-from tdlab.core.errors import Error
+from tdlab.base.checks import whole_number
+from tdlab.base.errors import Error
 
 
 class WorkLimitError(Error):

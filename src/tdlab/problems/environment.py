@@ -4,8 +4,8 @@ import pickle
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
-from tdlab.core.errors import Error
-from tdlab.core.model import DEFAULT_GAMMA
+from tdlab.base.errors import Error
+from tdlab.mdp.model import DEFAULT_GAMMA
 
 if TYPE_CHECKING:
     from gymnasium import Env, Space

@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from tdlab.core import checks
-from tdlab.core.arrays import Flags, Indices, frozen
-from tdlab.core.building import build_model, check_size
-from tdlab.core.errors import Error
-from tdlab.core.geometry import CellKind, Grid
-from tdlab.core.labels import Labels
-from tdlab.core.model import DEFAULT_GAMMA, Model
+from tdlab.base import checks
+from tdlab.base.arrays import Flags, Indices, frozen
+from tdlab.base.errors import Error
+from tdlab.mdp.building import build_model, check_size
+from tdlab.mdp.geometry import CellKind, Grid
+from tdlab.mdp.labels import Labels
+from tdlab.mdp.model import DEFAULT_GAMMA, Model
 
 KINDS: dict[str, CellKind] = {
     ".": "open",

@@ -5,11 +5,11 @@ import sys
 from dataclasses import replace
 from typing import Any
 
-from tdlab.core import checks
-from tdlab.core.building import restated
-from tdlab.core.errors import Error
-from tdlab.core.model import Model
-from tdlab.problems.builtin import build_builtin, names_a_builtin
+from tdlab.base import checks
+from tdlab.base.errors import Error
+from tdlab.mdp.building import restated
+from tdlab.mdp.model import Model
+from tdlab.problems.builtin.catalogue import build_builtin, names_a_builtin
 from tdlab.problems.environment import Environment
 from tdlab.problems.simulator import Simulator
 
@@ -48,7 +48,7 @@ def load(
         loaded = _from_file(problem, start, terminal, options)
         start = terminal = None
     elif isinstance(problem, str):
-        from tdlab.problems.from_gymnasium import from_environment, make
+        from tdlab.problems.gymnasium.from_gymnasium import from_environment, make
 
         loaded = from_environment(make(problem, time_limit, options))
     elif isinstance(problem, type):
@@ -115,7 +115,7 @@ def _from_object(problem: Any) -> Problem:
         return problem
     import gymnasium
 
-    from tdlab.problems.from_gymnasium import from_environment
+    from tdlab.problems.gymnasium.from_gymnasium import from_environment
 
     if not isinstance(problem, gymnasium.Env):
         raise Error(

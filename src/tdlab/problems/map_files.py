@@ -6,12 +6,12 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from tdlab.core import checks
-from tdlab.core.errors import Error
-from tdlab.core.model import Model
+from tdlab.base import checks
+from tdlab.base.errors import Error
+from tdlab.files import cells
+from tdlab.files.reading import File
+from tdlab.mdp.model import Model
 from tdlab.problems.grids import gridworld
-from tdlab.problems.reading import File
-from tdlab.problems.tables import cells
 
 _SETTING = re.compile(r"\s*(\S|\w+)\s*[:=](.*)")
 _OPTIONS = [name for name in inspect.signature(gridworld).parameters if name != "text"]

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from tdlab.core.building import SumError, build_model
-from tdlab.core.model import Model
-from tdlab.problems.tables.transitions import read_transitions
+from tdlab.files.transitions import read_transitions
+from tdlab.mdp.building import SumError, build_model
+from tdlab.mdp.model import Model
 
 _ROLES = "state", "action", "next_state", "probability", "reward", "cost", "terminated"
 

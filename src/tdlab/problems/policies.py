@@ -8,13 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from tdlab.core.arrays import Floats, Offsets
-from tdlab.core.building import Place
-from tdlab.core.errors import Error
-from tdlab.core.labels import Labels
-from tdlab.core.pairs import Pairs
-from tdlab.core.policy import Policy
-from tdlab.core.starts import ROUNDING
+from tdlab.base.arrays import Floats, Offsets
+from tdlab.base.errors import Error
+from tdlab.mdp.building import Place
+from tdlab.mdp.labels import Labels
+from tdlab.mdp.pairs import Pairs
+from tdlab.mdp.policy import Policy
+from tdlab.mdp.starts import ROUNDING
 from tdlab.problems.loading import is_frame
 
 _Choices = tuple[Offsets, Offsets, Floats]  # states, actions and their probabilities

@@ -4,13 +4,13 @@ from typing import Any
 
 import numpy as np
 
-from tdlab.core.arrays import Floats, Offsets
-from tdlab.core.building import Place
-from tdlab.core.errors import Error
-from tdlab.core.labels import Labels
-from tdlab.core.pairs import Pairs
-from tdlab.problems.tables.headers import Usual
-from tdlab.problems.tables.table import Table, read_table
+from tdlab.base.arrays import Floats, Offsets
+from tdlab.base.errors import Error
+from tdlab.files.headers import Usual
+from tdlab.files.table import Table, read_table
+from tdlab.mdp.building import Place
+from tdlab.mdp.labels import Labels
+from tdlab.mdp.pairs import Pairs
 
 
 def read_choices(source: Any, pairs: Pairs) -> tuple[tuple[Offsets, Offsets, Floats], Place]:

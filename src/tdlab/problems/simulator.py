@@ -9,14 +9,14 @@ from typing import Any
 
 import numpy as np
 
-from tdlab.core.arrays import frozen, offsets_of, places_in
-from tdlab.core.checks import number, whole_number
-from tdlab.core.errors import Error
-from tdlab.core.labels import Labels
-from tdlab.core.model import DEFAULT_GAMMA
-from tdlab.core.pairs import Pairs
-from tdlab.core.tiles import Box
-from tdlab.core.user_code import digest
+from tdlab.base.arrays import frozen, offsets_of, places_in
+from tdlab.base.checks import number, whole_number
+from tdlab.base.errors import Error
+from tdlab.jit.user_code import digest
+from tdlab.mdp.labels import Labels
+from tdlab.mdp.model import DEFAULT_GAMMA
+from tdlab.mdp.pairs import Pairs
+from tdlab.parts.tiles import Box
 
 MOST_PAIRS = 200_000_000
 

@@ -7,12 +7,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tdlab.core import compilation
-from tdlab.core.arrays import Floats, Offsets
-from tdlab.core.errors import DivergenceError
-from tdlab.core.machine import Machine
-from tdlab.core.model import Model
-from tdlab.core.parts import is_builtin
+from tdlab.base.arrays import Floats, Offsets
+from tdlab.base.errors import DivergenceError
+from tdlab.jit import compilation
+from tdlab.jit.machine import Machine
+from tdlab.jit.part import is_builtin
+from tdlab.mdp.model import Model
 from tdlab.methods.method import Method
 from tdlab.problems.environment import Environment
 from tdlab.problems.loading import Problem

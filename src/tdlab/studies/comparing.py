@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from tdlab.core import checks
-from tdlab.core.arrays import Offsets
-from tdlab.core.budget import Budget
-from tdlab.core.errors import Error
-from tdlab.core.model import Model
+from tdlab.base import checks
+from tdlab.base.arrays import Offsets
+from tdlab.base.budget import Budget
+from tdlab.base.errors import Error
+from tdlab.mdp.model import Model
 from tdlab.problems.loading import load
 from tdlab.studies.blocks import runs_alone
 from tdlab.studies.folder import TABLES, Folder
@@ -77,7 +77,7 @@ def compare(
     numbers = tally.runs, tally.moments
     study = Study(problem, gamma, budget, judged, settings, chosen_seeds, *numbers, _caveats(tasks))
     if folder:
-        from tdlab.problems.writing import write_csv
+        from tdlab.files.writing import write_csv
 
         for table in TABLES:
             write_csv(getattr(study, table), folder.path / f"{table}.csv")

@@ -8,7 +8,7 @@ from contextlib import ExitStack
 from itertools import islice
 from typing import Any
 
-from tdlab.core.errors import Error
+from tdlab.base.errors import Error
 from tdlab.studies.blocks import Block, Done
 
 _IN_FLIGHT_ELSEWHERE = 512

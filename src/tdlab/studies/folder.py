@@ -10,11 +10,11 @@ from typing import Any, Self
 
 import numpy as np
 
-from tdlab.core import checks
-from tdlab.core.arrays import Offsets
-from tdlab.core.errors import Error
-from tdlab.core.files import atomic
-from tdlab.core.policy import Policy
+from tdlab.base import checks
+from tdlab.base.arrays import Offsets
+from tdlab.base.atomic import atomic
+from tdlab.base.errors import Error
+from tdlab.mdp.policy import Policy
 from tdlab.studies.blocks import Result
 from tdlab.studies.measures import Measure
 from tdlab.studies.tally import Share

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tdlab.core.arrays import Floats, Offsets, frozen
-from tdlab.core.budget import Budget
-from tdlab.core.parts import Constant, Part
+from tdlab.base.arrays import Floats, Offsets, frozen
+from tdlab.base.budget import Budget
+from tdlab.jit.part import Constant, Part
 from tdlab.training.learner import Learner, Observer
 
 FINISHED, STALLED, DIVERGED = range(3)

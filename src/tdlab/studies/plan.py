@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from tdlab.core.arrays import Offsets
-from tdlab.core.budget import Budget
-from tdlab.core.errors import Error
-from tdlab.core.model import Model
+from tdlab.base.arrays import Offsets
+from tdlab.base.budget import Budget
+from tdlab.base.errors import Error
+from tdlab.mdp.model import Model
 from tdlab.methods.method import Method
 from tdlab.problems.environment import Environment
 from tdlab.problems.loading import Problem

@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from tdlab.core.arrays import Floats, Offsets
-from tdlab.core.compilation import inline
-from tdlab.core.parts import Part
-from tdlab.core.rewinding import Rewinder
+from tdlab.base.arrays import Floats, Offsets
+from tdlab.jit.compilation import inline
+from tdlab.jit.part import Part
+from tdlab.jit.rewinding import Rewinder
 from tdlab.training.loop import Loop
 
 

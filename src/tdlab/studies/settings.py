@@ -12,9 +12,9 @@ from typing import Any
 
 import numpy as np
 
-from tdlab.core.errors import Error, did_you_mean
-from tdlab.core.tiles import Tiles
+from tdlab.base.errors import Error, did_you_mean
 from tdlab.methods.method import REGISTRY, Method, setting_text
+from tdlab.parts.tiles import Tiles
 
 MOST_SETTINGS = 100_000
 _OF_TILES = "tilings", "bins"

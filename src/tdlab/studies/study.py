@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from tdlab.core import checks
-from tdlab.core.arrays import Floats, Offsets
-from tdlab.core.budget import Budget
-from tdlab.core.errors import counted
-from tdlab.core.intervals import Interval, half_width, mean_and_bounds
+from tdlab.base import checks
+from tdlab.base.arrays import Floats, Offsets
+from tdlab.base.budget import Budget
+from tdlab.base.errors import counted
+from tdlab.base.intervals import Interval, half_width, mean_and_bounds
 from tdlab.methods.method import setting_value
 from tdlab.problems.loading import Problem
 from tdlab.studies import verdicts

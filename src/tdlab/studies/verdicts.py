@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tdlab.core.arrays import Flags, Floats
-from tdlab.core.intervals import Interval, mean_and_bounds
+from tdlab.base.arrays import Flags, Floats
+from tdlab.base.intervals import Interval, mean_and_bounds
 from tdlab.studies.settings import Setting
 
 _NAMED = 3  # settings, in one note

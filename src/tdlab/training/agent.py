@@ -3,14 +3,14 @@
 from copy import deepcopy
 from typing import Any
 
-from tdlab.core import checks
-from tdlab.core.arrays import Floats
-from tdlab.core.budget import UNLIMITED, Budget
-from tdlab.core.errors import Error
-from tdlab.core.model import DEFAULT_GAMMA
-from tdlab.core.randomness import AGENT
+from tdlab.base import checks
+from tdlab.base.arrays import Floats
+from tdlab.base.budget import UNLIMITED, Budget
+from tdlab.base.errors import Error
+from tdlab.mdp.model import DEFAULT_GAMMA
 from tdlab.methods.setup import Setup
-from tdlab.problems.spaces import learning_space
+from tdlab.parts.randomness import AGENT
+from tdlab.problems.gymnasium.spaces import learning_space
 from tdlab.training.failures import FAILURES, divergence, explained
 from tdlab.training.learned import Learned
 from tdlab.training.learner import Learner, Observer

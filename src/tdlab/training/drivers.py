@@ -5,17 +5,17 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
-from tdlab.core import checks
-from tdlab.core.budget import UNLIMITED
-from tdlab.core.errors import DivergenceError, Error
-from tdlab.core.exploration import Watched
-from tdlab.core.machine import Machine
-from tdlab.core.model import Model
-from tdlab.core.pairs import Pairs
-from tdlab.core.parts import Part
-from tdlab.core.randomness import AGENT, WORLD, Random
-from tdlab.core.tiles import Box
+from tdlab.base import checks
+from tdlab.base.budget import UNLIMITED
+from tdlab.base.errors import DivergenceError, Error
+from tdlab.jit.machine import Machine
+from tdlab.jit.part import Part
+from tdlab.mdp.model import Model
+from tdlab.mdp.pairs import Pairs
 from tdlab.methods.setup import Setup
+from tdlab.parts.exploration import Watched
+from tdlab.parts.randomness import AGENT, WORLD, Random
+from tdlab.parts.tiles import Box
 from tdlab.problems.environment import Environment
 from tdlab.training.experience import Tape
 from tdlab.training.failures import FAILURES, explained

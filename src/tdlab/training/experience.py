@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from tdlab.core.arrays import Flags, Floats, Offsets
-from tdlab.core.exploration import Watched
-from tdlab.core.pairs import Pairs
-from tdlab.core.tiles import Box
+from tdlab.base.arrays import Flags, Floats, Offsets
+from tdlab.mdp.pairs import Pairs
+from tdlab.parts.exploration import Watched
+from tdlab.parts.tiles import Box
 from tdlab.training.learner import Observer
 
 if TYPE_CHECKING:

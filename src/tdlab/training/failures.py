@@ -3,15 +3,15 @@
 import traceback
 from collections.abc import Callable
 
-from tdlab.core.errors import DivergenceError, Error
-from tdlab.core.exploration import UncoveredStateError
-from tdlab.core.pairs import Pairs
-from tdlab.core.parts import is_builtin
-from tdlab.core.tiles import Box
-from tdlab.core.user_code import is_users_file
+from tdlab.base.errors import DivergenceError, Error
+from tdlab.jit.part import is_builtin
+from tdlab.jit.user_code import is_users_file
+from tdlab.mdp.pairs import Pairs
 from tdlab.methods.method import setting_text
 from tdlab.methods.rule import Rule
 from tdlab.methods.setup import Setup
+from tdlab.parts.exploration import UncoveredStateError
+from tdlab.parts.tiles import Box
 
 FAILURES = DivergenceError, UncoveredStateError, IndexError
 

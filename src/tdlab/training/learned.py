@@ -7,19 +7,19 @@ from typing import Any
 
 import numpy as np
 
-from tdlab.core.arrays import Flags, Floats
-from tdlab.core.errors import Error
-from tdlab.core.estimates import Estimates
-from tdlab.core.machine import Machine
-from tdlab.core.pairs import Pairs
-from tdlab.core.parts import Part, walk
-from tdlab.core.policy import Policy
-from tdlab.core.steering import Steering
-from tdlab.core.tiles import Box, TileValues
-from tdlab.core.user_code import snapshot
-from tdlab.core.values import ActionValues
+from tdlab.base.arrays import Flags, Floats
+from tdlab.base.errors import Error
+from tdlab.jit.machine import Machine
+from tdlab.jit.part import Part, walk
+from tdlab.jit.user_code import snapshot
+from tdlab.mdp.estimates import Estimates
+from tdlab.mdp.pairs import Pairs
+from tdlab.mdp.policy import Policy
 from tdlab.methods.rule import Rule
 from tdlab.methods.setup import Setup
+from tdlab.parts.steering import Steering
+from tdlab.parts.tiles import Box, TileValues
+from tdlab.parts.values import ActionValues
 
 _READING = threading.RLock()  # a tiled policy answers through one buffer
 

@@ -3,9 +3,9 @@
 import math
 from typing import Any
 
-from tdlab.core.budget import UNLIMITED, Budget
-from tdlab.core.errors import DivergenceError, Error
-from tdlab.core.parts import Part
+from tdlab.base.budget import UNLIMITED, Budget
+from tdlab.base.errors import DivergenceError, Error
+from tdlab.jit.part import Part
 from tdlab.methods.rule import Rule
 
 _LARGEST = 1e300

@@ -1,8 +1,8 @@
 """The compiled loop: a learner in a world."""
 
-from tdlab.core.parts import Part
-from tdlab.core.primitives import rarely
-from tdlab.core.randomness import AGENT, WORLD
+from tdlab.jit.part import Part
+from tdlab.jit.primitives import rarely
+from tdlab.parts.randomness import AGENT, WORLD
 from tdlab.training.learner import Learner
 from tdlab.training.worlds import World
 

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from tdlab.core.arrays import frozen
-from tdlab.core.errors import Error
-from tdlab.core.exploration import Scripted
+from tdlab.base.arrays import frozen
+from tdlab.base.errors import Error
 from tdlab.methods.setup import Setup
+from tdlab.parts.exploration import Scripted
 from tdlab.training.experience import Experience
 from tdlab.training.learner import Observer
 from tdlab.training.loop import Loop

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from tdlab.core.arrays import Flags
-from tdlab.core.checks import whole_number
-from tdlab.core.model import Model
+from tdlab.base.arrays import Flags
+from tdlab.base.checks import whole_number
+from tdlab.mdp.model import Model
 from tdlab.methods.method import Method
 from tdlab.methods.monte_carlo import EpisodeRule
 from tdlab.problems.loading import Problem

@@ -10,23 +10,23 @@ from typing import Any
 
 import numpy as np
 
-from tdlab.core import checks
-from tdlab.core.arrays import trimmed
-from tdlab.core.budget import Budget
-from tdlab.core.errors import Error
-from tdlab.core.exploration import Watched
-from tdlab.core.files import atomic
-from tdlab.core.pairs import Pairs
-from tdlab.core.parts import Constant, Part, attributes, walk
-from tdlab.core.policy import Policy
-from tdlab.core.rows import Rows
-from tdlab.core.sampling import Draws
-from tdlab.core.schedules import Exponential, Linear, Visits
-from tdlab.core.steering import Steering
-from tdlab.core.tiles import Tiles
-from tdlab.core.window import RingSize
+from tdlab.base import checks
+from tdlab.base.arrays import trimmed
+from tdlab.base.atomic import atomic
+from tdlab.base.budget import Budget
+from tdlab.base.errors import Error
+from tdlab.jit.part import Constant, Part, attributes, walk
+from tdlab.mdp.pairs import Pairs
+from tdlab.mdp.policy import Policy
 from tdlab.methods.method import REGISTRY
 from tdlab.methods.setup import Setup
+from tdlab.parts.exploration import Watched
+from tdlab.parts.rows import Rows
+from tdlab.parts.sampling import Draws
+from tdlab.parts.schedules import Exponential, Linear, Visits
+from tdlab.parts.steering import Steering
+from tdlab.parts.tiles import Tiles
+from tdlab.parts.window import RingSize
 from tdlab.problems.environment import Environment
 from tdlab.problems.loading import Problem
 from tdlab.training.drivers import Driver, make_driver

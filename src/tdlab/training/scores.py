@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from tdlab.core.model import Model
-from tdlab.core.policy import Policy
+from tdlab.mdp.model import Model
+from tdlab.mdp.policy import Policy
 
 if TYPE_CHECKING:
     from tdlab.planning.solution import Evaluation, Solution

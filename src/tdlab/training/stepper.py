@@ -6,16 +6,16 @@ from typing import Any
 
 import numpy as np
 
-from tdlab.core.arrays import offsets_of, places_in
-from tdlab.core.errors import Error
-from tdlab.core.machine import Machine
-from tdlab.core.pairs import Pairs
-from tdlab.core.parts import walk
-from tdlab.core.policy import Policy
-from tdlab.core.tables import Table
-from tdlab.core.tiles import Box
+from tdlab.base.arrays import offsets_of, places_in
+from tdlab.base.errors import Error
+from tdlab.jit.machine import Machine
+from tdlab.jit.part import walk
+from tdlab.mdp.pairs import Pairs
+from tdlab.mdp.policy import Policy
 from tdlab.methods.rule import Rule
 from tdlab.methods.setup import Setup
+from tdlab.parts.tables import Table
+from tdlab.parts.tiles import Box
 from tdlab.training.learner import Learner
 
 

@@ -7,18 +7,18 @@ from typing import Any
 
 import numpy as np
 
-from tdlab.core import checks
-from tdlab.core.arrays import Flags
-from tdlab.core.budget import Budget
-from tdlab.core.errors import Error
-from tdlab.core.model import Model
-from tdlab.core.pairs import Pairs
-from tdlab.core.policy import Policy
-from tdlab.core.schedules import Visits
-from tdlab.core.steering import Steering
-from tdlab.core.tiles import Box
+from tdlab.base import checks
+from tdlab.base.arrays import Flags
+from tdlab.base.budget import Budget
+from tdlab.base.errors import Error
+from tdlab.mdp.model import Model
+from tdlab.mdp.pairs import Pairs
+from tdlab.mdp.policy import Policy
 from tdlab.methods.method import REGISTRY, Method
 from tdlab.methods.setup import Setup
+from tdlab.parts.schedules import Visits
+from tdlab.parts.steering import Steering
+from tdlab.parts.tiles import Box
 from tdlab.problems.environment import Environment
 from tdlab.problems.loading import Problem
 from tdlab.problems.policies import as_policy
@@ -194,7 +194,7 @@ def _resolved(given: Any, space: Pairs | Box, looks_like: Any) -> Policy | Steer
 
 def space_of(problem: Problem) -> Pairs | Box:
     if isinstance(problem, Environment):
-        from tdlab.problems.spaces import learning_space
+        from tdlab.problems.gymnasium.spaces import learning_space
 
         return learning_space(problem.observation_space, problem.action_space)
     return problem.pairs if isinstance(problem, Model) else problem.space

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tdlab.core.budget import UNLIMITED, Budget
-from tdlab.core.exploration import Greedy
-from tdlab.core.intervals import Interval
-from tdlab.core.parts import Constant
-from tdlab.core.randomness import TEST, Random
+from tdlab.base.budget import UNLIMITED, Budget
+from tdlab.base.intervals import Interval
+from tdlab.jit.part import Constant
 from tdlab.methods.rule import Rule
+from tdlab.parts.exploration import Greedy
+from tdlab.parts.randomness import TEST, Random
 from tdlab.training.drivers import CompiledDriver, Driver, SteppedDriver, make_world
 from tdlab.training.episode_log import EpisodeLog
 from tdlab.training.learner import Learner

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from tdlab.core import checks
-from tdlab.core.budget import UNLIMITED, Budget
-from tdlab.core.errors import Error
-from tdlab.core.files import check_writable
+from tdlab.base import checks
+from tdlab.base.atomic import check_writable
+from tdlab.base.budget import UNLIMITED, Budget
+from tdlab.base.errors import Error
 from tdlab.problems.loading import Problem, load
 from tdlab.training import saving
 from tdlab.training.drivers import Driver, make_driver

@@ -7,15 +7,15 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from tdlab.core.arrays import Floats, frozen
-from tdlab.core.budget import UNLIMITED
-from tdlab.core.errors import Error
-from tdlab.core.model import Model
-from tdlab.core.parts import Part
-from tdlab.core.primitives import pinned
-from tdlab.core.randomness import Random
-from tdlab.core.rows import NARROW, rows_of
-from tdlab.core.sampling import draws
+from tdlab.base.arrays import Floats, frozen
+from tdlab.base.budget import UNLIMITED
+from tdlab.base.errors import Error
+from tdlab.jit.part import Part
+from tdlab.jit.primitives import pinned
+from tdlab.mdp.model import Model
+from tdlab.parts.randomness import Random
+from tdlab.parts.rows import NARROW, rows_of
+from tdlab.parts.sampling import draws
 from tdlab.problems.simulator import Simulator
 
 Outcome = tuple[Any, float, bool, bool]  # observation, reward, terminated, truncated

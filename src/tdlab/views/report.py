@@ -9,7 +9,7 @@ from importlib import metadata, resources
 from string import Template
 from typing import Any
 
-from tdlab.core.files import atomic
+from tdlab.base.atomic import atomic
 from tdlab.studies.study import Study
 from tdlab.views.plots.curves import plot_curves
 from tdlab.views.plots.saving import drawn, encoded

@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from tdlab.core.arrays import Flags
-from tdlab.core.errors import Error
-from tdlab.core.estimates import Estimates
-from tdlab.core.geometry import Grid
-from tdlab.core.model import Model
-from tdlab.core.pairs import Pairs
-from tdlab.core.policy import Policy
+from tdlab.base.arrays import Flags
+from tdlab.base.errors import Error
+from tdlab.mdp.estimates import Estimates
+from tdlab.mdp.geometry import Grid
+from tdlab.mdp.model import Model
+from tdlab.mdp.pairs import Pairs
+from tdlab.mdp.policy import Policy
 
 if TYPE_CHECKING:
     from tdlab.planning.solution import Evaluation

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from tdlab.core.geometry import Grid
+from tdlab.mdp.geometry import Grid
 from tdlab.views.subject import Subject, grid_of
 
 _LONGEST_SIDE = 30

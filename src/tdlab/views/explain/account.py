@@ -4,13 +4,13 @@ import math
 from functools import cached_property
 from typing import Any
 
-from tdlab.core.errors import counted
-from tdlab.core.labels import as_text
-from tdlab.core.tiles import Box
+from tdlab.base.errors import counted
+from tdlab.mdp.labels import as_text
+from tdlab.parts.tiles import Box
 from tdlab.studies.settings import expand
-from tdlab.training.recording.recording import Recording
-from tdlab.training.recording.traced import pooled
-from tdlab.training.recording.updates import Update
+from tdlab.views.explain.recording.recording import Recording
+from tdlab.views.explain.recording.traced import pooled
+from tdlab.views.explain.recording.updates import Update
 
 
 class Account:

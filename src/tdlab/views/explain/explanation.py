@@ -7,17 +7,17 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from tdlab.core import checks
-from tdlab.core.budget import Budget
-from tdlab.core.errors import Error
-from tdlab.core.files import atomic
-from tdlab.core.labels import as_text
-from tdlab.problems.writing import write_csv
-from tdlab.training.recording.recording import record
+from tdlab.base import checks
+from tdlab.base.atomic import atomic
+from tdlab.base.budget import Budget
+from tdlab.base.errors import Error
+from tdlab.files.writing import write_csv
+from tdlab.mdp.labels import as_text
 from tdlab.training.train import load_for_training
 from tdlab.views.explain.account import Account
 from tdlab.views.explain.listing import listing
 from tdlab.views.explain.page import page
+from tdlab.views.explain.recording.recording import record
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -3,9 +3,9 @@
 from itertools import groupby
 from typing import Any
 
-from tdlab.core.labels import as_text
-from tdlab.training.recording.updates import Update
+from tdlab.mdp.labels import as_text
 from tdlab.views.explain.account import Account, state_text
+from tdlab.views.explain.recording.updates import Update
 from tdlab.views.terminal import MOST_ROWS, console, number, printable, table
 
 _DIGITS = 4

@@ -9,12 +9,12 @@ from typing import Any
 
 import numpy as np
 
-from tdlab.core.labels import as_text
-from tdlab.core.pairs import Pairs
-from tdlab.core.tiles import Box
-from tdlab.training.recording.recording import Learning
-from tdlab.training.recording.updates import Moment, Update
+from tdlab.mdp.labels import as_text
+from tdlab.mdp.pairs import Pairs
+from tdlab.parts.tiles import Box
 from tdlab.views.explain.account import Account, state_text
+from tdlab.views.explain.recording.recording import Learning
+from tdlab.views.explain.recording.updates import Moment, Update
 from tdlab.views.subject import grid_of
 
 _MOST_CELLS = 2_500  # of a grid that is drawn

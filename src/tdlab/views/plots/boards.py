@@ -12,9 +12,9 @@ from matplotlib.collections import PolyCollection
 from matplotlib.colors import ListedColormap
 from matplotlib.patches import Patch
 
-from tdlab.core.arrays import Floats, Offsets
-from tdlab.core.geometry import Grid
-from tdlab.core.labels import Labels
+from tdlab.base.arrays import Floats, Offsets
+from tdlab.mdp.geometry import Grid
+from tdlab.mdp.labels import Labels
 from tdlab.views.plots.canvas import GREY, INK, Canvas, axes_on, key, text
 from tdlab.views.subject import Subject
 

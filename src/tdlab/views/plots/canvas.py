@@ -13,9 +13,9 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from matplotlib.transforms import offset_copy
 
-from tdlab.core.arrays import Floats
-from tdlab.core.errors import Error
-from tdlab.core.labels import as_text
+from tdlab.base.arrays import Floats
+from tdlab.base.errors import Error
+from tdlab.mdp.labels import as_text
 from tdlab.views.terminal import printable
 
 Canvas = Axes | Figure | None

@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator, StrMethodFormatter
 
-from tdlab.core.arrays import Floats
+from tdlab.base.arrays import Floats
 from tdlab.studies.study import Study
 from tdlab.training.run import Run
 from tdlab.views.plots.canvas import (

@@ -8,8 +8,8 @@ from matplotlib.collections import PolyCollection
 from matplotlib.colors import ListedColormap
 from matplotlib.patches import Patch
 
-from tdlab.core.errors import counted
-from tdlab.core.geometry import Grid
+from tdlab.base.errors import counted
+from tdlab.mdp.geometry import Grid
 from tdlab.views.plots.boards import Board
 from tdlab.views.plots.canvas import GREEN, GREY, INK, RED, key
 from tdlab.views.subject import Subject

@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
-from tdlab.core.labels import Labels
+from tdlab.mdp.labels import Labels
 from tdlab.problems.policies import as_policy
 from tdlab.views.plots import grids, tiles
 from tdlab.views.plots.boards import BLACKJACK, Board, board_of

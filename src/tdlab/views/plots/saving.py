@@ -10,7 +10,7 @@ from typing import Any
 from matplotlib import rc_context
 from matplotlib.figure import Figure
 
-from tdlab.core.files import atomic
+from tdlab.base.atomic import atomic
 
 _DOTS_PER_INCH = 130
 

@@ -7,8 +7,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import NullLocator
 
-from tdlab.core.arrays import Floats
-from tdlab.core.errors import Error
+from tdlab.base.arrays import Floats
+from tdlab.base.errors import Error
 from tdlab.studies.study import Study
 from tdlab.views.plots.canvas import (
     BLUE,

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from tdlab.core.arrays import Floats
-from tdlab.core.errors import Error
+from tdlab.base.arrays import Floats
+from tdlab.base.errors import Error
 from tdlab.methods.method import setting_text
 from tdlab.studies.study import Study
 from tdlab.views.plots.canvas import is_number, text

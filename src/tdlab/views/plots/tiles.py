@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from tdlab.core.arrays import Floats
-from tdlab.core.tiles import Box, Tiles
+from tdlab.base.arrays import Floats
+from tdlab.parts.tiles import Box, Tiles
 from tdlab.training.task import space_of
 from tdlab.views.plots.canvas import BLUE, Canvas, action_colours, axes_on, chart, legend, text
 from tdlab.views.subject import Subject

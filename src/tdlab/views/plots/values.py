@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from tdlab.core.arrays import Floats, Offsets
+from tdlab.base.arrays import Floats, Offsets
 from tdlab.views.plots import grids, tiles
 from tdlab.views.plots.boards import Board, board_of
 from tdlab.views.plots.canvas import (

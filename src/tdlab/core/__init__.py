@@ -1,1 +1,0 @@
-"""The foundations: models, labels, value tables, policies, schedules and compilation."""

@@ -1,0 +1,54 @@
+"""A policy from elsewhere, on a log's pairs. It may go where the log never went."""
+
+from collections.abc import Hashable
+from typing import Any
+
+import numpy as np
+
+from tdlab.base.arrays import Floats, Offsets
+from tdlab.mdp.labels import Labels
+from tdlab.mdp.pairs import Pairs
+from tdlab.problems.policies import as_policy
+
+_OTHER = "(not in the log)"
+
+
+class _OpenLabels(Labels):
+    """The last label stands for any other."""
+
+    def __init__(self, labels: Labels) -> None:
+        super().__init__((*labels, _OTHER), labels.noun, labels.columns)
+
+    def index(self, label: Any) -> int:
+        if self.get(label) is None and isinstance(label, Hashable):
+            return len(self) - 1
+        return super().index(label)
+
+
+class _OpenPairs(Pairs):
+    """A state's last pair stands for any action that was not logged there."""
+
+    def find(self, states: Any, actions: Any) -> Offsets:
+        found = super().find(states, actions)
+        return np.where(found < 0, self.first[np.asarray(states) + 1] - 1, found)
+
+
+def weights_on(pairs: Pairs, given: Any) -> Floats:
+    """The probability of each logged pair. What a state's sum lacks, the log cannot show."""
+    if isinstance(given, str) and given == "uniform":
+        return as_policy(given, pairs).weights
+    if isinstance(given, np.ndarray | list | tuple):
+        given = _by_position(given, pairs)
+    offers = pairs.counts > 0
+    first = pairs.first + np.append(0, np.cumsum(offers))
+    action = np.insert(pairs.action, pairs.first[1:][offers], len(pairs.actions))
+    labels = _OpenLabels(pairs.states), _OpenLabels(pairs.actions)
+    weights = as_policy(given, _OpenPairs(*labels, np.append(first, first[-1]), action)).weights
+    return weights[action < len(pairs.actions)]
+
+
+def _by_position(array: Any, pairs: Pairs) -> Any:
+    """Positions are the labels themselves where those are integers, whichever the log lacks."""
+    if not all(type(label) is int for it in (pairs.states, pairs.actions) for label in it):
+        return as_policy(array, pairs)
+    return {state: dict(enumerate(it)) if np.ndim(it) else it for state, it in enumerate(array)}

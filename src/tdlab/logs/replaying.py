@@ -1,0 +1,131 @@
+"""A log played through any learner, for some passes or until its estimates settle."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from tdlab.base.arrays import Floats
+from tdlab.base.budget import Budget
+from tdlab.base.errors import DivergenceError, Error
+from tdlab.jit.machine import Machine
+from tdlab.logs.counts import Counts
+from tdlab.mdp.policy import Policy
+from tdlab.methods.method import Method
+from tdlab.methods.setup import Setup
+from tdlab.parts.schedules import Visits
+from tdlab.training.experience import Experience
+from tdlab.training.failures import FAILURES, explained
+from tdlab.training.learned import Learned
+from tdlab.training.learner import Observer
+from tdlab.training.pacing import chunks
+from tdlab.training.replay import replay_loop
+from tdlab.training.task import make_setup
+
+_SETTLED = 1e-4  # of the largest estimate: the change that doubling the passes may still make
+_LEAST_UPDATES, _MOST_UPDATES = 2_000_000, 200_000_000
+_LEAST_ALLOWED_PASSES = 64
+
+
+@dataclass(frozen=True)
+class Replayed:
+    learned: Learned
+    predicts: bool
+    passes: int
+    unsettled: float | None  # the latest change, if the passes ran out
+
+
+def replayed(
+    counts: Counts, method: Method, passes: int | None, seed: int, progress: Callable[[float], Any]
+) -> Replayed:
+    """Unless the method says how the actions were chosen, they were chosen as they were logged."""
+    log, behaviour = counts.log, Policy(counts.log.pairs, counts.frequencies)
+    stops = [passes] if passes else _doublings(len(log) * (1 + getattr(method, "planning", 0)))
+    says_how = any(getattr(method, way, None) is not None for way in _WAYS_OF_ACTING)
+    if not says_how and (not method.learns_q or log.pairs.counts.max() == 1):
+        method = replace(method, policy=behaviour)
+    method = method if passes else _converging(method, counts)
+    facts = {"sign": log.sign, "longest_episode": log.longest_episode, "outcomes": len(log)}
+    setup = make_setup(method, log.pairs, counts.gamma, Budget(stops[-1] * len(log)), {}, **facts)
+    acting = setup if says_how else replace(setup, policy=behaviour)
+    loop = replay_loop(acting, _experience(counts, seed), seed, Observer())
+    rule, machine = loop.learner.rule, Machine(loop)
+    run, sizes = machine.method("run", int, bool, long=True), chunks()
+    before: Any = math.inf
+    steps, change = 0, math.inf
+    try:
+        for stop in stops:
+            while left := stop * len(log) - steps:
+                size = min(next(sizes)[0], left)
+                if run((size, size == left)):
+                    raise DivergenceError
+                steps += size
+                progress(steps / (stops[-1] * len(log)))
+            machine.sync()
+            now = _estimates(learned := Learned(rule, setup, log.pairs), setup)
+            before, change = now, float(np.abs(now - before).max())
+            if passes or change <= _SETTLED * np.abs(now).max():
+                return Replayed(learned, setup.predicts, stop, None)
+    except FAILURES as failure:
+        raise explained(failure, setup, rule) from None
+    return Replayed(learned, setup.predicts, stops[-1], change)
+
+
+_WAYS_OF_ACTING = "policy", "epsilon", "temperature"
+
+
+def _doublings(updates_in_a_pass: int) -> list[int]:
+    stops = [max(_LEAST_UPDATES // updates_in_a_pass, 1)]
+    while 2 * stops[-1] <= max(_MOST_UPDATES // updates_in_a_pass, _LEAST_ALLOWED_PASSES):
+        stops.append(2 * stops[-1])
+    return stops
+
+
+def _converging(method: Method, counts: Counts) -> Method:
+    """The method with a step size that falls, since a constant one circles the answer for ever.
+
+    α = D / (D + visits) forgets the first estimates quickly only if D exceeds the horizon.
+    """
+    alpha = method.alpha
+    if not isinstance(alpha, float | Visits | None):
+        raise Error(f"The step size {alpha} needs a length to span. Give the number of passes.")
+    averages = method.suitable_defaults(tiled=False).alpha == Visits(1)
+    if isinstance(alpha, Visits) or (alpha is None and (averages or "alpha" not in method.gaps())):
+        return method
+    log, start = counts.log, alpha or 1.0
+    horizon = len(log) / (len(log) - counts.gamma * np.count_nonzero(~log.terminated) or 1.0)
+    horizon = min(max(horizon, log.longest_episode), 1 / (1 - counts.gamma or 1e-12))
+    return replace(method, alpha=Visits(1, math.ceil(min(2 * horizon / start, 1e12)), start))
+
+
+def _estimates(learned: Learned, setup: Setup) -> Floats:
+    estimates: Any = learned.pair_q if setup.method.learns_q else learned.values
+    return np.asarray(estimates)
+
+
+def _experience(counts: Counts, seed: int) -> Experience:
+    """Entering an unknown state ends the episode, and pays what is feared, as in the model."""
+    log, pair = counts.log, counts.log.grouping.pair_of(slice(None))
+    unknown = log.unknown[log.next_state] & ~log.terminated
+    terminated = log.terminated | unknown
+    # After a cut, a rule still needs an action to bootstrap from: that of any row of the state.
+    after = np.arange(1, len(log) + 1)
+    shuffled = np.random.default_rng(seed).permutation(len(log))
+    example = np.zeros(len(log.states), np.int64)
+    example[log.state[shuffled]] = shuffled
+    after[log.over] = example[log.next_state[log.over]]
+    action = pair - log.pairs.first[log.state]
+    chance = np.zeros(len(log)) if log.probability is None else log.probability
+    return Experience(
+        state=log.state.astype(np.int64),
+        action=action,
+        probability=chance,
+        reward=log.reward + unknown * (counts.gamma * counts.returns.feared),
+        next_state=log.next_state.astype(np.int64),
+        next_action=np.where(terminated, 0, action[after]),
+        next_probability=chance[after],
+        terminated=terminated,
+        truncated=log.over & ~terminated,
+    )

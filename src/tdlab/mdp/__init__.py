@@ -1,0 +1,1 @@
+"""Markov decision processes: models, labels, spaces and policies."""

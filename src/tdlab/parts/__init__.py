@@ -1,0 +1,1 @@
+"""What rules are made of: values, traces, windows, exploration and schedules."""

@@ -1,0 +1,81 @@
+"""Eligibility traces, stored only while they are alive."""
+
+import numpy as np
+
+from tdlab.jit.part import Part
+from tdlab.parts.values import LinearValues
+
+CUTOFF = 1e-8  # of the credit that a trace would give in all, the most that is ever dropped
+_RESCALE_BELOW = 0.05
+
+
+class Traces(Part):
+    """The trace vector z, with the step size folded in: a visit adds α rather than 1.
+
+    So a step size that counts visits stays with the pair that it belongs to. Decay only shrinks a
+    common `scale`; now and then that is multiplied in, and the dead traces are dropped.
+    """
+
+    scratch = ("cells", "amounts")
+
+    def __init__(self, size: int, fading: float) -> None:
+        self.place = np.full(size, -1, np.int32)  # of each weight among the live traces
+        self.cells = np.zeros(size, np.int32)
+        self.amounts = np.zeros(size)
+        self.live = 0
+        self.scale = 1.0
+        self.cutoff = CUTOFF * (1 - fading)
+        self.smallest_step = np.inf
+
+    def mark(self, Q: LinearValues, S: int, A: int, alpha: float) -> None:
+        """z ← z + αx(S, A): the accumulating trace (12.5)."""
+        self.add(Q, S, A, alpha, share=1.0, kept=1.0)
+
+    def overlap(self, Q: LinearValues, S: int, A: int) -> float:
+        """z·x(S, A)"""
+        total = 0.0
+        for which in range(Q.features):
+            place = self.place[Q.feature(S, A, which)]
+            total += self.amounts[place] if place >= 0 else 0.0
+        return total * self.scale
+
+    def add(self, Q: LinearValues, S: int, A: int, alpha: float, share: float, kept: float) -> None:
+        """z ← kept·z + share·α, on the features of (S, A)"""
+        self.smallest_step = min(self.smallest_step, alpha / Q.features)
+        amount = share * alpha / (Q.features * self.scale)
+        for which in range(Q.features):
+            cell = Q.feature(S, A, which)
+            place = self.place[cell]
+            if place >= 0:
+                self.amounts[place] = kept * self.amounts[place] + amount
+            else:
+                self.place[cell], self.cells[self.live] = self.live, cell
+                self.amounts[self.live] = amount
+                self.live += 1
+
+    def update(self, Q: LinearValues, delta: float) -> None:
+        """w ← w + δz"""
+        step = delta * self.scale
+        for place in range(self.live):
+            Q.weights[self.cells[place]] += step * self.amounts[place]
+
+    def decay(self, factor: float) -> None:
+        """z ← factor · z"""
+        self.scale *= factor
+        if self.scale < _RESCALE_BELOW:
+            self.rescale()
+
+    def rescale(self) -> None:
+        floor, kept = self.cutoff * self.smallest_step, 0
+        for place in range(self.live):
+            cell, amount = self.cells[place], self.amounts[place] * self.scale
+            alive = abs(amount) > floor
+            self.cells[kept], self.amounts[kept] = cell, amount
+            self.place[cell] = kept if alive else -1
+            kept += 1 if alive else 0
+        self.live, self.scale = kept, 1.0
+
+    def clear(self) -> None:
+        for place in range(self.live):
+            self.place[self.cells[place]] = -1
+        self.live, self.scale, self.smallest_step = 0, 1.0, np.inf

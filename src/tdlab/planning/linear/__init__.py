@@ -1,0 +1,1 @@
+"""Solvers of one policy's linear equations."""

@@ -1,0 +1,181 @@
+"""Subclasses of a rule's parts that do the same work, and tell a recorder of it.
+
+They are swapped in under a rule that runs as plain Python, so no rule knows that it is recorded.
+"""
+
+from functools import cache, partial
+from typing import Any
+
+import numpy as np
+
+from tdlab.jit.part import Part, is_builtin, walk
+from tdlab.methods.dyna import LastSeen
+from tdlab.methods.prioritized_sweeping import CountedModel
+from tdlab.methods.rule import Rule
+from tdlab.parts.exploration import Chooser, Watched
+from tdlab.parts.randomness import Random
+from tdlab.parts.tables import StateValues
+from tdlab.parts.traces import Traces
+from tdlab.parts.values import ActionValues, LinearValues
+from tdlab.views.explain.recording.recorder import Recorder, aim
+from tdlab.views.explain.recording.traced import Deferred, Source, Terms, Traced, remainder
+
+
+class _RuleSpy(Rule):
+    _recorder: Recorder
+
+    def begin(self, S: int) -> int:
+        with self._recorder.listen():
+            return super().begin(S)
+
+    def step(self, S: int, A: int, R: float, S2: int, terminated: bool, truncated: bool) -> int:
+        ending = "terminated" if terminated else "truncated" if truncated else ""
+        S, R, S2 = self._recorder.step(S, A, R, S2, ending)
+        with self._recorder.listen():
+            return super().step(S, A, R, S2, terminated, truncated)
+
+
+class _TableSpy(LinearValues):
+    _recorder: Recorder
+
+    def observe(self, observation: Any) -> int:
+        S = super().observe(observation)
+        if self._recorder.tiled:
+            self._recorder.observations[S] = tuple(map(float, observation))
+        return S
+
+    def __getitem__(self, pair: tuple[int, int]) -> float:
+        return self._read("value", partial(super().__getitem__, pair), *pair)
+
+    def max(self, S: int) -> float:
+        return self._read("max", partial(super().max, S), S)
+
+    def mean(self, S: int) -> float:
+        return self._read("mean", partial(super().mean, S), S)
+
+    def __setitem__(self, pair: tuple[int, int], value: float) -> None:
+        self.move(*pair, value, 1.0)
+
+    def move(self, S: int, A: int, G: float, alpha: float) -> None:
+        act = partial(super().move, S, A, float(G), float(alpha))
+        if not self._recorder.listening:
+            return act()
+        if alpha == 1:  # an assignment, which may spell out a step of its own
+            G, alpha = aim(self[S, A], G)
+        self._recorder.move(self, S, A, G, alpha, act)
+        return None
+
+    def add(self, S: int, A: int, change: float) -> None:
+        act = partial(super().add, S, A, float(change))
+        return self._recorder.shift(self, S, A, change, act) if self._recorder.listening else act()
+
+    def _read(self, kind: str, read: partial[float], S: int, A: int | None = None) -> float:
+        if not self._recorder.listening:
+            return read()
+        with self._recorder.listen(False):
+            return Traced.source(self._recorder.source(kind, read(), self, S, A))
+
+
+class _PolicySpy(Chooser):
+    _recorder: Recorder
+
+    def choose(self, Q: ActionValues, S: int) -> int:
+        with self._recorder.listen(False):
+            return super().choose(Q, S)
+
+    def probability(self, Q: ActionValues, S: int, A: int) -> float:
+        with self._recorder.listen(False):
+            return super().probability(Q, S, A)
+
+    def expectation(self, Q: ActionValues, S: int) -> float:
+        """The policy's own figure, by whatever shortcut, with a term for each action."""
+        recorder = self._recorder
+        if not recorder.listening:
+            return super().expectation(Q, S)
+        with recorder.listen(False):
+            shares = ((A, self.probability(Q, S, A)) for A in range(Q.actions(S)))
+            terms = {recorder.source("share", Q[S, A], Q, S, A): p for A, p in shares if p}
+            return Traced.of(super().expectation(Q, S), terms)
+
+
+class _TracesSpy(Traces):
+    _recorder: Recorder
+
+    def mark(self, Q: LinearValues, S: int, A: int, alpha: float) -> None:
+        self._recorder.mark(S, A, alpha)
+        super().mark(Q, S, A, alpha)
+
+    def update(self, Q: LinearValues, delta: float) -> None:
+        self._recorder.spread(Q, delta, partial(super().update, Q, float(delta)))
+
+
+class _LastSeenSpy(LastSeen):
+    def sample(self, random: Random) -> tuple[int, int, float, int, bool]:
+        S, A, R, S2, terminated = super().sample(random)
+        if not isinstance(R, Traced):  # it was seen before the recording began
+            R = Traced.source(Source("reward", float(R)))
+        return S, A, R, S2, terminated
+
+
+class _CountedModelSpy(CountedModel):
+    _recorder: Recorder
+
+    def target(self, cell: int) -> float:
+        target = Deferred(super().target(cell))
+        target.find_terms = partial(self._terms, cell, float(target))
+        return target
+
+    def _terms(self, cell: int, target: float) -> Terms:
+        """A term for each next state. The model keeps only sums, so the mean reward is the rest."""
+        recorder, terms, link = self._recorder, {}, self.first_out[cell]
+        while link >= 0:
+            S2, p = int(self.destination[link]), self.times[link] / self.visits[cell]
+            terms[recorder.source("max", self.U[S2], recorder.values, S2, None)] = (
+                recorder.gamma * p
+            )
+            link = self.next_out[link]
+        return {Source("reward", float(remainder(target, terms))): 1.0} | terms
+
+
+_SPIES = {
+    Rule: _RuleSpy,
+    LinearValues: _TableSpy,
+    Chooser: _PolicySpy,
+    Traces: _TracesSpy,
+    LastSeen: _LastSeenSpy,
+    CountedModel: _CountedModelSpy,
+}
+
+
+def plant(rule: Rule, recorder: Recorder) -> None:
+    """From now on the rule reports to the recorder, and can no longer be compiled."""
+    parts = walk(rule)
+    for path, part in parts.items():
+        if isinstance(part, ActionValues):
+            recorder.tables.setdefault(id(part), (_name(path), True))
+        elif isinstance(part, StateValues):
+            recorder.tables[id(part.values)] = _name(path), False
+        spy = next((spy for base, spy in _SPIES.items() if isinstance(part, base)), None)
+        if spy in (None, _LastSeenSpy):
+            _hold_objects(part)
+        if spy and not isinstance(part, Watched):  # which only passes the questions on
+            part.__class__ = _spying((spy, type(part)))
+            vars(part)["_recorder"] = recorder
+
+
+def _name(path: str) -> str:
+    return path.removesuffix(".").removesuffix(".values").rpartition(".")[2]
+
+
+@cache
+def _spying(bases: tuple[type, type]) -> type:
+    return type(bases[1].__name__, bases, {})
+
+
+def _hold_objects(part: Part) -> None:
+    """Let a window or a model hand back the very rewards and states that it was given."""
+    for name in part.scratch if is_builtin(type(part)) else ():
+        numbers = getattr(part, name)
+        objects = np.full(numbers.shape, numbers.dtype.type().item(), object)
+        objects[numbers != 0] = numbers[numbers != 0]
+        setattr(part, name, objects)

@@ -1,0 +1,13 @@
+from functools import partial
+
+import pytest
+
+from tdlab.jit.machine import Machine
+from tdlab.logs import replaying
+
+
+@pytest.fixture
+def interpreted(monkeypatch):
+    """Replays of a few rows are over long before they could be compiled."""
+    monkeypatch.setattr(replaying, "Machine", partial(Machine, compiled=False))
+    monkeypatch.setattr(replaying, "_LEAST_UPDATES", 2_000)
