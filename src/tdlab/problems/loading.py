@@ -3,7 +3,7 @@
 import os
 import sys
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeAlias, Union
 
 from tdlab.base import checks
 from tdlab.base.errors import Error
@@ -13,7 +13,17 @@ from tdlab.problems.builtin.catalogue import build_builtin, names_a_builtin
 from tdlab.problems.environment import Environment
 from tdlab.problems.simulator import Simulator
 
-Problem = Model | Simulator | Environment
+if TYPE_CHECKING:  # both are slow to import, and many runs need neither
+    from gymnasium import Env
+    from pandas import DataFrame
+
+Problem: TypeAlias = Model | Simulator | Environment
+"""What `load` returns."""
+
+ProblemLike: TypeAlias = Union[
+    str, os.PathLike[str], Problem, "Env[Any, Any]", "type[Env[Any, Any]]", "DataFrame"
+]
+"""All that `load` takes: a name, an id, a path, a problem, an environment or a DataFrame."""
 
 _TABLE_OPTIONS = (  # left as None, these are no options at all
     *("state", "action", "next_state", "probability", "reward", "cost", "terminated"),
@@ -23,7 +33,7 @@ _FILE_SUFFIXES = ".csv", ".tsv", ".txt", ".xlsx", ".xls", ".ods", ".map", ".grid
 
 
 def load(
-    problem: Any,
+    problem: ProblemLike,
     *,
     start: Any = None,
     terminal: Any = None,
@@ -66,7 +76,7 @@ def load(
     return _with_time_limit(loaded, time_limit)
 
 
-def load_model(problem: Any, **options: Any) -> Model:
+def load_model(problem: ProblemLike, **options: Any) -> Model:
     """As `load`, for work that needs the dynamics."""
     loaded = load(problem, **options)
     if not isinstance(loaded, Model):

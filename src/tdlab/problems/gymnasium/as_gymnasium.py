@@ -1,25 +1,17 @@
 """Any problem as a `gymnasium.Env`."""
 
-from functools import cached_property
 from typing import Any
 
 import gymnasium
-import numpy as np
-from gymnasium.envs.registration import EnvSpec
-from gymnasium.spaces import Box, Discrete
 
-from tdlab.base.arrays import Floats
-from tdlab.base.errors import Error
 from tdlab.jit.part import is_builtin
-from tdlab.mdp.labels import Labels
 from tdlab.mdp.model import Model
-from tdlab.mdp.pairs import Pairs
-from tdlab.problems.gymnasium.spaces import SpaceLabels
-from tdlab.problems.loading import load
+from tdlab.problems.gymnasium.envs import ModelEnv, SimulatorEnv
+from tdlab.problems.loading import ProblemLike, load
 from tdlab.problems.simulator import Simulator
 
 
-def to_gymnasium(problem: Any, **options: Any) -> gymnasium.Env[Any, Any]:
+def to_gymnasium(problem: ProblemLike, **options: Any) -> gymnasium.Env[Any, Any]:
     """An environment for whatever `load` takes. See `ModelEnv` for one made from a model."""
     loaded = load(problem, **options)
     if isinstance(loaded, Simulator):
@@ -27,113 +19,3 @@ def to_gymnasium(problem: Any, **options: Any) -> gymnasium.Env[Any, Any]:
             return gymnasium.make(loaded.name, max_episode_steps=loaded.time_limit or -1)
         return SimulatorEnv(loaded)
     return ModelEnv(loaded) if isinstance(loaded, Model) else loaded.env
-
-
-class SimulatorEnv(gymnasium.Env[Any, int]):
-    """Calls a simulator's two functions. Action 0 stands in for one that a state does not offer."""
-
-    def __init__(self, simulator: Simulator) -> None:
-        self.simulator, space = simulator, simulator.space
-        self.action_space = _space(space.actions)
-        self._state: Any = None
-        if isinstance(space, Pairs):
-            self.observation_space = Discrete(len(space.states))
-        else:  # `low` and `high` say what is worth covering, not what is possible
-            largest = np.full(len(space.low), np.finfo(np.float32).max, np.float64)
-            self.observation_space = Box(-largest, largest, dtype=np.float64)
-        entry_point = f"{__name__}:SimulatorEnv"
-        self.spec = EnvSpec("tdlab/Simulator-v0", entry_point, kwargs={"simulator": simulator})
-
-    def reset(
-        self, *, seed: int | None = None, options: dict[str, Any] | None = None
-    ) -> tuple[Any, dict[str, Any]]:
-        super().reset(seed=seed)
-        self._steps, self._state = 0, self.simulator.reset(self.np_random)
-        return self._observe()
-
-    def step(self, action: int) -> tuple[Any, float, bool, bool, dict[str, Any]]:
-        if self._state is None:
-            raise Error("Call reset() before step().")
-        space = self.simulator.space
-        action = 0 if isinstance(space, Pairs) and action >= space.counts[self._state] else action
-        state, reward, terminated = self.simulator.step(self._state, int(action), self.np_random)
-        if not (terminated and isinstance(space, Pairs) and space.states.get(state) is None):
-            self._state = state
-        self._steps += 1
-        observation, info = self._observe()
-        truncated = self._steps == self.simulator.time_limit
-        return observation, float(reward), bool(terminated), truncated, info
-
-    def _observe(self) -> tuple[Any, dict[str, Any]]:
-        space = self.simulator.space
-        if not isinstance(space, Pairs):
-            return np.array(self._state, float, ndmin=1), {}
-        mask = np.arange(len(space.actions)) < space.counts[self._state]
-        return int(self._state), {"action_mask": mask.astype(np.int8)}
-
-
-class ModelEnv(gymnasium.Env[int, int]):
-    """Samples a model. Consecutive integer labels are used as they are, and others by position.
-
-    `info["state"]` is the state's label, and `info["action_mask"]` marks the actions it offers.
-    Gymnasium requires every action to work everywhere, so the first action offered stands in for
-    one that is not, which leaves the optimal values as they are. Costs are negative rewards.
-    """
-
-    def __init__(self, model: Model) -> None:
-        self.model = model
-        self.observation_space = _space(model.states)
-        self.action_space = _space(model.actions)
-        self.spec = EnvSpec("tdlab/Model-v0", f"{__name__}:ModelEnv", kwargs={"model": model})
-        self._observations = SpaceLabels(self.observation_space, "state")
-        self._actions = SpaceLabels(self.action_space, "action")
-        self._running_sums: dict[int, Floats] = {}  # of each pair that has been tried
-        self._state: int | None = None
-        self._steps = 0
-
-    def reset(
-        self, *, seed: int | None = None, options: dict[str, Any] | None = None
-    ) -> tuple[int, dict[str, Any]]:
-        super().reset(seed=seed)
-        self._steps = 0
-        return self._enter(self._draw(self._start_sums))
-
-    def step(self, action: int) -> tuple[int, float, bool, bool, dict[str, Any]]:
-        if self._state is None:
-            raise Error("Call reset() before step(), and again after an episode has terminated.")
-        model = self.model
-        pair = self._pair(self._state, self._actions.index(action))
-        first, last = model.first_outcome[pair : pair + 2].tolist()
-        if pair not in self._running_sums:
-            self._running_sums[pair] = model.probability[first:last].cumsum()
-        outcome = first + self._draw(self._running_sums[pair])
-        observation, info = self._enter(int(model.next_state[outcome]))
-        if terminated := bool(model.terminated[outcome]):
-            self._state = None
-        self._steps += 1
-        truncated = model.time_limit is not None and self._steps >= model.time_limit
-        return observation, float(model.reward[outcome]), terminated, truncated, info
-
-    @cached_property
-    def _start_sums(self) -> Floats:
-        return self.model.start.cumsum()
-
-    def _draw(self, sums: Floats) -> int:
-        return int(sums.searchsorted(self.np_random.random() * sums[-1], side="right"))
-
-    def _pair(self, state: int, action: int) -> int:
-        own = self.model.pairs.of(state)
-        offered = self.model.pairs.action[own]
-        at = int(offered.searchsorted(np.int32(action)))
-        return int(own.start) + (at if at < len(offered) and offered[at] == action else 0)
-
-    def _enter(self, state: int) -> tuple[int, dict[str, Any]]:
-        self._state, model = state, self.model
-        mask = np.zeros(len(model.actions), np.int8)
-        mask[model.pairs.action[model.pairs.of(state)]] = 1
-        seen = model.looks_like.get(state, state)
-        return self._observations[seen], {"state": model.states[seen], "action_mask": mask}
-
-
-def _space(labels: Labels) -> Any:
-    return Discrete(len(labels), start=labels[0] if isinstance(labels.names, range) else 0)

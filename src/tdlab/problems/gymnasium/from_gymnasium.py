@@ -25,7 +25,7 @@ from tdlab.problems.builtin.catalogue import BUILTINS
 from tdlab.problems.builtin.classic_control import cart_pole, mountain_car
 from tdlab.problems.environment import Environment
 from tdlab.problems.grids import KINDS
-from tdlab.problems.gymnasium.as_gymnasium import ModelEnv
+from tdlab.problems.gymnasium.envs import ModelEnv
 from tdlab.problems.gymnasium.spaces import SpaceLabels
 from tdlab.problems.simulator import Simulator
 
