@@ -1,12 +1,10 @@
 """The files that commands write. A bad name is refused before the work, so that none is lost."""
 
-import os
 from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from tdlab.base import checks
-from tdlab.base.atomic import check_writable
+from tdlab.base import atomic
 from tdlab.base.errors import Error
 
 if TYPE_CHECKING:
@@ -31,12 +29,8 @@ def check_outputs(inputs: Iterable[str | Path | None], *outputs: Path | None) ->
     """Each output must be writable, and may replace neither an input nor another output."""
     from tdlab.problems.builtin.catalogue import names_a_builtin
 
-    taken = {_real(it) for it in inputs if it and not names_a_builtin(str(it))}
-    for path in filter(None, outputs):
-        if _real(path) in taken:
-            raise Error(f"{path} is named twice, and would be overwritten. Choose another name.")
-        check_writable(path)
-        taken.add(_real(path))
+    files = [path for path in inputs if path and not names_a_builtin(str(path))]
+    atomic.check_outputs(*outputs, inputs=files)
 
 
 def write_tables(result: "Estimates", out: Path | None, out_q: Path | None) -> None:
@@ -53,7 +47,3 @@ def write_plot(result: "Estimates", path: Path | None) -> None:
         from tdlab.views.plots.saving import drawn, save
 
         save(drawn(plot, result), path)
-
-
-def _real(path: str | Path) -> str:
-    return os.path.realpath(checks.path("A file", path))

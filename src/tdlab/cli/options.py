@@ -20,6 +20,9 @@ def option(help: str, metavar: str | None = None, check: Any = None) -> Any:
 
 Json = Annotated[bool, Option("--json", help="Print one JSON object, and nothing else.")]
 Gamma = Annotated[float | None, option("The discount. Default: the problem's own, or 0.99.")]
+Average = Annotated[
+    bool, Option("--average", help="Aim at the long-run average reward per step, with no discount.")
+]
 Steps = Annotated[float | None, option("The budget in steps, such as 1e6.", "N")]
 Episodes = Annotated[float | None, option("The budget in episodes.", "N")]
 Seed = Annotated[int | None, option("Fixes all randomness. Default: 0.")]

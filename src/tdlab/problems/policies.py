@@ -1,12 +1,13 @@
 """A policy from whatever form the user has it in."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from numbers import Real
 from types import MappingProxyType
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
+from numpy.typing import NDArray
 
 from tdlab.base.arrays import Floats, Offsets
 from tdlab.base.errors import Error
@@ -17,11 +18,29 @@ from tdlab.mdp.policy import Policy
 from tdlab.mdp.starts import ROUNDING
 from tdlab.problems.loading import is_frame
 
+
+class SupportsItems(Protocol):
+    """A dict, a Series or a DataFrame. Naming the last two would import pandas, which is slow."""
+
+    def items(self) -> Iterable[tuple[Any, Any]]: ...
+
+
+# Every form in which a user may give a policy.
+PolicyLike = (
+    Policy  # a result's `.policy`
+    | str  # "uniform", or the path of a policy table
+    | os.PathLike[str]
+    | SupportsItems  # a policy table, or {state: action}, or {state: {action: probability}}
+    | Callable[[Any], Any]  # state -> action, or state -> {action: probability}
+    | NDArray[Any]  # [state] -> action, or [state, action] -> probability
+    | Sequence[Any]
+)
+
 _Choices = tuple[Offsets, Offsets, Floats]  # states, actions and their probabilities
 
 
 def as_policy(
-    given: Any, pairs: Pairs, looks_like: Mapping[int, int] = MappingProxyType({})
+    given: PolicyLike, pairs: Pairs, looks_like: Mapping[int, int] = MappingProxyType({})
 ) -> Policy:
     """A Policy on `pairs` from a Policy, a table, an array, a dict, a function or "uniform".
 
