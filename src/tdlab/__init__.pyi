@@ -48,6 +48,7 @@ from .training.train import load_run as load_run
 from .training.train import train as train
 from .views.explain.explanation import Explanation as Explanation
 from .views.explain.explanation import explain as explain
+from .views.notebook import to_html as to_html
 from .views.plots.choosing import plot as plot
 from .views.plots.curves import plot_curves as plot_curves
 from .views.plots.policies import plot_policy as plot_policy
