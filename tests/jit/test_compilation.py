@@ -42,7 +42,7 @@ def test_racing_processes_share_a_cache_that_an_edit_to_a_callee_retires(package
     racers = [start(package), start(package)]
     assert [finish(racer)[1] for racer in racers] == [0.5, 0.5]
     assert finish(start(package)) == (False, 0.5)
-    values = package / "core/values.py"
+    values = package / "parts/values.py"
     values.write_text(
         values.read_text("utf-8").replace("alpha * (G -", "alpha * (3 * G -"), "utf-8"
     )

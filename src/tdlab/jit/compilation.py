@@ -1,26 +1,31 @@
 """Compiling plain functions with Numba, through a disk cache that cannot go stale.
 
-Numba's own cache misses edits to a callee in another file, and concurrent writers can cross the
-entries of one function. So each specialisation is cached under a name of its own, which holds a
-digest of its types and of all of tdlab's source. Numba is imported only when first needed.
+Numba's own cache misses edits to a callee in another file, and trusts damaged files. So each
+specialisation is stored under a digest of its types and of all the code that it reaches. Numba is
+imported only when first needed.
 """
 
 import hashlib
 import logging
 import os
+import pickle
+import sys
 import threading
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cache, wraps
+from functools import wraps
 from pathlib import Path
 from types import FunctionType
 from typing import Any, TypeVar, cast
 
 import numpy as np
 
+from tdlab.jit import cache
+from tdlab.jit.reach import reached
+
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
-OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True}
+_NUMBA_SETTINGS = "OPT", "BOUNDSCHECK", "LOOP_VECTORIZE", "SLP_VECTORIZE", "USING_SVML"
 lock = threading.RLock()
 log = logging.getLogger("tdlab.compilation")
 _unregistered: list[Callable[..., Any]] = []
@@ -28,7 +33,13 @@ _unregistered: list[Callable[..., Any]] = []
 
 def disabled() -> bool:
     """Whether the user has turned compilation off, as for a debugger."""
-    return os.environ.get("NUMBA_DISABLE_JIT", "0") not in ("", "0")
+    if os.environ.get("NUMBA_DISABLE_JIT", "0") not in ("", "0"):
+        return True
+    if "numba" not in sys.modules and not Path(".numba_config.yaml").is_file():
+        return False
+    from numba.core import config
+
+    return bool(config.DISABLE_JIT)  # type: ignore[attr-defined]
 
 
 def inline(function: _Function) -> _Function:
@@ -48,13 +59,18 @@ def kernel(function: _Function) -> _Function:
     def call(*arguments: Any) -> Any:
         key = tuple([_kind(argument) for argument in arguments])
         if key not in entries:
-            from numba import typeof
-
-            types = tuple(map(typeof, arguments))
-            entries[key] = function if disabled() else compile_function(function, types)
+            entries[key] = function if disabled() else _compile_kernel(function, arguments)
         return entries[key](*arguments)
 
     return cast(_Function, call)
+
+
+def _compile_kernel(function: Any, arguments: tuple[Any, ...]) -> Callable[..., Any]:
+    from numba import typeof
+
+    records = [type(argument) for argument in arguments if isinstance(argument, tuple)]
+    identity = repr(reached([function, *records]))
+    return compile_function(function, tuple(map(typeof, arguments)), identity=identity)
 
 
 def _kind(argument: Any) -> Any:
@@ -77,57 +93,75 @@ def compile_function(
     function: Any,
     types: tuple[Any, ...],
     *,
-    identity: str | None = "",
+    identity: str | None,
     nogil: bool = True,
     prepare: Callable[[], dict[str, Any]] = dict,
+    extensions: tuple[str, ...] = (),
 ) -> Callable[..., Any]:
     """The machine code of `function` for arguments of exactly these Numba types.
 
-    `prepare` supplies further globals, and is called only if the code is not in the cache.
-    `identity` tells apart whatever they hold; None keeps the code off the disk.
+    `identity` stands for all the code that it reaches; None keeps it off the disk. `prepare`
+    supplies further globals, and is called only if the code is not in the cache. `extensions` names
+    the files of this package that tell Numba how to compile it.
     """
-    from llvmlite.binding import get_host_cpu_name
-    from numba import njit
-    from numba.core import event
+    from numba.core.compiler_lock import global_compiler_lock
 
-    namespace = dict(function.__globals__)
+    files = "pipeline.py", "intrinsics.py", *extensions
+    sources = [_first_digests.setdefault(name, _file_digest(name)) for name in files]
+    described = repr((_toolchain(), sources, types, identity, nogil))
+    key = f"{function.__name__}_{hashlib.sha256(described.encode()).hexdigest()[:32]}"
+    with lock, global_compiler_lock:
+        result = None if identity is None else _load(key)
+        if result is None:
+            from tdlab.jit import pipeline
 
-    class OnCacheMiss(event.Listener):
-        def on_start(self, started: Any) -> None:
-            if started.data["dispatcher"] is dispatcher:
-                log.info("compiling %s", function.__name__)
-                _register_inline_functions()
-                namespace.update(prepare())
-
-        def on_end(self, ended: Any) -> None:
-            pass
-
-    key = repr((_source_digest(), get_host_cpu_name(), types, identity, nogil))
-    twin = FunctionType(function.__code__, namespace, function.__name__)
-    twin.__qualname__ = f"{function.__name__}_{hashlib.sha256(key.encode()).hexdigest()[:24]}"
-    dispatcher: Any = njit(nogil=nogil, **OPTIONS)(twin)
-    if identity is not None:
-        with suppress(RuntimeError):  # nowhere to write: compile in every process
-            dispatcher.enable_caching()
-    with lock, event.install_listener("numba:compile", OnCacheMiss()):
-        entry: Callable[..., Any] = dispatcher.compile(types)
-    _keep_alive.append(dispatcher)
+            log.info("compiling %s", function.__name__)
+            pipeline.register_inline(_unregistered)
+            twin = FunctionType(function.__code__, function.__globals__ | prepare(), key)
+            twin.__qualname__ = key
+            result = pipeline.compile_entry(twin, types, nogil=nogil)
+            # After an upgrade under a running process, the files are not the code that ran.
+            if identity is not None and sources == list(map(_file_digest, files)):
+                _save(key, result)
+    _keep_alive.append(result)
+    entry: Callable[..., Any] = result.entry_point
     return entry
 
 
-_keep_alive: list[Any] = []  # a dispatcher owns the machine code behind its entry points
+_keep_alive: list[Any] = []  # a result owns the machine code behind its entry point
+_first_digests: dict[str, str] = {}
 
 
-def _register_inline_functions() -> None:
-    from numba.extending import register_jitable
-
-    while _unregistered:
-        cast(Any, register_jitable)(forceinline=True, **OPTIONS)(_unregistered.pop())
+def _file_digest(name: str) -> str:
+    return hashlib.sha256(Path(__file__).with_name(name).read_bytes()).hexdigest()
 
 
-@cache
-def _source_digest() -> str:
-    digest = hashlib.sha256()
-    for path in sorted(Path(__file__).parents[1].rglob("*.py")):
-        digest.update(path.read_bytes())
-    return digest.hexdigest()
+def _toolchain() -> tuple[Any, ...]:
+    """All that decides the machine code, besides the source."""
+    import llvmlite
+    import numba
+    from numba.core.registry import cpu_target
+
+    options = [getattr(numba.config, name, None) for name in _NUMBA_SETTINGS]
+    versions = sys.version, np.__version__, numba.__version__, llvmlite.__version__
+    return versions, cpu_target.target_context.codegen().magic_tuple(), options
+
+
+def _load(key: str) -> Any:
+    from numba.core.compiler import CompileResult
+    from numba.core.registry import cpu_target
+
+    if (content := cache.read(key)) is None:
+        return None
+    context = cpu_target.target_context
+    context.refresh()
+    with suppress(ImportError, AttributeError):  # it names a class that has since been moved
+        return CompileResult._rebuild(context, *pickle.loads(content))  # type: ignore[no-untyped-call]
+    return None
+
+
+def _save(key: str, result: Any) -> None:
+    from numba.core.serialize import dumps
+
+    if not result.library.has_dynamic_globals:  # addresses that hold in this process alone
+        cache.write(key, dumps(result._reduce()))  # type: ignore[no-untyped-call]

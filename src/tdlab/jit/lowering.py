@@ -21,13 +21,10 @@ from numba.core.imputils import lower_builtin, lower_getattr_generic, lower_seta
 from numba.core.typing import templates
 from numba.extending import intrinsic, models, register_model, type_callable
 
-from tdlab.jit import (
-    intrinsics,  # noqa: F401  (importing registers the intrinsics)
-    primitives,
-)
 from tdlab.jit import part as parts
-from tdlab.jit.compilation import OPTIONS
+from tdlab.jit import primitives
 from tdlab.jit.part import Field, Shape, is_builtin
+from tdlab.jit.pipeline import OPTIONS
 from tdlab.jit.user_code import check_types, compile_user_function
 
 _WORD = ir.IntType(64)

@@ -1,12 +1,13 @@
 """Running the methods of a tree of parts, as machine code or as plain Python."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import lru_cache, partial
 from types import FunctionType
 from typing import Any
 
 from tdlab.jit import compilation
 from tdlab.jit.part import Packed, Part, Shape, address, user_functions
+from tdlab.jit.reach import reached
 from tdlab.jit.user_code import compilation_error, module_values, snapshot
 
 # Supplied for each specialisation by `lowering.entry_globals`.
@@ -75,18 +76,34 @@ def _compile(shape: Shape, name: str, kinds: tuple[Any, ...], long: bool) -> Cal
     def example(kind: Any) -> Any:
         return tuple(map(example, kind)) if isinstance(kind, tuple) else kind()
 
-    # Only tdlab's own source is covered by the cache's digest.
-    identity = None if user_code else described + name
+    kinds_within = list(_kinds(shape))
+    classes = [kind for kind in kinds_within if isinstance(kind, type) and issubclass(kind, Part)]
+    functions = [kind for kind in kinds_within if isinstance(kind, FunctionType)]
+    code = reached([_enter, *functions], classes, name)
+    identity = None if user_code else repr((described, name, code))
     signature = types.int64, typeof(example(kinds))
     try:
         return compilation.compile_function(
-            _enter, signature, identity=identity, nogil=long, prepare=prepare
+            _enter,
+            signature,
+            identity=identity,
+            nogil=long,
+            prepare=prepare,
+            extensions=("lowering.py",),
         )
     except (NumbaError, UnsupportedBytecodeError, TypeError) as failure:
         if not user_code:
             raise
         names = dict.fromkeys(code.__qualname__.split(".")[-2:][0] for code in user_code)
         raise compilation_error(failure, " or ".join(names)) from None
+
+
+def _kinds(kind: Any) -> Iterator[Any]:
+    if isinstance(kind, tuple):
+        for inner in kind:
+            yield from _kinds(inner)
+    else:
+        yield kind
 
 
 def _described(kind: Any) -> Any:

@@ -1,0 +1,76 @@
+"""A description of all the code that a compiled function can reach, for the cache's key."""
+
+from collections.abc import Iterable, Iterator
+from types import CodeType, FunctionType, ModuleType
+from typing import Any
+
+import numpy as np
+
+_OPERATORS = "__call__", "__getitem__", "__setitem__", "__len__"
+
+
+def reached(roots: Iterable[Any], classes: Iterable[type] = (), method: str = "") -> list[Any]:
+    """The functions in `roots`, what they read, and the members of `classes` that they name."""
+    seen: dict[FunctionType, int] = {}
+    names = dict.fromkeys((method, *_OPERATORS))
+
+    def describe(value: Any) -> Any:
+        if isinstance(value, property):
+            return "property", describe(value.fget), describe(value.fset)
+        if isinstance(value, staticmethod | classmethod):
+            return type(value).__name__, describe(value.__func__)
+        if isinstance(value, FunctionType) and value.__module__.startswith("tdlab."):
+            if value not in seen:
+                seen[value] = len(seen)
+                used = list(dict.fromkeys(_names(value.__code__)))
+                names.update(dict.fromkeys(used))
+                read = [_read(value.__globals__, used), value.__defaults__, value.__kwdefaults__]
+                read += [cell.cell_contents for cell in value.__closure__ or ()]
+                return _code(value.__code__, value.__doc__), describe(read)
+            return seen[value]
+        if isinstance(value, tuple | list):
+            return [type(value).__name__, *map(describe, value)]
+        if isinstance(value, dict):
+            return describe(list(value.items()))
+        if isinstance(value, np.ndarray):
+            return value.dtype.str, value.shape, value.tobytes()
+        if value is None or isinstance(value, int | float | str | np.generic | np.dtype):
+            return repr(value)
+        name = getattr(value, "__qualname__", getattr(value, "__name__", type(value).__name__))
+        return getattr(value, "__module__", ""), name, getattr(value, "_fields", ())
+
+    found = [describe(root) for root in roots]
+    owners = list(dict.fromkeys(base for cls in classes for base in cls.__mro__[:-1]))
+    done = 0
+    while done < len(names):
+        name, done = list(names)[done], done + 1
+        found += [(o.__name__, name, describe(vars(o)[name])) for o in owners if name in vars(o)]
+    return [found, [[base.__name__ for base in cls.__mro__] for cls in owners]]
+
+
+def _read(namespace: dict[str, Any], names: list[str], depth: int = 0) -> dict[str, Any]:
+    found = {name: namespace[name] for name in names if name in namespace}
+    for name, value in found.items():
+        if isinstance(value, ModuleType) and value.__name__.startswith("tdlab") and depth < 3:
+            found[name] = _read(vars(value), names, depth + 1)
+    return found
+
+
+def _names(code: CodeType) -> Iterator[str]:
+    yield from code.co_names
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from _names(constant)
+
+
+def _code(code: CodeType, docstring: str | None = None) -> Any:
+    def constant(value: Any) -> Any:
+        if isinstance(value, CodeType):
+            return _code(value)
+        if isinstance(value, frozenset):
+            return sorted(map(repr, value))
+        return None if value is docstring else value
+
+    arguments = code.co_varnames, code.co_argcount, code.co_kwonlyargcount, code.co_flags & 12
+    constants = list(map(constant, code.co_consts))
+    return code.co_code, code.co_exceptiontable, code.co_names, arguments, constants
