@@ -6,15 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from tdlab.base import checks
 from tdlab.base.arrays import Floats, Offsets
 from tdlab.base.errors import Error
-from tdlab.mdp.building import build_model, check_size
 from tdlab.mdp.labels import Labels, compact, in_columns
-from tdlab.mdp.model import Model, Settings
+from tdlab.mdp.outcomes import Dynamics, check_size, checked_dynamics
+
+_AXIS_NAMES = {"s": "states", "a": "actions", "n": "states"}
 
 
-def model_from_arrays(
+def dynamics_from_arrays(
     P: Any,
     R: Any,
     axes: str,
@@ -24,13 +24,24 @@ def model_from_arrays(
     states: Sequence[Hashable] | None,
     actions: Sequence[Hashable] | None,
     columns: Sequence[str] | None,
-    settings: Settings,
-) -> Model:
-    checks.one_of("axes", axes, ("sas", "ass"))
+    costs: bool,
+) -> Dynamics:
+    order = _axis_order(axes)
     transitions, rewards = _Rows("P", P), _Rows("R", R)
-    row_state, row_action = _meaning_of_rows(transitions, axes, pairs)
+    if pairs is None:
+        _check_shape(transitions, axes, order)
+    elif not order.endswith("n"):
+        raise Error(
+            "With pairs, P has a row for each pair and the next state last: give axes='sas'."
+        )
+    if not order.endswith("n"):
+        permutation = [order.index(letter) for letter in "san"]
+        if rewards.shape == transitions.shape:
+            rewards = rewards.transposed(permutation)
+        transitions, order = transitions.transposed(permutation), "san"
+    row_state, row_action = _meaning_of_rows(transitions, order, pairs)
     shape = transitions.shape[-1], int(row_action.max()) + 1
-    sign = -1.0 if settings.get("costs") else 1.0
+    sign = -1.0 if costs else 1.0
 
     row, next_state, probability = transitions.entries()
     if rewards.shape == transitions.shape and (len(rewards.shape) == 3 or pairs is not None):
@@ -44,18 +55,20 @@ def model_from_arrays(
     state_labels = in_columns(_labels(states, shape[0], "state"), columns)
     if isinstance(start, list | tuple | np.ndarray) and not _is_label(start, states):
         start = _numbers("start", start)
-    return build_model(
-        state_labels,
-        _labels(actions, shape[1], "action"),
-        state=row_state[row],
-        action=row_action[row],
-        next_state=next_state,
-        probability=probability,
-        reward=reward,
-        terminated=np.zeros(len(row), bool),
-        start=start,
-        terminal=terminal,
-        **settings,
+    action_labels, ends = _labels(actions, shape[1], "action"), np.zeros(len(row), bool)
+    outcomes = row_state[row], row_action[row], next_state, probability, reward, ends
+    return checked_dynamics(state_labels, action_labels, outcomes, start, terminal, costs)
+
+
+def _axis_order(axes: object) -> str:
+    """`axes` as an order of s, a and n. Of two letters s, the second is the next state."""
+    if isinstance(axes, str):
+        order = "n".join(axes.rsplit("s", 1)) if axes.count("s") == 2 else axes
+        if sorted(order) == sorted("san"):
+            return order
+    raise Error(
+        f"Unknown axes {axes!r}. Give 'sas' for P[s, a, s'], 'ass' for P[a][s, s'] or 'ssa' for "
+        "P[s, s', a]. For any other order, write n for the next state, as in 'nsa' for P[s', s, a]."
     )
 
 
@@ -64,6 +77,7 @@ class _Rows:
 
     def __init__(self, name: str, given: Any) -> None:
         listed = isinstance(given, list | tuple) or getattr(given, "dtype", None) == np.object_
+        self.name = name
         self.matrix: Any
         if listed and any(map(_is_sparse, given)):
             from scipy import sparse
@@ -83,6 +97,11 @@ class _Rows:
             self.matrix = array.reshape(-1, self.shape[-1]) if array.size else array
         if 0 in self.shape:
             raise Error(f"{name} is empty.")
+
+    def transposed(self, permutation: list[int]) -> "_Rows":
+        """A three-dimensional array with its axes in another order."""
+        matrix = self.matrix.tocoo() if _is_sparse(self.matrix) else self.matrix
+        return _Rows(self.name, matrix.reshape(self.shape).transpose(permutation))
 
     def entries(self) -> tuple[Offsets, Offsets, Floats]:
         """The row, column and value of each entry that is not zero."""
@@ -116,7 +135,16 @@ def _is_label(given: Any, states: Sequence[Hashable] | None) -> bool:
     return isinstance(given, tuple) and states is not None and given in list(states)
 
 
-def _meaning_of_rows(P: _Rows, axes: str, pairs: tuple[Any, Any] | None) -> tuple[Any, Any]:
+def _check_shape(P: _Rows, axes: str, order: str) -> None:
+    if len(P.shape) == 3 and P.shape[order.index("s")] == P.shape[order.index("n")]:
+        return
+    stacked = len(P.shape) == 2 and _is_sparse(P.matrix) and P.shape[0] % P.shape[1] == 0
+    if not (stacked and order.endswith("n")):
+        wanted = ", ".join(_AXIS_NAMES[letter] for letter in order)
+        raise Error(f"With axes={axes!r}, P must have the shape ({wanted}), not {P.shape}.")
+
+
+def _meaning_of_rows(P: _Rows, order: str, pairs: tuple[Any, Any] | None) -> tuple[Any, Any]:
     """The state and the action of each row of P."""
     rows, states = P.matrix.shape[0], P.shape[-1]
     if pairs is not None:
@@ -125,12 +153,8 @@ def _meaning_of_rows(P: _Rows, axes: str, pairs: tuple[Any, Any] | None) -> tupl
             raise Error(f"pairs must hold a state and an action index for each of {rows:,} rows.")
         state, action = given.astype(np.int32)
         return state, action
-    stacked = len(P.shape) == 2 and _is_sparse(P.matrix) and rows % states == 0
-    if not stacked and (len(P.shape) != 3 or P.shape[axes.index("s")] != states):
-        wanted = "(states, actions, states)" if axes == "sas" else "(actions, states, states)"
-        raise Error(f"With axes={axes!r}, P must have the shape {wanted}, not {P.shape}.")
     row = np.arange(rows, dtype=np.int32)
-    return np.divmod(row, rows // states) if axes == "sas" else np.divmod(row, states)[::-1]
+    return np.divmod(row, rows // states) if order == "san" else np.divmod(row, states)[::-1]
 
 
 def _reward_of_rows(

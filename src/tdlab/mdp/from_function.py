@@ -9,22 +9,21 @@ import numpy as np
 
 from tdlab.base import checks
 from tdlab.base.errors import Error
-from tdlab.mdp.building import MOST_STATES, build_model
 from tdlab.mdp.labels import in_columns, ordered_labels
-from tdlab.mdp.model import Model, Settings
+from tdlab.mdp.outcomes import MOST_STATES, Dynamics, checked_dynamics
 
 _OUTCOMES_PER_STATE = 10  # on average, at the limit of states
 _FLAGS = {False: 0, True: 1}  # anything else suggests a tuple in the wrong order
 _SHAPE = "{action: [(probability, next_state, reward, terminated), ...]}"
 
 
-def model_from_function(
+def dynamics_from_function(
     outcomes: Callable[[Any], Any],
     start: Any,
     columns: Sequence[str] | None,
     max_states: int,
-    settings: Settings,
-) -> Model:
+    costs: bool,
+) -> Dynamics:
     if not callable(outcomes):
         raise Error(f"outcomes must be a function from a state to {_SHAPE}, not {outcomes!r:.80}.")
     search = _Search(checks.whole_number("max_states", max_states, 1, MOST_STATES))
@@ -41,19 +40,15 @@ def model_from_function(
         start = dict.fromkeys(firsts, 1 / len(set(firsts)))
     over = np.zeros(len(states), bool)
     over[state_at[search.over]] = True
-    return build_model(
-        in_columns(states, columns),
-        actions,
-        state=state_at[search.pair_state].repeat(counts),
-        action=action_at[search.pair_action].repeat(counts),
-        next_state=state_at[search.next_state],
-        probability=search.probability,
-        reward=0 - reward if settings.get("costs") else reward,
-        terminated=search.terminated,
-        start=start,
-        terminal=over,
-        **settings,
+    listed = (
+        state_at[search.pair_state].repeat(counts),
+        action_at[search.pair_action].repeat(counts),
+        state_at[search.next_state],
+        search.probability,
+        0 - reward if costs else reward,
+        search.terminated,
     )
+    return checked_dynamics(in_columns(states, columns), actions, listed, start, over, costs)
 
 
 def _plain(label: Any) -> Any:

@@ -4,11 +4,10 @@ import hashlib
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, TypedDict, Unpack
+from typing import Any, Unpack
 
 import numpy as np
 
-from tdlab.base import checks
 from tdlab.base.arrays import (
     Flags,
     Floats,
@@ -19,27 +18,15 @@ from tdlab.base.arrays import (
     owners_of,
     stable_order,
 )
-from tdlab.jit.compilation import kernel
+from tdlab.mdp.from_arrays import dynamics_from_arrays
+from tdlab.mdp.from_function import dynamics_from_function
 from tdlab.mdp.geometry import Grid
 from tdlab.mdp.labels import Labels
 from tdlab.mdp.pairs import Pairs
+from tdlab.mdp.search import NEVER, breadth_first
+from tdlab.mdp.settings import DEFAULT_GAMMA, Settings, checked_settings
 
-DEFAULT_GAMMA = 0.99
-
-
-class Settings(TypedDict, total=False):
-    """What every constructor of a model takes."""
-
-    name: str
-    gamma: float
-    time_limit: int | None
-    costs: bool  # the rewards given are costs, to be minimised
-
-
-def _known(settings: Settings) -> Settings:
-    for name in settings:
-        checks.one_of("option", name, Settings.__annotations__)
-    return settings
+__all__ = ["DEFAULT_GAMMA", "Model"]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -66,6 +53,7 @@ class Model:
     grid: Grid | None = None
     # Hidden states, each with the state that an observer takes it for (blackjack's naturals).
     looks_like: Mapping[int, int] = field(default_factory=dict)
+    average: bool = False  # the objective is the long-run average, unless a call gives gamma
 
     @staticmethod
     def from_arrays(
@@ -89,11 +77,10 @@ class Model:
         `start` is a state or a probability for each; `terminal` lists states that end an episode.
         `states` and `actions` give labels, and `columns` names the parts of a state's tuple.
         """
-        from tdlab.mdp.from_arrays import model_from_arrays
-
-        return model_from_arrays(
-            P, R, axes, start, terminal, pairs, states, actions, columns, _known(settings)
-        )
+        fields = checked_settings(settings)
+        labels, costs = (states, actions, columns), fields.get("costs", False)
+        dynamics = dynamics_from_arrays(P, R, axes, start, terminal, pairs, *labels, costs)
+        return Model(*dynamics, **fields)
 
     @staticmethod
     def from_function(
@@ -110,9 +97,9 @@ class Model:
         or {} where the episode is over. An outcome that terminates may have None for its next
         state. `columns` names the parts of a state's tuple.
         """
-        from tdlab.mdp.from_function import model_from_function
-
-        return model_from_function(outcomes, start, columns, max_states, _known(settings))
+        fields = checked_settings(settings)
+        costs = fields.get("costs", False)
+        return Model(*dynamics_from_function(outcomes, start, columns, max_states, costs), **fields)
 
     @property
     def states(self) -> Labels:
@@ -142,9 +129,9 @@ class Model:
     @cached_property
     def distance(self) -> Indices:
         """The fewest steps before an episode can act in each state, or -1 if it never can."""
-        distance = np.where(self.start > 0, 0, -1).astype(np.int32)
-        first = self.first_outcome[self.pairs.first]
-        _spread(first, self.next_state, self.terminated, distance, np.empty_like(distance))
+        first, starts = self.first_outcome[self.pairs.first], np.flatnonzero(self.start)
+        distance, _ = breadth_first(first, self.next_state, starts, ~self.terminated)
+        distance[distance == NEVER] = -1
         return frozen(distance)
 
     @cached_property
@@ -160,11 +147,10 @@ class Model:
         state = self.pairs.state[self.outcome_pair]
         backwards = stable_order(self.next_state)
         first = offsets_of(np.bincount(self.next_state, minlength=len(self.states)))
-        steps = np.full(len(self.states), -1, np.int32)
-        steps[state[self.terminated]] = 0
-        sources, ends = frozen(state[backwards]), frozen(self.terminated[backwards])
-        _spread(first, sources, ends, steps, np.empty_like(steps))
-        return bool((self.live & (steps < 0)).any())
+        steps, _ = breadth_first(
+            first, state[backwards], state[self.terminated], ~self.terminated[backwards]
+        )
+        return bool((self.live & (steps == NEVER)).any())
 
     @cached_property
     def fingerprint(self) -> str:
@@ -184,25 +170,3 @@ class Model:
             f"<Model {self.name}: {len(self.states):,} states, {len(self.actions):,} actions, "
             f"{len(self.reward):,} outcomes>"
         )
-
-
-@kernel
-def _spread(
-    first: Offsets, next_state: Indices, terminated: Flags, distance: Indices, queue: Indices
-) -> None:
-    """Breadth-first search from the states whose distance is 0."""
-    size = 0
-    for state in range(len(distance)):
-        if distance[state] == 0:
-            queue[size] = state
-            size += 1
-    head = 0
-    while head < size:
-        here = queue[head]
-        head += 1
-        for outcome in range(first[here], first[here + 1]):
-            there = next_state[outcome]
-            if distance[there] < 0 and not terminated[outcome]:
-                distance[there] = distance[here] + 1
-                queue[size] = there
-                size += 1

@@ -7,9 +7,10 @@ import numpy as np
 from tdlab.base.arrays import Flags, Floats
 from tdlab.base.errors import Error
 from tdlab.mdp.model import Model
+from tdlab.mdp.search import NEVER
 from tdlab.planning.cycles import endless_totals
 from tdlab.planning.equations import Equations
-from tdlab.planning.graphs import NEVER, can_reach, search, trapped
+from tdlab.planning.graphs import can_reach, search, trapped
 from tdlab.planning.optimum import optimum
 from tdlab.planning.refinement import Answer
 

@@ -91,6 +91,11 @@ class Equations:
         _reverse(self.rows, offsets, pairs)
         return offsets[:-1], pairs
 
+    @cached_property
+    def predecessors(self) -> Indices:
+        """The state of each pair in `incoming`."""
+        return self.owner.take(self.incoming[1])
+
     @property
     def endings(self) -> Unsigned:
         """The pairs that can end the episode."""

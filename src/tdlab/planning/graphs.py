@@ -7,9 +7,10 @@ from numpy.typing import NDArray
 
 from tdlab.base.arrays import Flags, Floats, Indices, Offsets, owners_of
 from tdlab.jit.compilation import kernel
+from tdlab.mdp.search import NEVER, breadth_first
 from tdlab.planning.equations import Equations, Unsigned, span
 
-NEVER = 2**31 - 1  # the steps from a state that has no way to a goal
+__all__ = ["NEVER"]
 
 
 def search(
@@ -17,13 +18,9 @@ def search(
 ) -> tuple[Indices, Unsigned]:
     """The fewest steps from each state to a goal, and the states that have a way, nearest first."""
     equations.charge(2)
-    if allowed is None:
-        allowed = np.ones(equations.pair_count, bool)
-    steps = np.full(equations.end + 1, NEVER, np.int32)
-    queue = np.empty(equations.end + 1, np.uint32)
-    steps[goals], queue[: len(goals)] = 0, goals
-    found = _search(*equations.incoming, equations.owner, allowed, steps, queue, len(goals))
-    return steps, queue[:found]
+    offsets, pairs = equations.incoming
+    usable = None if allowed is None else allowed.take(pairs)
+    return breadth_first(offsets, equations.predecessors, goals, usable)
 
 
 def can_reach(equations: Equations, goals: Flags, allowed: Flags | None = None) -> Flags:
@@ -126,28 +123,6 @@ def _close(equations: Equations, kept: Flags) -> None:
     equations.charge(2)
     counts = np.bincount(equations.owner[kept], minlength=equations.end)
     _drop_incoming(*equations.incoming, equations.owner, kept, counts, np.empty_like(counts))
-
-
-@kernel
-def _search(
-    offsets: Offsets,
-    incoming: Unsigned,
-    owner: Indices,
-    allowed: Flags,
-    steps: Indices,
-    queue: Unsigned,
-    size: int,
-) -> int:
-    head = 0
-    while head < size:
-        there = queue[head]
-        head += 1
-        for slot in span(offsets, there):
-            here = np.uint32(owner[incoming[slot]])
-            if steps[here] == NEVER and allowed[incoming[slot]]:
-                steps[here], queue[size] = steps[there] + 1, here
-                size += 1
-    return size
 
 
 @kernel
