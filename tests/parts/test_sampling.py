@@ -28,7 +28,7 @@ def test_draws_follow_their_row(probability):
     table = draws(np.array([0, 1, size]), np.array([1, *probability]), range(size), np.arange(2), 2)
     assert {table.draw(0, random)[1] for _ in range(20)} == {0}
     slots, labels = np.array([table.draw(1, random) for _ in range(10_000)]).T
-    assert np.array_equal(table._entries[slots], labels)
+    assert np.array_equal(table.entries[slots], labels)
     assert chisquare(np.bincount(labels)[1:], 10_000 * np.array(probability)).pvalue > 1e-3
 
 

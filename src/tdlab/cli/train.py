@@ -66,7 +66,7 @@ def train(
 
 def _check_tables(problem: Any, method: Any, out: Path | None, out_q: Path | None) -> None:
     """Refuse now the tables that the run will not have."""
-    from tdlab.parts.tiles import Box
+    from tdlab.mdp.box import Box
     from tdlab.training.task import space_of
 
     if (out or out_q) and isinstance(space_of(problem), Box):

@@ -1,8 +1,8 @@
 """Parts: plain Python objects whose methods also run as compiled code.
 
-A part's attributes are numbers, arrays, functions and other parts; those named `_...` are for
-Python alone. To compile a tree of parts, its numbers and array addresses are packed into one array
-of 64-bit words. Its `Shape` says what each word is, and is all that the machine code depends on.
+A part's attributes are numbers, arrays, functions and other parts. To compile a tree of parts, its
+numbers and array addresses are packed into one array of 64-bit words. Its `Shape` says what each
+word is, and is all that the machine code depends on.
 """
 
 import struct
@@ -14,31 +14,53 @@ import numpy as np
 from tdlab.base.arrays import Compact, Offsets
 from tdlab.base.errors import Error
 
+_LONG_ARRAY = 4096  # a longer one is copied without its trailing zeros
+_DECLARATIONS = "saved", "derived", "python_only", "not_rewound", "traced"
+
 
 class Part:
-    """The base of everything that runs inside the compiled loop."""
+    """The base of everything that runs inside the compiled loop.
 
-    # Buffers that are always written before they are read. They need no reset between runs, and
-    # `explain` follows the rewards and states that pass through them.
-    scratch: ClassVar[tuple[str, ...]] = ()
-    # Attributes that follow from the others. They are never saved, and so are free to change.
-    _derived: ClassVar[tuple[str, ...]] = ()
-    # Set by a `Rewinder`, which has packed this part already, so that its owner need not.
-    _packed: "Packed | None" = None
+    A subclass declares the roles of its attributes in the tuples below, which add to those of its
+    bases. Indices into its arrays are checked, unless its class statement says `trusted=True`.
+    That is not inherited, so a user's subclass is always checked.
+    """
 
-    def _derive(self) -> None:
-        """Set the derived attributes."""
+    trusted: ClassVar[bool] = False
+    # The state that a saved run holds, under these names. A user's rule saves every attribute.
+    saved: ClassVar[tuple[str, ...]] = ()
+    # What `recompute_derived` works out from the other attributes. It is never stored.
+    derived: ClassVar[tuple[str, ...]] = ()
+    # What compiled code never sees.
+    python_only: ClassVar[tuple[str, ...]] = ("_packed",)
+    # Buffers that are always written before they are read, and so need no reset between runs.
+    not_rewound: ClassVar[tuple[str, ...]] = ()
+    # Buffers through which `explain` follows rewards and states.
+    traced: ClassVar[tuple[str, ...]] = ()
+
+    _packed: "Packed | None" = None  # set by a `Rewinder`, which has packed this part already
+
+    def __init_subclass__(cls, *, trusted: bool = False) -> None:
+        cls.trusted = trusted
+        for role in _DECLARATIONS:
+            if isinstance(getattr(cls, role), tuple):  # a user's setting may have the same name
+                names = (name for base in cls.__mro__[::-1] for name in vars(base).get(role, ()))
+                setattr(cls, role, tuple(dict.fromkeys(names)))
+
+    def recompute_derived(self) -> None:
+        """Set the attributes that are declared as `derived`."""
 
     def __getstate__(self) -> dict[str, Any]:
-        return {
-            name: Compact(value) if name in type(self).scratch else value
-            for name, value in vars(self).items()
-            if name not in self._derived
-        }
+        cls = type(self)
+        state = {name: value for name, value in vars(self).items() if name not in cls.derived}
+        for name in cls.saved if cls.trusted else ():
+            if np.ndim(state.get(name)) == 1 and len(state[name]) > _LONG_ARRAY:
+                state[name] = Compact(state[name])
+        return state
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
-        self._derive()
+        self.recompute_derived()
 
 
 class Constant(int):
@@ -63,7 +85,7 @@ class Shape(NamedTuple):
 
 
 def is_builtin(thing: Any) -> bool:
-    """Whether a class or function is tdlab's own, and so is trusted and covered by its digest."""
+    """Whether a class or function is tdlab's own, rather than a user's."""
     return str(thing.__module__).startswith("tdlab.")
 
 
@@ -79,7 +101,7 @@ def user_functions(shape: Shape) -> list[FunctionType]:
 
 
 def attributes(part: Part) -> list[tuple[str, Any]]:
-    return [item for item in vars(part).items() if item[0][0] != "_"]
+    return [item for item in vars(part).items() if item[0] not in type(part).python_only]
 
 
 def walk(root: Part) -> dict[str, Part]:
@@ -99,7 +121,7 @@ def walk(root: Part) -> dict[str, Part]:
 class Packed:
     """A tree of parts as words. Compiled code changes the words; `sync` updates the parts.
 
-    Indices into a user's arrays are always checked. With `checked`, so are all others.
+    With `checked`, indices are checked even in trusted parts.
     """
 
     def __init__(self, root: Part, *, checked: bool = False) -> None:
@@ -153,7 +175,7 @@ class Packed:
         ):
             self.arrays.append((part, name, value, address(value)))
             self._extend("q", self.arrays[-1][-1], *value.shape)
-            return ARRAY, value.dtype.char, value.ndim, self._checked or not is_builtin(type(part))
+            return ARRAY, value.dtype.char, value.ndim, self._checked or not type(part).trusted
         if isinstance(value, tuple) and value and all(isinstance(x, int | float) for x in value):
             self._numbers.append((part, name, len(self._values), (VECTOR, len(value))))
             self._extend("d", *value)

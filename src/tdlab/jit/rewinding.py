@@ -8,8 +8,10 @@ from tdlab.jit.part import Packed, Part, address
 from tdlab.jit.primitives import copy_bytes, load_words
 
 
-class Rewinder(Part):
+class Rewinder(Part, trusted=True):
     """Keeps a copy of a part's words, and of each array that a run can change. Compiled only."""
+
+    python_only = ("_copies",)
 
     def __init__(self, root: Part) -> None:
         self.root = root
@@ -17,7 +19,7 @@ class Rewinder(Part):
         arrays: dict[int, Any] = {
             at: array
             for part, name, array, at in packed.arrays
-            if array.flags.writeable and name not in type(part).scratch
+            if array.flags.writeable and name not in type(part).not_rewound
         }
         self._copies = [array.copy() for array in arrays.values()]
         self.words, self.count = packed.words, len(arrays)

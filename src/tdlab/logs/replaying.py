@@ -20,7 +20,7 @@ from tdlab.training.experience import Experience
 from tdlab.training.failures import FAILURES, explained
 from tdlab.training.learned import Learned
 from tdlab.training.learner import Observer
-from tdlab.training.pacing import chunks
+from tdlab.training.pacing import in_chunks
 from tdlab.training.replay import replay_loop
 from tdlab.training.task import make_setup
 
@@ -52,16 +52,21 @@ def replayed(
     acting = setup if says_how else replace(setup, policy=behaviour)
     loop = replay_loop(acting, _experience(counts, seed), seed, Observer())
     rule, machine = loop.learner.rule, Machine(loop)
-    run, sizes = machine.method("run", int, bool, long=True), chunks()
+    run = machine.method("run", int, bool, long=True)
     before: Any = math.inf
     steps, change = 0, math.inf
+
+    def work(size: int, _: bool) -> bool:
+        nonlocal steps
+        left = stop * len(log) - steps
+        if run((min(size, left), size >= left)):
+            raise DivergenceError
+        steps += min(size, left)
+        return size >= left
+
     try:
         for stop in stops:
-            while left := stop * len(log) - steps:
-                size = min(next(sizes)[0], left)
-                if run((size, size == left)):
-                    raise DivergenceError
-                steps += size
+            for _ in in_chunks(work):
                 progress(steps / (stops[-1] * len(log)))
             machine.sync()
             now = _estimates(learned := Learned(rule, setup, log.pairs), setup)

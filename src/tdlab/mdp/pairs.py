@@ -9,12 +9,13 @@ import numpy as np
 from tdlab.base.arrays import Flags, Floats, Indices, Offsets, frozen, owners_of
 from tdlab.base.errors import Error
 from tdlab.mdp.labels import Labels
+from tdlab.mdp.space import Space
 
 MOST_DENSE_CELLS = 500_000_000
 
 
 @dataclass(frozen=True, eq=False)
-class Pairs:
+class Pairs(Space):
     """The state-action pairs, ordered by state and then by action.
 
     Action values and policies are flat arrays with one entry for each pair, so uneven action sets
@@ -25,6 +26,8 @@ class Pairs:
     actions: Labels
     first: Offsets  # state s owns the pairs first[s]:first[s + 1]
     action: Indices  # of each pair
+
+    tabular = True
 
     @classmethod
     def full(cls, states: Labels, actions: Labels) -> "Pairs":
@@ -45,6 +48,29 @@ class Pairs:
     def counts(self) -> Offsets:
         """How many actions each state offers."""
         return frozen(np.diff(self.first))
+
+    @cached_property
+    def most_actions(self) -> int:
+        return int(self.counts.max())
+
+    @property
+    def encoded_type(self) -> type:
+        return int
+
+    def encode(self, observation: Any) -> int:
+        return self.states.index(observation)
+
+    def decode(self, state: Any) -> Any:
+        return self.states[state]
+
+    def state_columns(self, states: Any) -> dict[str, Any]:
+        return self.states.to_columns(states)
+
+    def action_count(self, state: Any) -> int:
+        return int(self.counts[state])
+
+    def action_at(self, state: Any, place: Any) -> Any:
+        return self.action[self.first[state] + place]
 
     def of(self, state: int) -> slice:
         """The pairs of one state."""

@@ -37,8 +37,10 @@ class Policy:
         return None if action < 0 else self.pairs.actions.observation(int(action))
 
     def probabilities(self, observation: Any) -> dict[Any, float]:
-        """Each action that the state offers, with its probability."""
+        """Each action that the state offers, with its probability; none if it gives no action."""
         own = self.pairs.of(self.pairs.states.index(observation))
+        if not self.weights[own].any():
+            return {}
         actions = (self.pairs.actions[action] for action in self.pairs.action[own].tolist())
         return dict(zip(actions, self.weights[own].tolist(), strict=True))
 

@@ -11,20 +11,22 @@ from tdlab.parts.randomness import Random
 from tdlab.parts.rows import Rows
 
 
-class LastSeen(Part):
+class LastSeen(Part, trusted=True):
     """Model(S, A): what followed the latest time that A was taken in S."""
 
-    scratch = ("states", "actions", "rewards", "endings")
+    saved = "seen", "states", "tried", "actions", "next_states", "rewards", "endings"
+    not_rewound = "states", "actions", "rewards", "endings"
+    traced = "states", "actions", "rewards", "endings"
 
     def __init__(self, rows: Rows) -> None:
         self.rows = rows
         self.seen = 0
         self.states = np.zeros(rows.states, np.int32)  # the first `seen` have been acted in
         self.tried = np.zeros(rows.states, np.int32)
-        self.actions = np.zeros(rows._size, np.int32)  # of each row, the first `tried` were taken
-        self.next_states = np.full(rows._size, -1, np.int32)
-        self.rewards = np.zeros(rows._size)
-        self.endings = np.zeros(rows._size, bool)
+        self.actions = np.zeros(rows.size, np.int32)  # of each row, the first `tried` were taken
+        self.next_states = np.full(rows.size, -1, np.int32)
+        self.rewards = np.zeros(rows.size)
+        self.endings = np.zeros(rows.size, bool)
 
     def store(self, S: int, A: int, R: float, S2: int, terminated: bool) -> None:
         cell = self.rows.cell(S, A)

@@ -13,13 +13,13 @@ lam_setting = partial(setting, check=number, low=0, high=1)
 trace_setting = partial(setting, check=one_of, choices=("accumulating", "replacing", "true-online"))
 
 
-class ReplacingTraces(Traces):
+class ReplacingTraces(Traces, trusted=True):
     def mark(self, Q: LinearValues, S: int, A: int, alpha: float) -> None:
         """z ← α wherever x(S, A) is 1 (12.12). The state's other actions keep their traces."""
         self.add(Q, S, A, alpha, share=1.0, kept=0.0)
 
 
-class DutchTraces(Traces):
+class DutchTraces(Traces, trusted=True):
     def mark(self, Q: LinearValues, S: int, A: int, alpha: float) -> None:
         """z ← z + α(1 − z·x)x (12.11), where z has already decayed"""
         self.add(Q, S, A, alpha, share=1 - self.overlap(Q, S, A), kept=1.0)
@@ -28,9 +28,11 @@ class DutchTraces(Traces):
 class TraceRule(Rule):
     """A rule with traces `z`, which no episode inherits from the one before."""
 
+    saved = ("old",)
+
     Q: LinearValues
     lam: float
-    _divergence_hint = (
+    divergence_hint = (
         "Accumulating traces add up on revisits, which multiplies the step size. "
         "Use a smaller alpha or lam, or another kind of trace."
     )

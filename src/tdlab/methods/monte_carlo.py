@@ -12,12 +12,12 @@ import numpy as np
 from tdlab.base.checks import flag, one_of
 from tdlab.base.errors import Error
 from tdlab.jit.part import Part
+from tdlab.mdp.box import Box
 from tdlab.methods.method import Control, Defaults, setting
 from tdlab.methods.n_step import NStepRule, RatioRule
 from tdlab.methods.rule import Rule, StateRule
 from tdlab.methods.setup import Setup
 from tdlab.parts.schedules import Exponential, Linear, Visits
-from tdlab.parts.tiles import Box
 
 LONGEST_RETURN = 2**22 - 1  # steps; a longer episode is learned from in a window of this length
 LONGEST_TILED_RETURN = 10_000
@@ -31,8 +31,10 @@ class EveryVisit(Part):
         return True
 
 
-class FirstVisit(EveryVisit):
+class FirstVisit(EveryVisit, trusted=True):
     """Visits are stamped on a clock that never goes back, so nothing needs clearing."""
+
+    saved = "first", "clock", "episode_start"
 
     def __init__(self, cells: int) -> None:
         self.first = np.full(cells, -1)
@@ -54,7 +56,7 @@ class EpisodeRule(NStepRule):
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
         first = vars(setup.method)["visits"] == "first" and not isinstance(setup.space, Box)
-        self.visits = FirstVisit(self.Q.rows._size) if first else EveryVisit()
+        self.visits = FirstVisit(self.Q.rows.size) if first else EveryVisit()
 
     def window_length(self, setup: Setup) -> int:
         tiled = isinstance(setup.space, Box)
@@ -110,8 +112,10 @@ class OrdinarySampling(Part):
         rule.Q.move(S, A, np.exp(log_W) * G, rule.alpha(S, A))
 
 
-class WeightedSampling(Part):
+class WeightedSampling(Part, trusted=True):
     """Equation 5.8:  C ← C + W;  Q ← Q + (W / C)[G − Q].  In logarithms, W cannot overflow."""
+
+    saved = ("log_C",)
 
     def __init__(self, cells: int) -> None:
         self.log_C = np.full(cells, -np.inf)
@@ -124,7 +128,7 @@ class WeightedSampling(Part):
 
 
 class OffPolicyRule(EpisodeRule, RatioRule):
-    _divergence_hint = (
+    divergence_hint = (
         "The importance ratio of a long episode can overflow under ordinary sampling. "
         "Use weighted sampling."
     )
@@ -132,7 +136,7 @@ class OffPolicyRule(EpisodeRule, RatioRule):
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
         weighted = vars(setup.method)["sampling"] == "weighted"
-        self.sampling = WeightedSampling(self.Q.rows._size) if weighted else OrdinarySampling()
+        self.sampling = WeightedSampling(self.Q.rows.size) if weighted else OrdinarySampling()
 
     def log_ratio(self, t: int) -> float:
         rho = self.ratio(t, t)

@@ -32,7 +32,7 @@ class RatioRule(NStepRule):
     """
 
     needs_behaviour_probabilities = True
-    _divergence_hint = (
+    divergence_hint = (
         "Importance ratios multiply the step size, and their product can be huge. "
         "Use a smaller n or alpha, or tree-backup, which needs no ratios."
     )

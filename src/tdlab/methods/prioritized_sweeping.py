@@ -16,23 +16,37 @@ from tdlab.parts.rows import Rows
 MOST_LINKS = 2**24  # distinct transitions, where the problem does not say how many it has
 
 
-class CountedModel(Part):
+class CountedModel(Part, trusted=True):
     """How often each pair has led to each state, and each pair's expected target.
 
     `totals` holds each pair's sum of R + γU(S') over its visits, where U is a state's value as it
     was last passed back. A change in U then costs one addition for each predecessor.
     """
 
-    scratch = ("source", "destination", "times", "next_out", "next_in", "state")
+    saved = (
+        "visits",
+        "totals",
+        "state",
+        "U",
+        "links",
+        "first_out",
+        "first_in",
+        "next_out",
+        "next_in",
+        "source",
+        "destination",
+        "times",
+    )
+    not_rewound = "source", "destination", "times", "next_out", "next_in", "state"
 
     def __init__(self, rows: Rows, links: int) -> None:
         self.rows = rows
-        self.visits, self.totals = np.zeros(rows._size), np.zeros(rows._size)
-        self.state = np.zeros(rows._size, np.int32)  # of each visited cell
+        self.visits, self.totals = np.zeros(rows.size), np.zeros(rows.size)
+        self.state = np.zeros(rows.size, np.int32)  # of each visited cell
         self.U = np.zeros(rows.states)
         self.links, self.room = 0, links
         # Each link is on two lists: those out of its pair, and those into its state.
-        self.first_out = np.full(rows._size, -1, np.int32)
+        self.first_out = np.full(rows.size, -1, np.int32)
         self.first_in = np.full(rows.states, -1, np.int32)
         self.next_out, self.next_in = np.zeros(links, np.int32), np.zeros(links, np.int32)
         self.source, self.destination = np.zeros(links, np.int32), np.zeros(links, np.int32)
@@ -79,8 +93,8 @@ class ExpectedSweeping(Rule):
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
         rows = self.Q.rows
-        self.model = CountedModel(rows, setup.outcomes or min(rows._size * rows.states, MOST_LINKS))
-        self.queue = PriorityQueue(rows._size)
+        self.model = CountedModel(rows, setup.outcomes or min(rows.size * rows.states, MOST_LINKS))
+        self.queue = PriorityQueue(rows.size)
 
     def step(self, S: int, A: int, R: float, S2: int, terminated: bool, truncated: bool) -> int:
         model = self.model

@@ -22,7 +22,7 @@ class Rule(Part):
     """
 
     needs_behaviour_probabilities: ClassVar[bool] = False
-    _divergence_hint: ClassVar[str] = ""
+    divergence_hint: ClassVar[str] = ""
 
     def __init__(self, setup: Setup) -> None:
         self.random = Random()

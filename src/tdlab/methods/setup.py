@@ -12,6 +12,7 @@ from tdlab.base.budget import Budget
 from tdlab.base.checks import number
 from tdlab.base.errors import Error
 from tdlab.jit.part import is_builtin
+from tdlab.mdp.box import Box
 from tdlab.mdp.pairs import Pairs
 from tdlab.mdp.policy import Policy
 from tdlab.methods.method import Method
@@ -22,7 +23,7 @@ from tdlab.parts.rows import NARROW, CheckedRows, Rows, UnevenRows, rows_of, vec
 from tdlab.parts.schedules import Rate, Schedule, Visits
 from tdlab.parts.steering import Steered, Steering
 from tdlab.parts.tables import NarrowTable, Table, WideTable
-from tdlab.parts.tiles import Box, Tiles, TileValues
+from tdlab.parts.tiles import Tiles, TileValues
 from tdlab.parts.values import LinearValues
 
 
@@ -153,7 +154,7 @@ class Setup:
     def _tile_values(self, box: Box, rows: Rows, actions: int) -> TileValues:
         tiles = self.method.tiles or Tiles()
         initial = self.sign * number("With tiles, initial", self.method.initial)
-        return TileValues(box.covered_by(tiles), tiles, rows, actions, initial)
+        return TileValues(tiles.covering(box), tiles, rows, actions, initial)
 
     def _initial(self, pairs: Pairs, *, per_pair: bool) -> Floats | float:
         given = self.method.initial

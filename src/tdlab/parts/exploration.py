@@ -98,24 +98,25 @@ class EpsilonGreedy(Chooser):
         self.epsilon.tick(episode_over)
 
 
-class Softmax(Chooser):
+class Softmax(Chooser, trusted=True):
     """π(A | S) ∝ exp(Q(S, A) / temperature)
 
     Each weight is kept with the exponent that it was made from, so a step costs one `exp`, not one
     for each action. Exponents are measured from a `level` that follows the state's best value.
     """
 
-    _derived = "exponents", "weights"
+    saved = ("levels",)
+    derived = "exponents", "weights"
 
     def __init__(self, random: Random, temperature: Rate, rows: Rows) -> None:
         self.random = random
         self.temperature = temperature
         self.rows = rows
         self.levels = np.zeros(rows.states)
-        self._derive()
+        self.recompute_derived()
 
-    def _derive(self) -> None:
-        self.exponents, self.weights = np.full((2, self.rows._size), np.nan)  # not yet known
+    def recompute_derived(self) -> None:
+        self.exponents, self.weights = np.full((2, self.rows.size), np.nan)  # not yet known
 
     def exponent(self, Q: ActionValues, S: int, A: int) -> float:
         return float((Q[S, A] - self.levels[S]) * (1 / self.temperature.now(S, 0)))
@@ -183,7 +184,7 @@ def _is_usable(total: float) -> bool:
     return (total > 1e-50) & (total < 1e50)
 
 
-class SoftmaxTable(Table):
+class SoftmaxTable(Table, trusted=True):
     """At a constant temperature, refreshes a weight when its value is written, so none is stale."""
 
     refreshes_softmax = True
@@ -218,7 +219,7 @@ class Uniform(Chooser):
         return 1.0 / self.rows.count(S)
 
 
-class Given(Chooser):
+class Given(Chooser, trusted=True):
     """A fixed table of probabilities."""
 
     def __init__(self, random: Random, rows: Rows, policy: Policy) -> None:
@@ -226,7 +227,7 @@ class Given(Chooser):
         taken = np.flatnonzero(weights)
         counts = np.bincount(pairs.state[taken], minlength=rows.states)
         covered = np.flatnonzero(counts)
-        table = np.zeros(rows._size)
+        table = np.zeros(rows.size)
         table[rows.cells_of(pairs)] = weights
         self.random = random
         self.rows = rows

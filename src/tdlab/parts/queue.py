@@ -5,10 +5,11 @@ import numpy as np
 from tdlab.jit.part import Part
 
 
-class PriorityQueue(Part):
+class PriorityQueue(Part, trusted=True):
     """A binary heap that holds each cell at most once, with the highest priority it was given."""
 
-    scratch = ("cells", "priorities")
+    saved = "size", "cells", "priorities", "place"
+    not_rewound = "cells", "priorities"
 
     def __init__(self, cells: int) -> None:
         self.size = 0

@@ -14,13 +14,14 @@ _MANTISSA = 2**53 - 1
 class Random(Part):
     """The wyrand generator: a counter, scrambled by one wide multiplication."""
 
-    _derived = "increment", "salt"
+    saved = ("state",)
+    derived = "increment", "salt"
 
     def __init__(self) -> None:
         self.state = 0
-        self._derive()
+        self.recompute_derived()
 
-    def _derive(self) -> None:
+    def recompute_derived(self) -> None:
         # As literals, each would cost an instruction at every draw.
         self.increment, self.salt = _INCREMENT, _SALT
 

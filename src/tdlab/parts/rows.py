@@ -20,7 +20,7 @@ class Rows(Part):
         self.states = states
         self.actions = Constant(actions) if actions <= NARROW else actions
         self.width = Constant(width) if width <= NARROW else width
-        self._size = states * width  # the cells in all; an underscore keeps it from compiled code
+        self.size = states * width  # the number of cells
 
     def start(self, S: int) -> int:
         return S * self.width
@@ -42,7 +42,7 @@ class Rows(Part):
         return np.arange(len(pairs)) + np.repeat(self.starts() - pairs.first[:-1], pairs.counts)
 
 
-class UnevenRows(Rows):
+class UnevenRows(Rows, trusted=True):
     """Rows `width` cells apart, of which each state uses its own number."""
 
     def __init__(self, counts: Offsets, width: int) -> None:
@@ -53,13 +53,13 @@ class UnevenRows(Rows):
         return int(self.counts[S])
 
 
-class PackedRows(Rows):
+class PackedRows(Rows, trusted=True):
     """Rows of any lengths, with no gaps."""
 
     def __init__(self, counts: Offsets) -> None:
         self.states = len(counts)
         self.first = frozen(offsets_of(counts))
-        self._size = int(self.first[-1])
+        self.size = int(self.first[-1])
 
     def start(self, S: int) -> int:
         return int(self.first[S])
@@ -78,7 +78,7 @@ class CheckedRows(Rows):
         self.rows = rows
         self.states = rows.states
         self.actions, self.width = getattr(rows, "actions", 0), getattr(rows, "width", 0)
-        self._size = rows._size
+        self.size = rows.size
 
     def check(self, S: int, A: int) -> None:
         if not 0 <= S < self.states:

@@ -15,17 +15,19 @@ _MOST_PADDING = 1.5  # slots for each entry
 _MANTISSA = 2**53 - 1
 
 
-class Draws(Part):
-    """Rows of `width` equally likely slots. `_entries` says which entry each slot holds.
+class Draws(Part, trusted=True):
+    """Rows of `width` equally likely slots. `entries` says which entry each slot holds.
 
     A draw gives a slot, and its entry's label: the next state or the action, which is what the
     following step waits for.
     """
 
+    python_only = ("entries",)
+
     def __init__(self, width: int, entries: Offsets, labels: Indices) -> None:
         self.width = Constant(width) if width <= _MOST_EVEN_WIDTH else width
         self.labels = frozen(labels[entries])
-        self._entries = entries
+        self.entries = entries
 
     def draw(self, row: int, random: Random) -> tuple[int, int]:
         return self.redeem(row, 0, self.ticket(random.bits()) if self.by_chance() else 0)
@@ -43,7 +45,7 @@ class Draws(Part):
         return slot, int(np.int64(self.labels[slot]))
 
 
-class GroupedDraws(Draws):
+class GroupedDraws(Draws, trusted=True):
     """Each `group` of rows is stored column by column, so a draw waits for `later` by one sum."""
 
     def __init__(self, width: int, entries: Offsets, labels: Indices, group: int) -> None:
@@ -58,7 +60,7 @@ class GroupedDraws(Draws):
         return slot, int(np.int64(self.labels[slot]))
 
 
-class AliasDraws(Draws):
+class AliasDraws(Draws, trusted=True):
     """Any probabilities, by Walker's alias method: pick a slot, then keep it or take its alias.
 
     A slot's threshold and both labels lie side by side, so a draw waits for memory only once.
@@ -72,7 +74,7 @@ class AliasDraws(Draws):
         self.records, self.alias = frozen(records.ravel()), frozen(alias)
         self.first, self.width = frozen(first), int(sizes[0])
         self.even = Constant(sizes.min() == sizes.max())
-        self._entries = entries
+        self.entries = entries
 
     def by_chance(self) -> bool:
         return True

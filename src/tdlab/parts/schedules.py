@@ -126,6 +126,8 @@ class Rate(Part):
 
 
 class _DecayingRate(Rate):
+    saved = ("value",)
+
     def __init__(self, schedule: Linear | Exponential, span: Budget) -> None:
         start, end, linear = schedule.start, schedule.end, isinstance(schedule, Linear)
         self.value, self.low, self.high = start, min(start, end), max(start, end)
@@ -141,15 +143,17 @@ class _DecayingRate(Rate):
 _HEAD_BITS = 10
 
 
-class _VisitRate(Rate):
+class _VisitRate(Rate, trusted=True):
     """n^−p to 14 digits, ten times faster than `pow`.
 
     With n = head · 2^shift · (1 + x), two factors come from tables, and x < 2^−9 needs four terms.
     """
 
+    saved = ("counts",)
+
     def __init__(self, schedule: Visits, rows: Rows) -> None:
         self.rows = rows
-        self.counts = np.full(rows._size, schedule.delay, np.int64)
+        self.counts = np.full(rows.size, schedule.delay, np.int64)
         self.heads, self.shifts = _power_tables(schedule)
         p = schedule.power
         self.series = tuple(np.cumprod([-(p + k) / (k + 1) for k in range(4)]).tolist())

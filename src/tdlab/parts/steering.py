@@ -11,10 +11,10 @@ import numpy as np
 
 from tdlab.base.errors import Error
 from tdlab.jit.user_code import digest
+from tdlab.mdp.box import Box
 from tdlab.parts.exploration import Chooser
 from tdlab.parts.randomness import Random
 from tdlab.parts.rows import Rows
-from tdlab.parts.tiles import Box
 from tdlab.parts.values import ActionValues
 
 
@@ -44,10 +44,11 @@ class Steering:
         return cls(function, int(first), digest(function))
 
 
-class Steered(Chooser):
+class Steered(Chooser, trusted=True):
     """Decides when it sees an observation, and keeps the action for as long as the state's slot."""
 
-    scratch = ("chosen",)
+    saved = ("chosen",)
+    not_rewound = ("chosen",)
 
     def __init__(self, random: Random, rows: Rows, steering: Steering) -> None:
         self.random, self.rows = random, rows

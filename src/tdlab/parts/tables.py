@@ -21,11 +21,11 @@ _RANKS = np.array(
 )
 
 
-class Table(LinearValues):
+class Table(LinearValues, trusted=True):
     """One weight for each state and action. `cells` says where the `initial` values go."""
 
     def __init__(self, rows: Rows, cells: Offsets, initial: Floats | float) -> None:
-        weights = _aligned(rows._size)
+        weights = _aligned(rows.size)
         weights[:] = PADDING
         weights[rows.starts()] = 0.0
         weights[cells] = initial
@@ -49,7 +49,7 @@ class Table(LinearValues):
         row[: len(actions)], row[len(actions) :] = row[actions], PADDING
 
 
-class NarrowTable(Table):
+class NarrowTable(Table, trusted=True):
     """A table of up to 8 actions that ranks a row when it is written, with no branch.
 
     Choosing an action then takes one load, which keeps the scan off the loop's critical path.
@@ -57,13 +57,13 @@ class NarrowTable(Table):
     That test is put off until the rankings are next used, as it costs less the later it comes.
     """
 
-    _derived = "ranks", "written", "written_ties"
+    derived = "ranks", "written", "written_ties"
 
     def __init__(self, rows: Rows, cells: Offsets, initial: Floats | float) -> None:
         super().__init__(rows, cells, initial)
-        self._derive()
+        self.recompute_derived()
 
-    def _derive(self) -> None:
+    def recompute_derived(self) -> None:
         columns = self.weights.reshape(-1, self.rows.width).T
         best, ties = reduce(np.maximum, columns), np.zeros(self.rows.states, np.uint8)
         for A, column in enumerate(columns):
@@ -72,7 +72,7 @@ class NarrowTable(Table):
         self.written, self.written_ties = -1, 0
 
     def add(self, S: int, A: int, change: float) -> None:
-        self.settle()
+        self.flush()
         self.written, self.written_ties = S, self.ties_after(S, A, change)
 
     def keep_only(self, S: int, actions: list[int]) -> None:
@@ -85,7 +85,7 @@ class NarrowTable(Table):
         ties = add_and_rank(self.weights, rows.start(S), rows.width, A, change)
         return ties & (1 << rows.count(S)) - 1  # padding can tie with a diverged value
 
-    def settle(self) -> None:
+    def flush(self) -> None:
         S, self.written = self.written, -1
         if S != -1:
             self.store_rank(S, self.written_ties)
@@ -98,7 +98,7 @@ class NarrowTable(Table):
 
     def rank(self, S: int, which: int) -> int:
         self.rows.check(S, 0)
-        self.settle()
+        self.flush()
         return int(np.int64(self.ranks[_RANK_BYTES * S + which]))
 
     def max(self, S: int) -> float:
@@ -120,8 +120,10 @@ class NarrowTable(Table):
         return (ties >> A & 1) / bit_count(ties)
 
 
-class WideTable(Table):
+class WideTable(Table, trusted=True):
     """A table that remembers each state's leading action, so that a long row is seldom scanned."""
+
+    saved = "leader", "rival"
 
     def __init__(self, rows: Rows, cells: Offsets, initial: Floats | float) -> None:
         super().__init__(rows, cells, initial)

@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from tdlab.base.arrays import Floats, Offsets, frozen
+from tdlab.base.arrays import Offsets, frozen
 from tdlab.base.checks import number, whole_number
 from tdlab.base.errors import Error
 from tdlab.jit.part import Constant
-from tdlab.mdp.labels import Labels
+from tdlab.mdp.box import Box
 from tdlab.parts.rows import Rows
 from tdlab.parts.values import LinearValues
 
@@ -48,29 +48,20 @@ class Tiles:
         bins = "x".join(map(str, np.ravel(self.bins or [])))
         return f"{self.tilings} tilings" + (f" of {bins} bins" if bins else "")
 
-
-@dataclass(frozen=True, eq=False)
-class Box:
-    """Continuous observations between `low` and `high`, with the same actions everywhere."""
-
-    low: Floats
-    high: Floats
-    actions: Labels
-
-    def covered_by(self, tiles: Tiles) -> "Box":
+    def covering(self, box: Box) -> Box:
         """The finite box that the tiles span."""
-        dimensions = len(self.low)
+        dimensions = len(box.low)
         if dimensions > MOST_DIMENSIONS:
             raise Error(f"Tiles serve up to {MOST_DIMENSIONS} dimensions, not {dimensions:,}.")
         for name in "bins", "low", "high":
-            given = getattr(tiles, name)
+            given = getattr(self, name)
             if isinstance(given, tuple) and len(given) != dimensions:
                 raise Error(f"{name} has {len(given)} entries for {dimensions} dimensions.")
         low, high = (
             np.array([own if new is None else new for own, new in zip(side, given, strict=True)])
             for side, given in (
-                (self.low, tiles.low or [None] * dimensions),
-                (self.high, tiles.high or [None] * dimensions),
+                (box.low, self.low or [None] * dimensions),
+                (box.high, self.high or [None] * dimensions),
             )
         )
         for at in np.flatnonzero(~(np.maximum(abs(low), abs(high)) < 1e30) | (low > high)):
@@ -79,27 +70,18 @@ class Box:
                 "tiles cannot cover. Give the range that matters: Tiles(low=[...], high=[...]), "
                 "or --low and --high."
             )
-        return replace(self, low=low, high=high)
-
-    def point(self, observation: Any) -> tuple[float, ...]:
-        """An observation as compiled code takes it."""
-        try:
-            point = tuple(np.asarray(observation, float).ravel().tolist())
-        except (TypeError, ValueError):
-            point = ()
-        if len(point) != len(self.low) or not math.isfinite(sum(point)):
-            raise Error(f"The observation {observation!r} is not {len(self.low)} finite numbers.")
-        return point
+        return replace(box, low=low, high=high)
 
 
-class TileValues(LinearValues):
+class TileValues(LinearValues, trusted=True):
     """Q(S, A) as the sum of one weight from each tiling.
 
     A state is a slot in a ring, which holds the active tiles of the latest observations. A change
     is shared among those tiles, so α means what it means for a table.
     """
 
-    scratch = ("active",)
+    saved = "active", "slot"
+    not_rewound = ("active",)
 
     def __init__(self, box: Box, tiles: Tiles, rows: Rows, actions: int, initial: float) -> None:
         tilings, dimensions = tiles.tilings, len(box.low)

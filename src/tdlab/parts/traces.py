@@ -9,14 +9,15 @@ CUTOFF = 1e-8  # of the credit that a trace would give in all, the most that is 
 _RESCALE_BELOW = 0.05
 
 
-class Traces(Part):
+class Traces(Part, trusted=True):
     """The trace vector z, with the step size folded in: a visit adds α rather than 1.
 
     So a step size that counts visits stays with the pair that it belongs to. Decay only shrinks a
     common `scale`; now and then that is multiplied in, and the dead traces are dropped.
     """
 
-    scratch = ("cells", "amounts")
+    saved = "place", "cells", "amounts", "live", "scale", "smallest_step"
+    not_rewound = "cells", "amounts"
 
     def __init__(self, size: int, fading: float) -> None:
         self.place = np.full(size, -1, np.int32)  # of each weight among the live traces

@@ -104,7 +104,7 @@ class ActionValues(Part):
         best, _, ties = self.scan(S)
         return 1.0 / ties if self[S, A] == best else 0.0
 
-    def settle(self) -> None:
+    def flush(self) -> None:
         """Finish any work that the last update put off."""
 
     def exceeds(self, bound: float) -> bool:
@@ -118,6 +118,8 @@ class ActionValues(Part):
 
 class LinearValues(ActionValues):
     """Values that are sums of `features` weights, on which eligibility traces can act."""
+
+    saved = ("weights",)
 
     def __init__(self, rows: Rows, weights: Floats, features: int) -> None:
         self.rows = rows

@@ -20,10 +20,12 @@ class RingSize(Part):
         self.mask = (1 << (keeps - 1).bit_length()) - 1
 
 
-class Ring(Part):
+class Ring(Part, trusted=True):
     """Values indexed by time, of which only the latest are kept: the book's "mod n + 1"."""
 
-    scratch = ("slots",)
+    saved = ("slots",)
+    not_rewound = ("slots",)
+    traced = ("slots",)
 
     def __init__(self, size: RingSize, dtype: type) -> None:
         self.size = size
@@ -36,7 +38,7 @@ class Ring(Part):
         self.slots[time & self.size.mask] = value
 
 
-class Window(Part):
+class Window(Part, trusted=True):
     """S[τ], A[τ] and R[τ] for the last n steps. `t` is the number of steps taken so far.
 
     An n-step return costs the same for any n. Every n steps, one backward pass stores the return
@@ -44,7 +46,8 @@ class Window(Part):
     subtracted or divided by γ, so no accuracy is lost.
     """
 
-    _derived = "powers", "power_mask"
+    saved = "t", "split", "return_since"
+    derived = "powers", "power_mask"
 
     def __init__(self, n: int, gamma: float) -> None:
         self.n, self.gamma = n, gamma
@@ -52,9 +55,9 @@ class Window(Part):
         self.S, self.A, self.R = Ring(size, np.int64), Ring(size, np.int64), Ring(size, float)
         self.return_to_split = Ring(size, float)
         self.clear()
-        self._derive()
+        self.recompute_derived()
 
-    def _derive(self) -> None:
+    def recompute_derived(self) -> None:
         self.power_mask = 0 if self.gamma == 1 else self.size.mask
         self.powers = _powers(self.gamma, self.power_mask + 1)
 

@@ -13,10 +13,10 @@ from tdlab.base.arrays import frozen, offsets_of, places_in
 from tdlab.base.checks import number, whole_number
 from tdlab.base.errors import Error
 from tdlab.jit.user_code import digest
+from tdlab.mdp.box import Box
 from tdlab.mdp.labels import Labels
 from tdlab.mdp.model import DEFAULT_GAMMA
 from tdlab.mdp.pairs import Pairs
-from tdlab.parts.tiles import Box
 
 MOST_PAIRS = 200_000_000
 

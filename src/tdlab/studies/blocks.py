@@ -19,9 +19,10 @@ from tdlab.problems.loading import Problem
 from tdlab.studies import measures
 from tdlab.studies.measures import DIVERGED, EPISODES, RETURN, STATUS, Curve, Sheet
 from tdlab.studies.repeats import AlphaRoster, Repeats, Roster, Single, Twin
-from tdlab.training.drivers import Driver, make_driver
+from tdlab.training.driver import Driver
+from tdlab.training.drivers import make_driver
 from tdlab.training.learned import Learned
-from tdlab.training.pacing import chunks
+from tdlab.training.pacing import in_chunks
 from tdlab.training.scores import Scores
 from tdlab.training.task import Task
 
@@ -81,9 +82,7 @@ class Block:
         run = machine.method("run", int, long=True)
         with drivers[0].explaining():
             # Few chunks: after each, a thread must wait its turn for the GIL.
-            for steps, _ in chunks(first=4096, fastest_growth=64):
-                if run((steps,)):
-                    return
+            for _ in in_chunks(lambda steps, _: run((steps,)), fastest_growth=256):
                 if cancelled():
                     raise Cancelled
 

@@ -54,7 +54,7 @@ class Length(Part):
         return float(learner.length)
 
 
-class RmsError(Part):
+class RmsError(Part, trusted=True):
     """The weighted root-mean-square error of the state values."""
 
     def __init__(self, states: Offsets, truth: Floats, weights: Floats) -> None:
@@ -87,10 +87,10 @@ class Sheet:
         return cls(np.zeros((runs, points)), np.zeros((runs, points)), np.zeros((runs, len(FACTS))))
 
 
-class Curve(Observer):
+class Curve(Observer, trusted=True):
     """Adds a gauge's readings into one row of a sheet, by how far the run has come."""
 
-    scratch = ("sums", "counts", "facts")
+    not_rewound = "sums", "counts", "facts"
 
     def __init__(self, gauge: Return | Length | RmsError, sheet: Sheet, budget: Budget) -> None:
         self.gauge, self.row = gauge, 0

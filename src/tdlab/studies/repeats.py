@@ -9,7 +9,7 @@ from tdlab.jit.rewinding import Rewinder
 from tdlab.training.loop import Loop
 
 
-class Roster(Part):
+class Roster(Part, trusted=True):
     """The seed of each run, by its row in the sheet."""
 
     def __init__(self, seeds: Offsets) -> None:
@@ -19,7 +19,7 @@ class Roster(Part):
         loop.seed, loop.learner.log.row = self.seeds[row], row
 
 
-class AlphaRoster(Roster):
+class AlphaRoster(Roster, trusted=True):
     """Its constant step size too, so that a sweep over α builds one rule and not one for each."""
 
     def __init__(self, seeds: Offsets, alphas: Floats) -> None:

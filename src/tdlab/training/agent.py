@@ -14,7 +14,8 @@ from tdlab.problems.gymnasium.spaces import learning_space
 from tdlab.training.failures import FAILURES, divergence, explained
 from tdlab.training.learned import Learned
 from tdlab.training.learner import Learner, Observer
-from tdlab.training.stepper import Masks, Stepper, with_masks
+from tdlab.training.masks import Masks, with_masks
+from tdlab.training.stepper import Stepper
 from tdlab.training.task import as_method, check_coverage, make_learner, make_setup
 
 

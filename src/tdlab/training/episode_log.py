@@ -12,8 +12,10 @@ if TYPE_CHECKING:
 CAPACITY = 2**18
 
 
-class EpisodeLog(Observer):
+class EpisodeLog(Observer, trusted=True):
     """When it is full, every second row is dropped, so the rows always span the whole run."""
+
+    saved = "rows", "stride", "returns", "lengths", "last_steps"
 
     def __init__(self, capacity: int = CAPACITY) -> None:
         self.capacity, self.rows, self.stride = capacity, 0, 1

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from tdlab.base.arrays import Flags, Floats, Offsets
+from tdlab.mdp.box import Box
 from tdlab.mdp.pairs import Pairs
 from tdlab.parts.exploration import Watched
-from tdlab.parts.tiles import Box
 from tdlab.training.learner import Observer
 
 if TYPE_CHECKING:
@@ -73,7 +73,7 @@ def _columns(space: Pairs | Box, states: Any) -> dict[str, Any]:
     return space.states.to_columns(states)
 
 
-class Tape(Observer):
+class Tape(Observer, trusted=True):
     """Records a chunk of steps. Each row is a moment: a state, with the action chosen there."""
 
     def __init__(self, policy: Watched, width: int, dtype: type) -> None:
@@ -131,7 +131,7 @@ class Tape(Observer):
         return steps
 
 
-class _VectorTape(Tape):
+class _VectorTape(Tape, trusted=True):
     def write_state(self, row: int, observation: Any) -> None:
         for axis in range(len(observation)):
             self.states[row * self.width + axis] = observation[axis]

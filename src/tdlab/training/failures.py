@@ -6,12 +6,12 @@ from collections.abc import Callable
 from tdlab.base.errors import DivergenceError, Error
 from tdlab.jit.part import is_builtin
 from tdlab.jit.user_code import is_users_file
+from tdlab.mdp.box import Box
 from tdlab.mdp.pairs import Pairs
 from tdlab.methods.method import setting_text
 from tdlab.methods.rule import Rule
 from tdlab.methods.setup import Setup
 from tdlab.parts.exploration import UncoveredStateError
-from tdlab.parts.tiles import Box
 
 FAILURES = DivergenceError, UncoveredStateError, IndexError
 
@@ -38,8 +38,8 @@ def divergence(setup: Setup, rule: Rule) -> DivergenceError:
     alpha = setup.method.alpha
     if isinstance(alpha, float) and alpha > 1:
         cause = "A step size above 1 overshoots its target. Use a smaller alpha."
-    elif rule._divergence_hint:
-        cause = rule._divergence_hint
+    elif rule.divergence_hint:
+        cause = rule.divergence_hint
     elif isinstance(setup.space, Box) and setup.target is not None:
         cause = (
             "Off-policy bootstrapping can be unstable with tiles. Use sarsa, or a smaller alpha."

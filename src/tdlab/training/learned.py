@@ -12,13 +12,14 @@ from tdlab.base.errors import Error
 from tdlab.jit.machine import Machine
 from tdlab.jit.part import Part, walk
 from tdlab.jit.user_code import snapshot
+from tdlab.mdp.box import Box
 from tdlab.mdp.estimates import Estimates
 from tdlab.mdp.pairs import Pairs
 from tdlab.mdp.policy import Policy
 from tdlab.methods.rule import Rule
 from tdlab.methods.setup import Setup
 from tdlab.parts.steering import Steering
-from tdlab.parts.tiles import Box, TileValues
+from tdlab.parts.tiles import TileValues
 from tdlab.parts.values import ActionValues
 
 _READING = threading.RLock()  # a tiled policy answers through one buffer
@@ -117,7 +118,7 @@ class TiledPolicy:
 
     def action_values(self, observation: Any) -> Floats:
         """The estimate for each action; for a method that learns state values, the one value."""
-        point = self._box.point(observation)
+        point = self._box.encode(observation)
         with _READING:
             self._read((point,))
             return self._reader.row.copy()
@@ -136,7 +137,7 @@ class TiledPolicy:
         actions = np.arange(len(self._box.actions))
         if self._given is not None:
             with _READING:
-                action = self._given.decide(self._box.point(observation))
+                action = self._given.decide(self._box.encode(observation))
             return np.asarray(actions == action - self._given.first)
         values = np.zeros(len(actions)) if self._uniform else self.action_values(observation)
         return np.asarray(values == values.max())

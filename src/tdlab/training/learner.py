@@ -28,6 +28,20 @@ class Observer(Part):
 class Learner(Part):
     """Feeds transitions to a rule, and counts them against a budget."""
 
+    saved = (
+        "S",
+        "A",
+        "length",
+        "total",
+        "steps_before",
+        "episodes",
+        "cut_episodes",
+        "largest_reward",
+        "last_step",
+        "last_episode",
+        "endless",
+    )
+
     def __init__(self, rule: Rule, log: Observer, largest_initial: float) -> None:
         self.rule, self.log, self.tape = rule, log, Observer()
         self.S = self.A = 0

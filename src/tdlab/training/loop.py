@@ -10,14 +10,15 @@ from tdlab.training.worlds import World
 class Loop(Part):
     """All of a run's state is here, so it can pause after any step and go on with the same bits."""
 
-    _derived = "pause", "milestone"
+    saved = ("started",)
+    derived = "pause", "milestone"
 
     def __init__(self, learner: Learner, world: World, seed: int) -> None:
         self.learner, self.world, self.seed = learner, world, seed
         self.started = False
-        self._derive()
+        self.recompute_derived()
 
-    def _derive(self) -> None:
+    def recompute_derived(self) -> None:
         self.pause = 0  # the step of the run at which to stop for now
         self.milestone = 0  # the step of the episode that meets the pause or the time limit
 
@@ -40,7 +41,7 @@ class Loop(Part):
             learner.rule.random.seed(self.seed, AGENT)
             self.world.seed(self.seed, WORLD)
             learner.begin(self.world.reset())
-        learner.rule.Q.settle()  # so that the compiler knows how every step finds the table
+        learner.rule.Q.flush()  # so that the compiler knows how every step finds the table
         self.pause = learner.steps() + min(steps, learner.steps_left())
         return self.plan_ahead()
 

@@ -16,7 +16,7 @@ from tdlab.training.task import make_learner
 from tdlab.training.worlds import Outcome, World
 
 
-class ReplayWorld(World):
+class ReplayWorld(World, trusted=True):
     """A world that repeats some experience, pass after pass, and dictates the actions."""
 
     def __init__(self, experience: Experience, script: Scripted) -> None:

@@ -13,7 +13,7 @@ from tdlab.methods.method import Method
 from tdlab.methods.monte_carlo import EpisodeRule
 from tdlab.problems.loading import Problem
 from tdlab.training import saving, testing
-from tdlab.training.drivers import Driver
+from tdlab.training.driver import Driver
 from tdlab.training.episode_log import CAPACITY, EpisodeLog
 from tdlab.training.learned import Learned
 from tdlab.training.scores import Scores

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from tdlab.files.writing import csv_in_pieces
-from tdlab.training.drivers import Driver
+from tdlab.training.driver import Driver
 from tdlab.training.experience import Tape
 
 if TYPE_CHECKING:

@@ -29,7 +29,8 @@ from tdlab.parts.tiles import Tiles
 from tdlab.parts.window import RingSize
 from tdlab.problems.environment import Environment
 from tdlab.problems.loading import Problem
-from tdlab.training.drivers import Driver, make_driver
+from tdlab.training.driver import Driver
+from tdlab.training.drivers import make_driver
 from tdlab.training.episode_log import EpisodeLog
 from tdlab.training.experience import Tape
 from tdlab.training.task import Task, space_of
@@ -157,7 +158,7 @@ def restore(saved: Snapshot, problem: Problem) -> Driver:
             else:
                 setattr(part, name, type(fresh)(header["state"][key]))
         for part in walk(driver.root).values():
-            part._derive()
+            part.recompute_derived()
     except _DAMAGE as error:
         raise Error(f"The saved run is damaged, or its rule has changed: {error!r}.") from None
     return driver
@@ -171,7 +172,7 @@ def _state(root: Part) -> Any:
                 writable = isinstance(value, np.ndarray) and value.flags.writeable
                 number = isinstance(value, int | float | tuple | np.generic)
                 changes = writable or (number and not isinstance(value, Constant))
-                if changes and name not in part._derived:
+                if changes and name not in part.derived:
                     yield f"{path.replace('.inner.', '.')}{name}", part, name, value
 
 

@@ -1,21 +1,7 @@
 """Feeds a learner from Python, one step at a time, in the environment's own terms."""
 
-from collections.abc import Callable
-from dataclasses import replace
-from typing import Any
-
-import numpy as np
-
-from tdlab.base.arrays import offsets_of, places_in
-from tdlab.base.errors import Error
 from tdlab.jit.machine import Machine
-from tdlab.jit.part import walk
-from tdlab.mdp.pairs import Pairs
-from tdlab.mdp.policy import Policy
-from tdlab.methods.rule import Rule
-from tdlab.methods.setup import Setup
-from tdlab.parts.tables import Table
-from tdlab.parts.tiles import Box
+from tdlab.mdp.space import Space
 from tdlab.training.learner import Learner
 
 
@@ -25,92 +11,9 @@ class Stepper:
     `encode` turns an observation into that state, and `actions` holds the actions by place.
     """
 
-    def __init__(self, learner: Learner, space: Pairs | Box, **how: bool) -> None:
+    def __init__(self, learner: Learner, space: Space, **how: bool) -> None:
         self.machine = Machine(learner, **how)
-        self.encode: Callable[[Any], Any]
-        kind: Any
-        if isinstance(space, Box):
-            self.encode, kind = space.point, (float,) * len(space.low)
-        else:
-            self.encode, kind = space.states.index, int
+        self.encode, kind = space.encode, space.encoded_type
         self.begin = self.machine.method("begin", kind)
         self.step = self.machine.method("careful_step", float, kind, bool, bool)
         self.actions = [space.actions.observation(index) for index in range(len(space.actions))]
-
-
-def with_masks(setup: Setup) -> Setup:
-    """The setup for a run whose action masks are learned as states are met."""
-    if isinstance(setup.space, Box):
-        raise Error("Action masks cannot be combined with tiles.")
-    if isinstance(setup.policy, Policy) and isinstance(setup.target, Policy | None):
-        return setup  # the policies themselves say which actions to take
-    if Policy in (type(setup.policy), type(setup.target)):
-        raise Error(
-            "With action masks, a given policy can be paired only with another: give both policy "
-            "and target, or learn on-policy."
-        )
-    return replace(setup, masked=True)
-
-
-class Masks:
-    """The actions that each state has been seen to offer. A given policy is only checked."""
-
-    def __init__(self, setup: Setup, rule: Rule) -> None:
-        assert isinstance(setup.space, Pairs)
-        self.pairs, self.counts = setup.space, setup.action_counts
-        self.followed = setup.policy if isinstance(setup.policy, Policy) else None
-        self.tables = [part for part in walk(rule).values() if isinstance(part, Table)]
-        self.offered: dict[int, list[int]] = {}
-        self._as_given: dict[int, bytes] = {}
-
-    def see(self, state: int, mask: Any, *, ending: bool = False) -> list[int]:
-        """Note a state's mask, and return its actions. Nothing is chosen at an `ending`."""
-        if ending:
-            return []
-        mask = np.ones(len(self.pairs.actions), bool) if mask is None else np.asarray(mask)
-        if self._as_given.get(state) != mask.tobytes():
-            self._learn(state, mask)
-        return self.offered[state]
-
-    def restrict(self, state: int, actions: list[int]) -> None:
-        self.offered[state] = actions
-        if self.followed:
-            return
-        self.counts[state] = len(actions)
-        for table in self.tables:
-            if table.rows.width > 1:
-                table.keep_only(state, actions)
-
-    def seen_pairs(self) -> Pairs:
-        """The pairs, with every action in a state that was never seen."""
-        if self.followed:
-            return self.pairs
-        first = offsets_of(self.counts)
-        action = places_in(first).astype(np.int32)
-        for state, actions in self.offered.items():
-            action[first[state] : first[state + 1]] = actions
-        return replace(self.pairs, first=first, action=action)
-
-    def _learn(self, state: int, mask: Any) -> None:
-        where = f"The action mask of state {self.pairs.states[state]!r}"
-        if mask.shape != (len(self.pairs.actions),) or not np.isin(mask, (0, 1)).all():
-            raise Error(
-                f"{where} must hold a 0 or 1 for each of {len(self.pairs.actions)} actions."
-            )
-        actions = np.flatnonzero(mask).tolist()
-        if not actions:
-            raise Error(f"{where} allows no action, yet the episode has not terminated.")
-        if self.followed:
-            weights = self.followed.weights[self.pairs.of(state)]
-            for action in np.flatnonzero((weights > 0) & (mask == 0)).tolist():
-                label = self.pairs.actions[action]
-                raise Error(f"{where} forbids action {label!r}, which the given policy takes.")
-            actions = list(range(len(mask)))
-        if state not in self.offered:
-            self.restrict(state, actions)
-        elif actions != self.offered[state]:
-            raise Error(
-                f"{where} has changed between visits, so the observation does not tell the whole "
-                "state. Put what decides the mask into the observation, or drop the mask."
-            )
-        self._as_given[state] = mask.tobytes()

@@ -11,6 +11,7 @@ from tdlab.base import checks
 from tdlab.base.arrays import Flags
 from tdlab.base.budget import Budget
 from tdlab.base.errors import Error
+from tdlab.mdp.box import Box
 from tdlab.mdp.model import Model
 from tdlab.mdp.pairs import Pairs
 from tdlab.mdp.policy import Policy
@@ -18,7 +19,6 @@ from tdlab.methods.method import REGISTRY, Method
 from tdlab.methods.setup import Setup
 from tdlab.parts.schedules import Visits
 from tdlab.parts.steering import Steering
-from tdlab.parts.tiles import Box
 from tdlab.problems.environment import Environment
 from tdlab.problems.loading import Problem
 from tdlab.problems.policies import as_policy

@@ -11,10 +11,12 @@ from tdlab.jit.part import Constant
 from tdlab.methods.rule import Rule
 from tdlab.parts.exploration import Greedy
 from tdlab.parts.randomness import TEST, Random
-from tdlab.training.drivers import CompiledDriver, Driver, SteppedDriver, make_world
+from tdlab.training.driver import Driver
+from tdlab.training.drivers import CompiledDriver, make_world
 from tdlab.training.episode_log import EpisodeLog
 from tdlab.training.learner import Learner
 from tdlab.training.loop import Loop
+from tdlab.training.stepped import SteppedDriver
 
 LONGEST_TEST_EPISODE = 2_000  # where the problem has no time limit of its own
 

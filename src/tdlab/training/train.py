@@ -13,7 +13,8 @@ from tdlab.base.budget import UNLIMITED, Budget
 from tdlab.base.errors import Error
 from tdlab.problems.loading import Problem, load
 from tdlab.training import saving
-from tdlab.training.drivers import Driver, make_driver
+from tdlab.training.driver import Driver
+from tdlab.training.drivers import make_driver
 from tdlab.training.episode_log import EpisodeLog
 from tdlab.training.experience import TAPE_STEPS
 from tdlab.training.pacing import deferred_interrupt

@@ -22,6 +22,8 @@ Outcome = tuple[Any, float, bool, bool]  # observation, reward, terminated, trun
 
 
 class World(Part):
+    saved = ("limit",)
+
     def __init__(self, limit: int | None) -> None:
         self.random = Random()
         self.limit = limit or UNLIMITED
@@ -37,7 +39,7 @@ class World(Part):
         raise NotImplementedError
 
 
-class _Dynamics(Part):
+class _Dynamics(Part, trusted=True):
     """A model's outcomes, laid out for drawing. Runs on the same model share them."""
 
     def __init__(self, model: Model) -> None:
@@ -45,8 +47,8 @@ class _Dynamics(Part):
         cells = self.rows.cells_of(model.pairs)
         outcomes = model.first_outcome, model.probability, model.next_state
         width = getattr(self.rows, "width", 1)
-        self.draws = draws(*outcomes, cells, self.rows._size, width if width <= NARROW else 1)
-        entries = self.draws._entries
+        self.draws = draws(*outcomes, cells, self.rows.size, width if width <= NARROW else 1)
+        entries = self.draws.entries
         self.rewards = frozen(model.reward[entries])
         self.endings = frozen(model.terminated[entries])
 
@@ -57,7 +59,7 @@ _DYNAMICS: WeakKeyDictionary[Model, _Dynamics] = WeakKeyDictionary()
 class ModelWorld(World):
     """Each step's `ticket` is drawn a step early, so a mispredicted branch does not discard it."""
 
-    _derived = ("ticket",)
+    derived = ("ticket",)
 
     def __init__(self, model: Model, start: Floats, limit: int | None) -> None:
         super().__init__(limit)
@@ -69,9 +71,9 @@ class ModelWorld(World):
             raise Error("Every episode is over before it begins: no start state has an action.")
         weights = start[states] / start[states].sum()
         self.starts = draws(np.array([0, len(states)]), weights, states, np.array([0]), 1)
-        self._derive()
+        self.recompute_derived()
 
-    def _derive(self) -> None:
+    def recompute_derived(self) -> None:
         self.look_ahead()
 
     def look_ahead(self) -> None:
@@ -94,6 +96,8 @@ class ModelWorld(World):
 
 
 class _SimulatedWorld(World):
+    saved = "state", "rng_words"
+
     def __init__(self, simulator: Simulator, limit: int | None) -> None:
         super().__init__(limit)
         self.user_reset, self.user_step = simulator.reset, simulator.step
@@ -129,7 +133,7 @@ class _SimulatedWorld(World):
         return self.arrive(state)
 
 
-class _DiscreteWorld(_SimulatedWorld):
+class _DiscreteWorld(_SimulatedWorld, trusted=True):
     def __init__(self, simulator: Simulator, limit: int | None) -> None:
         super().__init__(simulator, limit)
         self.state, self.states = 0, int(simulator.states or 0)
@@ -145,7 +149,7 @@ class _DiscreteWorld(_SimulatedWorld):
         return self.arrive(state) if 0 <= state < self.states else self.state
 
 
-class _VectorWorld(_SimulatedWorld):
+class _VectorWorld(_SimulatedWorld, trusted=True):
     def __init__(self, simulator: Simulator, limit: int | None) -> None:
         super().__init__(simulator, limit)
         self.state = (0.0,) * np.size(simulator.example_state)
@@ -161,7 +165,7 @@ class _VectorWorld(_SimulatedWorld):
         return state
 
 
-class _ScalarWorld(_VectorWorld):
+class _ScalarWorld(_VectorWorld, trusted=True):
     def here(self) -> float:
         return self.state[0]
 

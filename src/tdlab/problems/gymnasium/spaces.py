@@ -12,10 +12,10 @@ from gymnasium import Space
 from gymnasium.spaces import Box, Dict, Discrete, MultiBinary, MultiDiscrete, Tuple
 
 from tdlab.base.errors import Error
+from tdlab.mdp import box
 from tdlab.mdp.building import MOST_STATES
 from tdlab.mdp.labels import Labels, as_integer
 from tdlab.mdp.pairs import Pairs
-from tdlab.parts import tiles
 from tdlab.problems.builtin.classic_control import known_range
 from tdlab.problems.simulator import MOST_PAIRS
 
@@ -174,16 +174,14 @@ def _key_of(space: Any) -> Callable[[Any], Any] | None:
     return lambda value: tuple([key(value[at]) if key else value[at] for at, key in keys])
 
 
-def learning_space(observation_space: Any, action_space: Any) -> Pairs | tiles.Box:
+def learning_space(observation_space: Any, action_space: Any) -> Pairs | box.Box:
     """What a learner needs to know of two spaces: a table's pairs, or a box to cover with tiles."""
     if not (isinstance(observation_space, Space) and isinstance(action_space, Space)):
         raise Error("Give the observation and action spaces as gymnasium.spaces, such as Discrete.")
     actions = SpaceLabels(action_space, "action")
     if isinstance(observation_space, Box):
         low, high = observation_space.low, observation_space.high
-        return tiles.Box(
-            *known_range(low.ravel().astype(float), high.ravel().astype(float)), actions
-        )
+        return box.Box(*known_range(low.ravel().astype(float), high.ravel().astype(float)), actions)
     states = SpaceLabels(observation_space, "state")
     if len(states) * len(actions) > MOST_PAIRS:
         raise Error(

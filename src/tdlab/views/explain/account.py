@@ -5,8 +5,8 @@ from functools import cached_property
 from typing import Any
 
 from tdlab.base.errors import counted
+from tdlab.mdp.box import Box
 from tdlab.mdp.labels import as_text
-from tdlab.parts.tiles import Box
 from tdlab.studies.settings import expand
 from tdlab.views.explain.recording.recording import Recording
 from tdlab.views.explain.recording.traced import pooled

@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
+from tdlab.mdp.box import Box
 from tdlab.mdp.labels import as_text
 from tdlab.mdp.pairs import Pairs
-from tdlab.parts.tiles import Box
 from tdlab.views.explain.account import Account, state_text
 from tdlab.views.explain.recording.recording import Learning
 from tdlab.views.explain.recording.updates import Moment, Update

@@ -6,7 +6,8 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from tdlab.base.arrays import Floats
-from tdlab.parts.tiles import Box, Tiles
+from tdlab.mdp.box import Box
+from tdlab.parts.tiles import Tiles
 from tdlab.training.task import space_of
 from tdlab.views.plots.canvas import BLUE, Canvas, action_colours, axes_on, chart, legend, text
 from tdlab.views.subject import Subject
@@ -45,7 +46,7 @@ def box_of(subject: Subject) -> Box:
     """The range that the tiles cover."""
     space = space_of(subject.problem)
     assert isinstance(space, Box)
-    return space.covered_by(subject.result.method.tiles or Tiles())
+    return (subject.result.method.tiles or Tiles()).covering(space)
 
 
 def _sampled(subject: Subject) -> Floats:

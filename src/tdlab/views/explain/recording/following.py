@@ -8,7 +8,7 @@ from tdlab.methods.setup import Setup
 from tdlab.parts.exploration import Scripted, Watched
 from tdlab.parts.randomness import AGENT
 from tdlab.parts.tables import Table
-from tdlab.training.drivers import Driver
+from tdlab.training.driver import Driver
 from tdlab.training.learner import Learner, Observer
 from tdlab.training.task import make_learner
 

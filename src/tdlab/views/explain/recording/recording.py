@@ -9,12 +9,13 @@ import numpy as np
 from tdlab.base import checks
 from tdlab.base.budget import UNLIMITED, Budget
 from tdlab.base.errors import Error
+from tdlab.mdp.box import Box
 from tdlab.mdp.pairs import Pairs
 from tdlab.methods.setup import Setup
-from tdlab.parts.tiles import Box
 from tdlab.parts.values import ActionValues
 from tdlab.problems.loading import Problem
-from tdlab.training.drivers import Driver, make_driver
+from tdlab.training.driver import Driver
+from tdlab.training.drivers import make_driver
 from tdlab.training.episode_log import EpisodeLog
 from tdlab.training.failures import FAILURES, divergence, explained
 from tdlab.training.learner import Learner

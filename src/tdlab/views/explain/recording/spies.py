@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from tdlab.jit.part import Part, is_builtin, walk
+from tdlab.jit.part import Part, walk
 from tdlab.methods.dyna import LastSeen
 from tdlab.methods.prioritized_sweeping import CountedModel
 from tdlab.methods.rule import Rule
@@ -174,7 +174,7 @@ def _spying(bases: tuple[type, type]) -> type:
 
 def _hold_objects(part: Part) -> None:
     """Let a window or a model hand back the very rewards and states that it was given."""
-    for name in part.scratch if is_builtin(type(part)) else ():
+    for name in type(part).traced:
         numbers = getattr(part, name)
         objects = np.full(numbers.shape, numbers.dtype.type().item(), object)
         objects[numbers != 0] = numbers[numbers != 0]
