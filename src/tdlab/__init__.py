@@ -6,3 +6,10 @@ The public names are listed in `__init__.pyi`. Each is imported on first use.
 import lazy_loader
 
 __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+
+
+def unpickle(*record):
+    """Rebuilds a pickled object. Every pickle names this function, so it can never move."""
+    from tdlab.training.storage.records import rebuilt
+
+    return rebuilt(*record)

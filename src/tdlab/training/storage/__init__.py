@@ -1,0 +1,1 @@
+"""Saved runs, saved agents and pickles: their formats, and the migrations between versions."""
