@@ -9,7 +9,8 @@ import typer
 
 from tdlab.base.errors import Error
 from tdlab.cli import compare, evaluate, explain, figure, fit, listing, solve, train
-from tdlab.cli.groups import with_groups
+from tdlab.cli.commands import add_command
+from tdlab.cli.interrupts import exit_on_second_interrupt
 from tdlab.cli.output import complain, say
 
 app = typer.Typer(
@@ -29,7 +30,7 @@ for name, command in {
     "figure": figure.figure,
     "list": listing.listing,
 }.items():
-    app.command(name)(with_groups(command))
+    add_command(app, name, command)
 
 
 def _say_version(wanted: bool) -> None:
@@ -55,9 +56,10 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):  # a pipe on Windows cannot hold every letter
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        app()
+        with exit_on_second_interrupt():
+            app()
     except Error as error:
         complain(f"error: {error}")
         sys.exit(2)
     finally:
-        gc.freeze()  # spares them the collection at exit too
+        gc.freeze()  # skips the collection at exit, for the same reason

@@ -2,16 +2,20 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, NewType
 
 from typer import Argument, Option
 
+from tdlab.base.errors import Error
 from tdlab.cli.files import csv_path, picture_path
 from tdlab.cli.parsing import from_python_file, key_values, literal
 
 if TYPE_CHECKING:
     from tdlab.mdp.model import Model
     from tdlab.problems.loading import Problem
+
+# The type of an option whose repeats add up: `--alpha 0.1 --alpha 0.5` arrives as "0.1,0.5".
+CommaList = NewType("CommaList", str)
 
 
 def option(help: str, metavar: str | None = None, check: Any = None) -> Any:
@@ -44,7 +48,9 @@ class ColumnOptions:
     next_state: Annotated[str | None, option("The next state's columns.", "COLUMN")] = None
     reward: Annotated[str | None, option("The reward's column.", "COLUMN")] = None
     cost: Annotated[str | None, option("A column of costs, to minimise.", "COLUMN")] = None
-    terminated: Annotated[str | None, option("The column that flags endings.", "COLUMN")] = None
+    terminated: Annotated[
+        str | None, option("The column that flags endings, or none.", "COLUMN")
+    ] = None
     sheet: Annotated[str | None, option("The sheet of a workbook.", "NAME")] = None
     decimal: Annotated[str | None, option("The decimal mark, if it is ambiguous.", ".|,")] = None
 
@@ -61,20 +67,29 @@ class ProblemOptions(ColumnOptions):
     ]
     probability: Annotated[str | None, option("The probability's column.", "COLUMN")] = None
     start: Annotated[list[str] | None, option("A start state. May be repeated.", "STATE")] = None
-    terminal: Annotated[list[str] | None, option("A state that ends episodes.", "STATE")] = None
+    terminal: Annotated[
+        list[str] | None, option("A state that ends episodes. May be repeated.", "STATE")
+    ] = None
     time_limit: Annotated[int | None, option("Cut episodes after this many steps.")] = None
     arguments: Annotated[
         list[str] | None,
-        Option("--option", "-o", metavar="KEY=VALUE", help="An argument of the problem."),
+        Option(
+            "--option",
+            "-o",
+            metavar="KEY=VALUE",
+            help="An argument of the problem. May be repeated.",
+        ),
     ] = None
 
     def load(self) -> "Problem":
         from tdlab.problems.loading import load
 
-        source = from_python_file(self.problem) or self.problem
         given = {name: value for name, value in vars(self).items() if value is not None}
-        given |= key_values(given.pop("arguments", None), literal) | {"problem": source}
-        return load(**given)
+        arguments = key_values(given.pop("arguments", None), literal)
+        if twice := given.keys() & arguments.keys():
+            raise Error(f"{min(twice)} is given twice: by itself, and with -o. Give it once.")
+        given["problem"] = from_python_file(self.problem) or self.problem
+        return load(**given, **arguments)
 
     def load_model(self) -> "Model":
         from tdlab.problems.loading import load_model

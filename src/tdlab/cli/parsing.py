@@ -3,33 +3,47 @@
 import ast
 import math
 import runpy
+import sys
 import traceback
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from tdlab.base.errors import Error, did_you_mean
 
 _MOST_VALUES = 100_000
+_WORDS: dict[str, Any] = {
+    **dict.fromkeys(["true", "yes", "on"], True),
+    **dict.fromkeys(["false", "no", "off"], False),
+    "none": None,
+    "inf": math.inf,
+    "-inf": -math.inf,
+}
+_user_folders: set[Path] = set()  # those of the Python files that have been run
 
 
 def key_values(pairs: list[str] | None, read: Callable[[str], Any]) -> dict[str, Any]:
+    """The KEY=VALUE pairs of a repeated option, with each value as `read` gives it."""
     result = {}
     for pair in pairs or ():
         key, equals, value = pair.partition("=")
-        if not equals:
+        if not (key.strip() and equals):
             raise Error(f"Write {pair!r} as KEY=VALUE.")
-        result[key.strip().replace("-", "_")] = read(value)
+        key = key.strip().replace("-", "_")
+        if key in result:
+            raise Error(f"{key} is given twice. Give it once.")
+        result[key] = read(value.strip())
     return result
 
 
 def literal(text: str) -> Any:
     """A number, a flag or a list if the text spells one, and otherwise the text."""
-    words = {"true": True, "false": False, "none": None}
-    try:
-        return words[text.lower()] if text.lower() in words else ast.literal_eval(text)
-    except (ValueError, SyntaxError, TypeError):
-        return text
+    if text.lower() in _WORDS:
+        return _WORDS[text.lower()]
+    with suppress(ValueError, SyntaxError, TypeError):
+        return ast.literal_eval(text)
+    return text
 
 
 def from_python_file(text: str) -> Any:
@@ -41,6 +55,7 @@ def from_python_file(text: str) -> Any:
         return None
     if not Path(path).is_file():
         raise Error(f"There is no file {path}.")
+    _import_from(Path(path).resolve().parent)
     try:
         defined = runpy.run_path(path)
     except Error:
@@ -53,6 +68,23 @@ def from_python_file(text: str) -> Any:
     if name not in defined:
         raise Error(f"{path} defines no {name!r}.{did_you_mean(name, defined)}")
     return defined[name]
+
+
+def _import_from(folder: Path) -> None:
+    """Let a file import the modules beside it, as `python file.py` does.
+
+    The folder stays on the path, for imports inside functions and in worker processes.
+    """
+    for other in _user_folders - {folder}:
+        for name in (file.stem for file in other.glob("*.py") if (folder / file.name).exists()):
+            if getattr(sys.modules.get(name), "__file__", None) == str(other / f"{name}.py"):
+                raise Error(
+                    f"{other} and {folder} each have a {name}.py, and Python can import only one "
+                    "module of that name. Rename one of them."
+                )
+    _user_folders.add(folder)
+    if sys.path[:1] != [str(folder)]:
+        sys.path.insert(0, str(folder))
 
 
 def listed(text: str) -> list[Any]:
@@ -85,7 +117,7 @@ def _range(text: str) -> list[float]:
 
 
 def bounds(text: str | None) -> list[Any] | None:
-    """A list in which an empty place is None."""
+    """Comma-separated bounds, with None for each that is left empty."""
     if text is None:
         return None
     return [literal(bound.strip()) if bound.strip() else None for bound in text.split(",")]
