@@ -10,6 +10,8 @@ from tdlab.mdp.model import DEFAULT_GAMMA
 if TYPE_CHECKING:
     from gymnasium import Env, Space
 
+    from tdlab.problems.gymnasium.masks import MaskReader
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Environment:
@@ -28,6 +30,11 @@ class Environment:
     @property
     def action_space(self) -> "Space[Any]":
         return self.env.action_space
+
+    def mask_reader(self) -> "MaskReader":
+        from tdlab.problems.gymnasium.masks import MaskReader
+
+        return MaskReader(self.env)
 
     def fresh(self) -> "Environment":
         """The same problem around an independent copy of `env`, for a run of its own."""

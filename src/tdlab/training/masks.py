@@ -8,7 +8,6 @@ import numpy as np
 from tdlab.base.arrays import offsets_of, places_in
 from tdlab.base.errors import Error
 from tdlab.jit.part import walk
-from tdlab.mdp.box import Box
 from tdlab.mdp.pairs import Pairs
 from tdlab.mdp.policy import Policy
 from tdlab.methods.rule import Rule
@@ -18,8 +17,11 @@ from tdlab.parts.tables import Table
 
 def with_masks(setup: Setup) -> Setup:
     """The setup for a run whose action masks are learned as states are met."""
-    if isinstance(setup.space, Box):
-        raise Error("Action masks cannot be combined with tiles.")
+    if not setup.space.tabular:
+        raise Error(
+            "Action masks cannot be combined with tiles, which Box observations get. Declare "
+            "observations that are integers as MultiDiscrete, and put others in bins first."
+        )
     if isinstance(setup.policy, Policy) and isinstance(setup.target, Policy | None):
         return setup  # the policies themselves say which actions to take
     if Policy in (type(setup.policy), type(setup.target)):
@@ -31,7 +33,11 @@ def with_masks(setup: Setup) -> Setup:
 
 
 class Masks:
-    """The actions that each state has been seen to offer. A given policy is only checked."""
+    """The actions that each state has been seen to offer.
+
+    A rule's tables are narrowed to those actions. If the run follows a policy that the user gave,
+    the tables stay whole, and that policy is checked against the masks instead.
+    """
 
     def __init__(self, setup: Setup, rule: Rule) -> None:
         assert isinstance(setup.space, Pairs)
@@ -39,15 +45,16 @@ class Masks:
         self.followed = setup.policy if isinstance(setup.policy, Policy) else None
         self.tables = [part for part in walk(rule).values() if isinstance(part, Table)]
         self.offered: dict[int, list[int]] = {}
-        self._as_given: dict[int, bytes] = {}
+        self._as_given: dict[int, Any] = {}  # each state's last mask, to skip checking it
 
     def see(self, state: int, mask: Any, *, ending: bool = False) -> list[int]:
-        """Note a state's mask, and return its actions. Nothing is chosen at an `ending`."""
+        """Record a state's mask, and return the actions it allows: none at an episode's end."""
         if ending:
             return []
-        mask = np.ones(len(self.pairs.actions), bool) if mask is None else np.asarray(mask)
-        if self._as_given.get(state) != mask.tobytes():
+        content = _content(mask)
+        if state not in self._as_given or self._as_given[state] != content:
             self._learn(state, mask)
+            self._as_given[state] = content
         return self.offered[state]
 
     def restrict(self, state: int, actions: list[int]) -> None:
@@ -70,11 +77,13 @@ class Masks:
         return replace(self.pairs, first=first, action=action)
 
     def _learn(self, state: int, mask: Any) -> None:
+        from tdlab.problems.gymnasium.masks import allowed_actions  # Gymnasium is slow to import
+
         where = f"The action mask of state {self.pairs.states[state]!r}"
-        if mask.shape != (len(self.pairs.actions),) or not np.isin(mask, (0, 1)).all():
-            raise Error(
-                f"{where} must hold a 0 or 1 for each of {len(self.pairs.actions)} actions."
-            )
+        try:
+            mask = allowed_actions(self.pairs.actions.space, mask)  # type: ignore[attr-defined]
+        except ValueError as error:
+            raise Error(f"{where} {error}.") from None
         actions = np.flatnonzero(mask).tolist()
         if not actions:
             raise Error(f"{where} allows no action, yet the episode has not terminated.")
@@ -91,4 +100,16 @@ class Masks:
                 f"{where} has changed between visits, so the observation does not tell the whole "
                 "state. Put what decides the mask into the observation, or drop the mask."
             )
-        self._as_given[state] = mask.tobytes()
+
+
+def _content(mask: Any) -> Any:
+    """A copy of a mask, in any of its forms, that is quick to compare."""
+    if isinstance(mask, np.ndarray):
+        return mask.tobytes()
+    if isinstance(mask, dict):
+        return {key: _content(part) for key, part in mask.items()}
+    if mask is None or np.isscalar(mask):
+        return mask
+    if isinstance(mask, tuple | list):
+        return [part if type(part) in (int, bool) else _content(part) for part in mask]
+    return np.asarray(mask).tobytes()

@@ -14,8 +14,15 @@ from tdlab.training.masks import Masks, with_masks
 from tdlab.training.stepper import Stepper
 from tdlab.training.task import Task
 
+_LATE_MASK = (
+    "The environment gave an action mask, but its first reset gave none. "
+    'Return info["action_mask"] from every reset and every step.'
+)
+
 
 class SteppedDriver(Driver):
+    """Calls the environment from Python, and passes each transition to the compiled learner."""
+
     path = "step"
     seeded = False
 
@@ -25,7 +32,7 @@ class SteppedDriver(Driver):
         # Only a reset tells whether there are masks. It is kept, to begin the first episode.
         observation, info = self._reset(_env_seed(seed))
         self._opening: dict[int | None, Any] = {_env_seed(seed): (observation, info)}  # by its seed
-        masked = "action_mask" in info and not _mask_is_advice(self.env)
+        masked = task.problem.mask_reader().is_masked(observation, info)
         super().__init__(task, with_masks(setup) if masked else setup, seed, log)
         self.root = self.learner
         self.learner.rule.random.seed(seed, AGENT)
@@ -53,6 +60,8 @@ class SteppedDriver(Driver):
         env_step, learn = self.env.step, stepper.step
         encode, actions = stepper.encode, stepper.actions
         masks, offered, over = self.masks, list(range(len(actions))), True
+        assert isinstance(self.task.problem, Environment)
+        reader = self.task.problem.mask_reader()
         while True:
             steps, episodes = yield
             for _ in range(steps):
@@ -60,7 +69,9 @@ class SteppedDriver(Driver):
                     observation, info = self._opening.pop(env_seed, None) or self._reset(env_seed)
                     state, env_seed = encode(observation), None
                     if masks:
-                        offered = masks.see(state, info.get("action_mask"))
+                        offered = masks.see(state, reader.read(observation, info))
+                    elif info and reader.binds(observation, info):
+                        raise Error(_LATE_MASK)
                     choice = stepper.begin((state,))
                 outcome = env_step(actions[offered[choice]])
                 try:
@@ -71,8 +82,10 @@ class SteppedDriver(Driver):
                         f"truncated, info), not {outcome!r:.80}."
                     ) from None
                 state = encode(observation)
-                if masks:
-                    offered = masks.see(state, info.get("action_mask"), ending=terminated)
+                if masks and not terminated:
+                    offered = masks.see(state, reader.read(observation, info))
+                elif info and not terminated and reader.binds(observation, info):
+                    raise Error(_LATE_MASK)
                 try:
                     choice = learn((reward, state, terminated, truncated))
                 except TypeError:
@@ -104,10 +117,3 @@ def _env_seed(seed: int, steps_taken: int = 0) -> int:
     random = Random()
     random.seed(seed, WORLD + (steps_taken << 8))
     return random.below(2**31)
-
-
-def _mask_is_advice(env: Any) -> bool:
-    """Taxi's masked actions are legal, and its table has them."""
-    from gymnasium.envs.toy_text import TaxiEnv
-
-    return isinstance(env.unwrapped, TaxiEnv)

@@ -1,11 +1,12 @@
-"""Gymnasium's discrete spaces as labels, computed rather than listed."""
+"""Gymnasium's spaces as tdlab's: labels for discrete values, and ranges for the rest."""
 
 import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from itertools import product
 from operator import itemgetter, methodcaller
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from gymnasium import Space
@@ -13,23 +14,32 @@ from gymnasium.spaces import Box, Dict, Discrete, MultiBinary, MultiDiscrete, Tu
 
 from tdlab.base.errors import Error
 from tdlab.mdp import box
-from tdlab.mdp.building import MOST_STATES
 from tdlab.mdp.labels import Labels, as_integer
+from tdlab.mdp.outcomes import MOST_STATES
 from tdlab.mdp.pairs import Pairs
 from tdlab.problems.builtin.classic_control import known_range
 from tdlab.problems.simulator import MOST_PAIRS
 
+MASK_NAMES = "action_masks", "action_mask"  # as a key, a method or an attribute
 _MOST_REMEMBERED = 1_000_000
 
 
 class SpaceLabels(Labels):
     """A label for each value of a space: an integer, or a flat tuple of its integers.
 
-    They also take and give values in the space's own form.
+    The labels are computed rather than listed. `index` also takes a value in the space's own
+    form, such as a dict of arrays, and `observation` returns that form.
     """
 
     def __init__(self, space: Space[Any], noun: str) -> None:
-        columns, self._ranges = zip(*_axes(space, noun, noun), strict=True)
+        axes = _axes(space, noun, noun)
+        for axis in (axis for axis in axes if not axis.discrete):
+            raise Error(
+                f"The {noun} space holds {axis.space}, which is not discrete. Use Discrete, "
+                "MultiDiscrete, MultiBinary, a Box of integers, or a Tuple or Dict of these."
+            )
+        columns = [axis.name for axis in axes]
+        self._ranges = tuple(range(int(axis.low), int(axis.low) + axis.size) for axis in axes)
         if (size := math.prod(map(len, self._ranges))) > MOST_STATES:
             raise Error(
                 f"The {noun} space has 10^{math.floor(math.log10(size))} values or more; "
@@ -49,9 +59,9 @@ class SpaceLabels(Labels):
         try:
             return self._remembered[label if self._key is None else self._key(label)]
         except (LookupError, TypeError, AttributeError, ValueError):
-            return self._learn(label)
+            return self._look_up(label)
 
-    def _learn(self, label: Any) -> int:
+    def _look_up(self, label: Any) -> int:
         found = self.get(label)
         if found is None:
             raise Error(f"The {self.noun} {label!r:.200} is not in its space, {self.space}.")
@@ -73,7 +83,7 @@ class SpaceLabels(Labels):
 
     def observation(self, index: int) -> Any:
         label = self[index]
-        return _native(self.space, iter(label if isinstance(label, tuple) else [label]))
+        return _in_own_form(self.space, iter(label if isinstance(label, tuple) else [label]))
 
     def to_columns(self, indices: Any = slice(None)) -> dict[str, Any]:
         parts = np.unravel_index(np.arange(len(self))[indices], list(map(len, self._ranges)))
@@ -107,33 +117,58 @@ class _Product(Sequence[tuple[int, ...]]):
         return f"product{self.ranges}"
 
 
-def _axes(space: Space[Any], name: str, noun: str) -> list[tuple[str, range]]:
-    """The name and the values of each integer in the space."""
+class _Axis(NamedTuple):
+    """One number of an observation or an action."""
+
+    name: str
+    low: float
+    high: float
+    space: Space[Any]  # the part that it belongs to
+    discrete: bool = True
+
+    @property
+    def size(self) -> int:
+        """How many values it has; past the limit of a table, one more than that limit."""
+        span = self.high - self.low if self.discrete else math.inf
+        return int(min(span, MOST_STATES)) + 1
+
+
+def axis_sizes(space: Space[Any]) -> list[int]:
+    """How many values each dimension of a discrete action space has."""
+    return [axis.size for axis in _axes(space, "action", "action")]
+
+
+def _axes(space: Space[Any], name: str, noun: str) -> list[_Axis]:
+    """Each number in a value of the space, in order."""
     parts: list[tuple[str, Any]] = []
     if isinstance(space, Discrete):
-        return [(name, range(int(space.start), int(space.start) + int(space.n)))]
+        return [_Axis(name, int(space.start), int(space.start) + int(space.n) - 1, space)]
+    if isinstance(space, Box):
+        bounds = enumerate(
+            zip(space.low.ravel().tolist(), space.high.ravel().tolist(), strict=True)
+        )
+        discrete = space.dtype.kind in "biu"
+        return [_Axis(f"{name}_{i}", low, high, space, discrete) for i, (low, high) in bounds]
     if isinstance(space, MultiDiscrete):
         sizes = zip(space.nvec.ravel().tolist(), space.start.ravel().tolist(), strict=True)
         parts = [(f"{name}_{i}", Discrete(n, start=low)) for i, (n, low) in enumerate(sizes)]
     elif isinstance(space, MultiBinary):
         parts = [(f"{name}_{i}", Discrete(2)) for i in range(math.prod(space.shape))]
-    elif isinstance(space, Box) and space.dtype.kind in "biu":
-        bounds = zip(space.low.ravel().tolist(), space.high.ravel().tolist(), strict=True)
-        return [
-            (f"{name}_{i}", range(low, min(high, low + MOST_STATES) + 1))  # `len` must not overflow
-            for i, (low, high) in enumerate(bounds)
-        ]
     elif isinstance(space, Tuple):
         parts = [(f"{name}_{i}", part) for i, part in enumerate(space.spaces)]
     elif isinstance(space, Dict):
         prefix = "" if name == "state" else f"{name}_"
-        parts = [(f"{prefix}{key}", part) for key, part in space.spaces.items()]
+        for key, part in space.items():
+            # A mask is often declared as a Box of floats, but holds only zeros and ones.
+            is_mask = key in MASK_NAMES and isinstance(part, Box) and part.dtype.kind == "f"
+            parts.append((f"{prefix}{key}", MultiBinary(part.low.size) if is_mask else part))
     if not parts:
-        flatten = " For tiles, wrap it in gymnasium.wrappers.FlattenObservation."
+        wrapper = "TransformObservation" if noun == "state" else "TransformAction"
         raise Error(
-            f"The {noun} space holds {space}, which is not discrete. Use Discrete, MultiDiscrete, "
-            "MultiBinary, a Box of integers, or a Tuple or Dict of these."
-            + (flatten if noun == "state" else "")
+            f"The {noun} space holds a {type(space).__name__} space, whose values tdlab cannot "
+            f"list. Number them and declare Discrete(n), in the environment or through "
+            f"gymnasium.wrappers.{wrapper}. Or give the dynamics to Model.from_function, which "
+            "takes any labels."
         )
     return [axis for part_name, part in parts for axis in _axes(part, part_name, noun)]
 
@@ -151,18 +186,19 @@ def _leaves(space: Any, value: Any) -> list[Any]:
     return [value]
 
 
-def _native(space: Any, numbers: Iterator[int]) -> Any:
+def _in_own_form(space: Any, numbers: Iterator[int]) -> Any:
+    """The value of the space that consists of these numbers."""
     if isinstance(space, Discrete):
         return next(numbers)
     if isinstance(space, Tuple):
-        return tuple(_native(part, numbers) for part in space)
+        return tuple(_in_own_form(part, numbers) for part in space)
     if isinstance(space, Dict):
-        return {key: _native(part, numbers) for key, part in space.items()}
+        return {key: _in_own_form(part, numbers) for key, part in space.items()}
     return np.fromiter(numbers, space.dtype, math.prod(space.shape)).reshape(space.shape)
 
 
 def _key_of(space: Any) -> Callable[[Any], Any] | None:
-    """The quickest way to make a value hashable; None if it is already."""
+    """A quick function that makes a value of the space hashable; None if it already is."""
     if isinstance(space, Discrete):
         return None
     if not isinstance(space, Tuple | Dict):
@@ -174,16 +210,31 @@ def _key_of(space: Any) -> Callable[[Any], Any] | None:
     return lambda value: tuple([key(value[at]) if key else value[at] for at, key in keys])
 
 
+@dataclass(frozen=True, eq=False)
+class CompositeBox(box.Box):
+    """Observations that are a Tuple or Dict with a Box in it, read as one vector of numbers."""
+
+    observation_space: Space[Any]
+
+    def encode(self, observation: Any) -> tuple[float, ...]:
+        return super().encode(_leaves(self.observation_space, observation))
+
+
 def learning_space(observation_space: Any, action_space: Any) -> Pairs | box.Box:
-    """What a learner needs to know of two spaces: a table's pairs, or a box to cover with tiles."""
+    """The space in which a learner works: a table if one fits, or else a range of vectors."""
     if not (isinstance(observation_space, Space) and isinstance(action_space, Space)):
         raise Error("Give the observation and action spaces as gymnasium.spaces, such as Discrete.")
     actions = SpaceLabels(action_space, "action")
+    axes = _axes(observation_space, "state", "state")
+    low, high = np.array([(axis.low, axis.high) for axis in axes], float).T.copy()
     if isinstance(observation_space, Box):
-        low, high = observation_space.low, observation_space.high
-        return box.Box(*known_range(low.ravel().astype(float), high.ravel().astype(float)), actions)
+        return box.Box(*known_range(low, high), actions)
+    size = math.prod(axis.size for axis in axes)
+    fits = size <= MOST_STATES and size * len(actions) <= MOST_PAIRS
+    if not fits and any(isinstance(axis.space, Box) for axis in axes):
+        return CompositeBox(low, high, actions, observation_space)
     states = SpaceLabels(observation_space, "state")
-    if len(states) * len(actions) > MOST_PAIRS:
+    if not fits:
         raise Error(
             f"{len(states):,} states with {len(actions):,} actions each are too many: "
             f"a table holds at most {MOST_PAIRS:,} pairs."
