@@ -50,17 +50,20 @@ class Part:
     def recompute_derived(self) -> None:
         """Set the attributes that are declared as `derived`."""
 
-    def __getstate__(self) -> dict[str, Any]:
+    def __reduce__(self) -> tuple[Any, ...]:
         cls = type(self)
         state = {name: value for name, value in vars(self).items() if name not in cls.derived}
         for name in cls.saved if cls.trusted else ():
             if np.ndim(state.get(name)) == 1 and len(state[name]) > _LONG_ARRAY:
                 state[name] = Compact(state[name])
-        return state
+        return _rebuilt, (cls, state)
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
-        self.recompute_derived()
+
+def _rebuilt(cls: type[Part], state: dict[str, Any]) -> Part:
+    part = object.__new__(cls)
+    vars(part).update(state)
+    part.recompute_derived()
+    return part
 
 
 class Constant(int):

@@ -1,10 +1,12 @@
 """A description of all the code that a compiled function can reach, for the cache's key."""
 
-from collections.abc import Iterable, Iterator
-from types import CodeType, FunctionType, ModuleType
+from collections.abc import Iterable
+from types import FunctionType, ModuleType
 from typing import Any
 
 import numpy as np
+
+from tdlab.jit.bytecode import instructions, nested
 
 _OPERATORS = "__call__", "__getitem__", "__setitem__", "__len__"
 
@@ -22,11 +24,11 @@ def reached(roots: Iterable[Any], classes: Iterable[type] = (), method: str = ""
         if isinstance(value, FunctionType) and value.__module__.startswith("tdlab."):
             if value not in seen:
                 seen[value] = len(seen)
-                used = list(dict.fromkeys(_names(value.__code__)))
+                used = [name for code in nested(value.__code__) for name in code.co_names]
                 names.update(dict.fromkeys(used))
                 read = [_read(value.__globals__, used), value.__defaults__, value.__kwdefaults__]
                 read += [cell.cell_contents for cell in value.__closure__ or ()]
-                return _code(value.__code__, value.__doc__), describe(read)
+                return instructions(value.__code__), describe(read)
             return seen[value]
         if isinstance(value, tuple | list):
             return [type(value).__name__, *map(describe, value)]
@@ -54,23 +56,3 @@ def _read(namespace: dict[str, Any], names: list[str], depth: int = 0) -> dict[s
         if isinstance(value, ModuleType) and value.__name__.startswith("tdlab") and depth < 3:
             found[name] = _read(vars(value), names, depth + 1)
     return found
-
-
-def _names(code: CodeType) -> Iterator[str]:
-    yield from code.co_names
-    for constant in code.co_consts:
-        if isinstance(constant, CodeType):
-            yield from _names(constant)
-
-
-def _code(code: CodeType, docstring: str | None = None) -> Any:
-    def constant(value: Any) -> Any:
-        if isinstance(value, CodeType):
-            return _code(value)
-        if isinstance(value, frozenset):
-            return sorted(map(repr, value))
-        return None if value is docstring else value
-
-    arguments = code.co_varnames, code.co_argcount, code.co_kwonlyargcount, code.co_flags & 12
-    constants = list(map(constant, code.co_consts))
-    return code.co_code, code.co_exceptiontable, code.co_names, arguments, constants
