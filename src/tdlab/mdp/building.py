@@ -35,7 +35,7 @@ def build_model(
     outcomes = state, action, next_state, probability, reward, terminated
     costs = fields.get("costs", False)
     dynamics = checked_dynamics(states, actions, outcomes, start, terminal, costs, place)
-    return Model(*dynamics, **fields)
+    return Model(**dynamics._asdict(), **fields)
 
 
 def restated(model: Model, start: Any, terminal: Any) -> Model:
@@ -49,7 +49,7 @@ def restated(model: Model, start: Any, terminal: Any) -> Model:
     pairs, pair = model.pairs, model.outcome_pair
     outcomes = (
         *(pairs.state[pair], pairs.action[pair], model.next_state),
-        *(model.probability, model.reward, model.terminated),
+        *(model.probability, model.reward, model.continuing.terminated),
     )
     dynamics = checked_dynamics(model.states, model.actions, outcomes, start, terminal, model.costs)
     return replace(model, **dynamics._asdict())

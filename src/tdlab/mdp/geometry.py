@@ -4,10 +4,12 @@ from dataclasses import dataclass
 from typing import Literal
 
 from tdlab.base.arrays import Indices
+from tdlab.base.stored import stored
 
 CellKind = Literal["open", "wall", "start", "goal", "hole", "cliff"]
 
 
+@stored("Grid")
 @dataclass(frozen=True, eq=False)
 class Grid:
     """A rectangle of cells. A chain, such as a random walk, is a grid of one row."""

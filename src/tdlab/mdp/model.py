@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Unpack
 
@@ -18,6 +18,7 @@ from tdlab.base.arrays import (
     owners_of,
     stable_order,
 )
+from tdlab.base.stored import stored
 from tdlab.mdp.from_arrays import dynamics_from_arrays
 from tdlab.mdp.from_function import dynamics_from_function
 from tdlab.mdp.geometry import Grid
@@ -29,6 +30,7 @@ from tdlab.mdp.settings import DEFAULT_GAMMA, Settings, checked_settings
 __all__ = ["DEFAULT_GAMMA", "Model"]
 
 
+@stored("Model")
 @dataclass(frozen=True, eq=False, repr=False)
 class Model:
     """Each state-action pair's outcomes: probability, next state, reward, and whether it ends.
@@ -54,6 +56,8 @@ class Model:
     # Hidden states, each with the state that an observer takes it for (blackjack's naturals).
     looks_like: Mapping[int, int] = field(default_factory=dict)
     average: bool = False  # the objective is the long-run average, unless a call gives gamma
+    # The outcomes that count as terminated only because they enter an absorbing state.
+    absorbed: Flags | None = None
 
     @staticmethod
     def from_arrays(
@@ -80,7 +84,7 @@ class Model:
         fields = checked_settings(settings)
         labels, costs = (states, actions, columns), fields.get("costs", False)
         dynamics = dynamics_from_arrays(P, R, axes, start, terminal, pairs, *labels, costs)
-        return Model(*dynamics, **fields)
+        return Model(**dynamics._asdict(), **fields)
 
     @staticmethod
     def from_function(
@@ -99,7 +103,8 @@ class Model:
         """
         fields = checked_settings(settings)
         costs = fields.get("costs", False)
-        return Model(*dynamics_from_function(outcomes, start, columns, max_states, costs), **fields)
+        dynamics = dynamics_from_function(outcomes, start, columns, max_states, costs)
+        return Model(**dynamics._asdict(), **fields)
 
     @property
     def states(self) -> Labels:
@@ -113,6 +118,17 @@ class Model:
     def sign(self) -> float:
         """What turns a stored reward or value into the user's own units."""
         return -1.0 if self.costs else 1.0
+
+    @property
+    def continuing(self) -> "Model":
+        """The model as the long-run average sees it: only the endings that were declared remain.
+
+        Entering a state that only stays and pays 0 counts as an ending, which changes no total.
+        But for the average an ending is a restart, while such a state is a trap.
+        """
+        if self.absorbed is None:
+            return self
+        return replace(self, terminated=frozen(self.terminated & ~self.absorbed), absorbed=None)
 
     @cached_property
     def outcome_pair(self) -> Indices:
@@ -164,6 +180,11 @@ class Model:
         ):
             digest.update(array.data)
         return digest.hexdigest()
+
+    def __identity__(self) -> tuple[object, ...]:
+        """All that can change a result, for `jit.identity`."""
+        hidden = sorted(self.looks_like.items())
+        return self.fingerprint, self.gamma, self.average, self.time_limit, self.absorbed, hidden
 
     def __repr__(self) -> str:
         return (

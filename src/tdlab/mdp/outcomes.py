@@ -41,7 +41,7 @@ def check_size(states: int, outcomes: int) -> None:
 
 
 class Dynamics(NamedTuple):
-    """The first fields of a `Model`, which describes them."""
+    """The fields of a `Model` that come from its outcomes. It describes them."""
 
     pairs: Pairs
     first_outcome: Offsets
@@ -50,6 +50,7 @@ class Dynamics(NamedTuple):
     reward: Floats
     terminated: Flags
     start: Floats
+    absorbed: Flags | None
 
 
 def checked_dynamics(
@@ -83,13 +84,16 @@ def checked_dynamics(
     offers = pairs.counts > 0
     deciding = offers.copy()
     deciding[offers] = outcomes.any_matter(first_outcome[pairs.first[:-1][offers]])
-    ends |= offers & ~deciding
-    terminated = outcomes.terminated | ends[outcomes.next_state]
+    declared = outcomes.terminated | ends[outcomes.next_state]
+    terminated, absorbed = declared, None
+    if (absorbing := offers & ~deciding).any():
+        terminated = declared | absorbing[outcomes.next_state]
+        absorbed = frozen(terminated & ~declared)
     outcomes.check_next_states(offers, terminated)
     arrays = first_outcome, probability, outcomes.next_state, outcomes.reward, terminated
     start = _start(states, start, offers, deciding)
     read_only: Any = [frozen(array.view()) for array in (*arrays, start)]
-    return Dynamics(pairs, *read_only)
+    return Dynamics._make([pairs, *read_only, absorbed])
 
 
 def _start(states: Labels, given: Any, offers: Flags, deciding: Flags) -> Floats:

@@ -6,6 +6,7 @@ import numpy as np
 
 from tdlab.base.arrays import Flags, Floats
 from tdlab.base.errors import Error
+from tdlab.base.stored import stored
 from tdlab.mdp.model import Model
 from tdlab.planning.approximation import Approximator
 from tdlab.planning.backups import advantages
@@ -15,9 +16,13 @@ from tdlab.planning.graphs import end_components, trapped
 from tdlab.planning.optimum import optimum
 
 _NUDGE = 1e-10  # rewards that cancel to within this share count as cancelling
-_WAY_OUT = "Use a discount (gamma below 1) or a horizon."
+_WAY_OUT = (
+    "Use the long-run average per step (--average, or average=True in Python), a discount "
+    "(gamma below 1), or a horizon."
+)
 
 
+@stored("UnboundedError")
 class UnboundedError(Error):
     """At γ = 1, some policy gains without limit."""
 
@@ -30,6 +35,7 @@ class UnboundedError(Error):
         )
 
 
+@stored("UndefinedError")
 class UndefinedError(Error):
     """At γ = 1, gains and losses go on for ever and leave the return with no limit."""
 

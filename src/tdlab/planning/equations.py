@@ -33,6 +33,12 @@ class Rows(NamedTuple):
     reward: Floats  # the mean for each pair
     gamma: float
 
+    @staticmethod
+    def read_only(*fields: Any) -> "Rows":
+        """With every array made read-only, so that each kernel is compiled for one type."""
+        *arrays, gamma = fields
+        return Rows._make([*map(frozen, arrays), gamma])
+
 
 @dataclass(frozen=True, eq=False)
 class Equations:
@@ -51,7 +57,7 @@ class Equations:
         target[model.terminated] = len(model.states)
         reward, slack = np.empty(len(model.pairs)), np.empty(len(model.pairs))
         _mean_rewards(first_outcome, model.probability, model.reward, reward, slack)
-        rows = _rows(first, first_outcome, target, model.probability, reward, gamma)
+        rows = Rows.read_only(first, first_outcome, target, model.probability, reward, gamma)
         return cls(rows, slack, meter)
 
     @property
@@ -148,6 +154,11 @@ class Equations:
             pairs = np.insert(pairs, offsets_of(counts)[:-1][counts == 0], REST)
         return self._copy(pairs, offsets_of(np.maximum(counts, 1)), moved), pairs
 
+    def with_every_state(self) -> tuple["Equations", Offsets]:
+        """As `select` for all pairs, so that each state has one. It copies only if it must."""
+        pairs = np.arange(self.pair_count)
+        return (self, pairs) if np.diff(self.rows.first).all() else self.select(pairs)
+
     def regrouped(
         self, pairs: Offsets, owners: NDArray[Any], moved: Unsigned | None = None
     ) -> tuple["Equations", Offsets]:
@@ -169,7 +180,7 @@ class Equations:
         reward[np.abs(reward) <= slack] = 0.0
         probability = probability * np.repeat(weights, np.diff(first_outcome))
         each = np.arange(self.end + 1)
-        rows = _rows(each, first_outcome[first], target, probability, reward, gamma)
+        rows = Rows.read_only(each, first_outcome[first], target, probability, reward, gamma)
         return Equations(rows, 2 * slack, self.meter)
 
     def _copy(self, pairs: Offsets, first: Offsets, moved: Unsigned | None) -> "Equations":
@@ -181,14 +192,10 @@ class Equations:
         size = _copy_rows(self.rows, self.slack, pairs, *copy)
         self.meter.spend(2 * size + _CALL)
         target = target[:size] if moved is None else moved.take(target[:size])
-        rows = _rows(first, first_outcome, target, probability[:size], reward, self.rows.gamma)
+        rows = Rows.read_only(
+            first, first_outcome, target, probability[:size], reward, self.rows.gamma
+        )
         return Equations(rows, slack, self.meter)
-
-
-def _rows(*fields: Any) -> Rows:
-    """Read-only throughout, so that each kernel is compiled for one type."""
-    *arrays, gamma = fields
-    return Rows._make([*map(frozen, arrays), gamma])
 
 
 @inline

@@ -1,5 +1,6 @@
 """`evaluate`: the values of a given policy, with a proven bound."""
 
+import inspect
 import math
 from dataclasses import replace
 from typing import Any
@@ -9,28 +10,33 @@ import numpy as np
 from tdlab.base import checks
 from tdlab.base.arrays import Floats
 from tdlab.base.errors import Error
+from tdlab.base.progress_bar import with_progress_bar
 from tdlab.mdp.model import Model
 from tdlab.mdp.policy import Policy
+from tdlab.planning.average.answers import policy_average
 from tdlab.planning.chains import chain_values, unanswered
 from tdlab.planning.cycles import UndefinedError
 from tdlab.planning.equations import EPSILON, Equations
 from tdlab.planning.graphs import can_reach, trapped
-from tdlab.planning.horizon import TimedPolicy, checked_horizon, induct
+from tdlab.planning.horizon import TimedPolicy, induct
 from tdlab.planning.iteration import value_iteration
 from tdlab.planning.named import MOST_ITERATIONS
+from tdlab.planning.options import Objective, model_for
 from tdlab.planning.solution import Evaluation, Found, History, start_value
 from tdlab.planning.tolerance import DEFAULT_TOLERANCE, largest, wanted_bound
 from tdlab.planning.work import WorkMeter
-from tdlab.problems.loading import load_model
-from tdlab.problems.policies import as_policy
+from tdlab.problems.loading import ProblemLike
+from tdlab.problems.policies import PolicyLike, as_policy
 
 
+@with_progress_bar("Evaluating")
 def evaluate(
-    problem: Any,
-    policy: Any = None,
+    problem: ProblemLike,
+    policy: PolicyLike | None = None,
     *,
     gamma: float | None = None,
     horizon: int | None = None,
+    average: bool | None = None,
     tolerance: float = DEFAULT_TOLERANCE,
     sweeps: int | None = None,
     in_place: bool = False,
@@ -44,26 +50,41 @@ def evaluate(
     which may be `in_place`. `history` keeps the values after each sweep.
     Past `max_work` visits to outcomes, it raises `WorkLimitError`.
     """
-    model = load_model(problem, **options)
-    gamma = checks.discount(gamma, model.gamma)
+    model = model_for(problem, options, inspect.signature(evaluate).parameters)
+    if isinstance(policy, TimedPolicy):
+        if average:
+            raise Error(
+                "This policy changes with the time, so it has no long-run average. Evaluate one "
+                "step's policy, such as policy.at(0), or leave out average."
+            )
+        followed, horizon = policy, policy.horizon if horizon is None else horizon
+    else:
+        followed = _on(model, "uniform" if policy is None else policy)
+    objective, meter = Objective.of(model, gamma, horizon, average), WorkMeter(max_work)
     tolerance = checks.number("tolerance", tolerance, 0, above=True)
     sweeps = None if sweeps is None else checks.whole_number("sweeps", sweeps)
-    horizon = checked_horizon(horizon)
-    if isinstance(policy, TimedPolicy):
-        horizon = horizon or policy.horizon
-    else:
-        policy = _on(model, "uniform" if policy is None else policy)
-    if horizon and (sweeps or history):
+    iterative = checks.flag("history", history) or sweeps is not None
+    if checks.flag("in_place", in_place) and not iterative:
+        raise Error(
+            "in_place has no effect on exact values. Give sweeps or history=True too, for "
+            "iterative policy evaluation."
+        )
+    if objective.horizon and iterative:
         raise Error("A horizon is evaluated by backward induction: leave out sweeps and history.")
-    whole = Equations.of(model, gamma, WorkMeter(max_work))
-    if horizon is None:
-        found = _for_ever(model, whole, policy, tolerance)
+    if objective.average:
+        if iterative:
+            raise Error("Sweeps need a discount: give gamma, or leave out sweeps and history.")
+        found = policy_average(model, followed, tolerance, meter)
+        return found.result(Evaluation, model, objective, tolerance)
+    whole = Equations.of(model, objective.gamma, meter)
+    if objective.horizon is None:
+        found = _for_ever(model, whole, followed, tolerance)
     else:
-        found = _within(model, whole, policy, horizon)
-    if sweeps or history:
+        found = _within(model, whole, followed, objective.horizon)
+    if iterative:
         iterates = History(model) if history else None
-        found = _swept(whole.mixing(policy.weights), found, sweeps, in_place, tolerance, iterates)
-    return found.result(Evaluation, model, tolerance, gamma=gamma, horizon=horizon)
+        found = _swept(whole.mixing(followed.weights), found, sweeps, in_place, tolerance, iterates)
+    return found.result(Evaluation, model, objective, tolerance)
 
 
 def _on(model: Model, policy: Any) -> Policy:

@@ -47,7 +47,7 @@ def toward(equations: Equations, goals: NDArray[Any], allowed: Flags | None = No
     after = steps[equations.rows.target]
     nears = equations.per_pair(np.minimum, after) < steps[equations.owner]
     mean = equations.per_pair(np.add, equations.rows.probability * after)
-    return _lowest(equations, mean, nears if allowed is None else nears & allowed)
+    return lowest_pairs(equations, mean, nears if allowed is None else nears & allowed)
 
 
 def way_out(equations: Equations, stuck: Flags, allowed: Flags | None = None) -> Offsets:
@@ -55,7 +55,8 @@ def way_out(equations: Equations, stuck: Flags, allowed: Flags | None = None) ->
     return toward(equations, np.flatnonzero(np.append(~stuck, True)), allowed)
 
 
-def _lowest(equations: Equations, score: Floats, among: Flags) -> Offsets:
+def lowest_pairs(equations: Equations, score: Floats, among: Flags) -> Offsets:
+    """In each state the flagged pair with the lowest score, or -1 where none is flagged."""
     pairs = np.flatnonzero(among)
     lowest = np.full(equations.end, np.inf)
     np.minimum.at(lowest, equations.owner[pairs], score[pairs])

@@ -19,13 +19,8 @@ from tdlab.planning.tolerance import check_finite, largest
 from tdlab.planning.work import WorkMeter
 
 MOST_SCHEDULE_BYTES = 2**30
-_LONGEST_HORIZON = 10**9
 _SETTLED = 1e-12  # stop once all the remaining steps can add only this share of the values
 _LONGEST_STRIDE = 4_096
-
-
-def checked_horizon(horizon: object) -> int | None:
-    return None if horizon is None else whole_number("horizon", horizon, 1, _LONGEST_HORIZON)
 
 
 def induct(equations: Equations, values: Floats, steps: int) -> tuple[float, int]:

@@ -6,18 +6,20 @@ import warnings
 import numpy as np
 
 from tdlab.base.arrays import Flags, Floats
+from tdlab.base.stored import stored
 from tdlab.mdp.model import Model
 from tdlab.planning.tolerance import largest, wanted_bound
 
 
+@stored("ConvergenceWarning")
 class ConvergenceWarning(RuntimeWarning):
     """The tolerance could not be proven, though no limit was set."""
 
 
 def accuracy(
-    model: Model, values: Floats, bound: float, tolerance: float, stopped_at: int | None
+    model: Model, values: Floats, bound: float, tolerance: float, stopped_at: int | None, what: str
 ) -> tuple[bool, list[str]]:
-    """Whether the values have converged, and what to say about it."""
+    """Whether the values have converged, and what to say about it. `what` is their name."""
     size = largest(values)
     if bound <= tolerance and (
         bound <= wanted_bound(tolerance, size) or bound <= tolerance * largest(model.reward)
@@ -27,12 +29,12 @@ def accuracy(
         return True, [f"Floating point allows only a relative tolerance: the bound is {bound:.2g}."]
     error = f"may be wrong by {bound:.2g}" if bound < math.inf else "have no proven bound"
     if stopped_at is not None:
-        return False, [f"Not converged: after {stopped_at:,} iterations the values {error}."]
+        return False, [f"Not converged: after {stopped_at:,} iterations the {what} {error}."]
     note = (
-        f"Not converged: the values {error}. Rounding swamps the proof when episodes can last "
-        "astronomically long; a smaller gamma or a horizon avoids that."
+        f"Not converged: the {what} {error}. Some states take so many steps to leave that "
+        "rounding errors spoil the proof. A smaller gamma or a horizon avoids that."
     )
-    warnings.warn(note, ConvergenceWarning, stacklevel=4)  # at the caller of `solve`
+    warnings.warn(note, ConvergenceWarning, stacklevel=5)  # at the caller of `solve`
     return False, [note]
 
 
@@ -46,7 +48,8 @@ def about_states(model: Model, values: Floats, endless: Flags | None) -> list[st
                 notes.append(
                     f"The {'cost' if model.costs else 'value'} is {name} at "
                     f"{_some(model, shown == value)}: the episode may never end, and the "
-                    f"{'losses' if model.sign * value < 0 else 'gains'} go on."
+                    f"{'losses' if model.sign * value < 0 else 'gains'} go on. For the long-run "
+                    "average per step, use --average (average=True in Python)."
                 )
         if np.isnan(shown).any():
             notes.append(
@@ -55,6 +58,38 @@ def about_states(model: Model, values: Floats, endless: Flags | None) -> list[st
             )
     if endless is not None and (endless & finite).any():
         notes.append(f"The policy may never end the episode from {_some(model, endless & finite)}.")
+    return notes
+
+
+def about_average(
+    model: Model, gain: Floats, bound: float, bias: Floats, bias_bound: float, tolerance: float
+) -> list[str]:
+    """Sentences on what the average counts, on gains that differ, and on a doubtful bias."""
+    notes, gain, worth = [], gain[:-1], "cost" if model.costs else "reward"
+    if model.continuing.terminated.any():
+        notes.append(
+            "The average runs across episodes: each ending leads straight to a start state, with "
+            "no step in between."
+        )
+    if model.time_limit is not None:
+        notes.append(f"The time limit of {model.time_limit:,} steps plays no part in the average.")
+    if np.nanmax(gain) - np.nanmin(gain) > 2 * bound:
+        low, high = sorted(model.sign * np.array([np.nanmin(gain), np.nanmax(gain)]) + 0.0)
+        notes.append(
+            f"The average {worth} depends on where you start: it ranges from {low:.7g} to "
+            f"{high:.7g}."
+        )
+    if np.isnan(gain).any():
+        notes.append(
+            f"There is no gain or bias (NaN) at {_some(model, np.isnan(gain))}, which the policy "
+            "never reaches: from there it lacks an action."
+        )
+    if bias_bound > tolerance * max(1.0, largest(bias)):
+        error = f"may be wrong by {bias_bound:.2g}" if bias_bound < math.inf else "is not proven"
+        notes.append(
+            f"The bias {error}, since some states take very many steps to leave. The error bound "
+            "of the gain still holds."
+        )
     return notes
 
 

@@ -15,12 +15,18 @@ class Pace:
         self.done = 0
         self.error = math.inf
 
+    def forget(self) -> None:
+        """Do not compare the next error with the last, since the problem has changed."""
+        self.error = math.inf
+
     def promises(self, error: float, goal: float, steps: int) -> bool:
         before, self.error = self.error, error
         self.done += steps
         if not math.isfinite(error):
             return False
-        if error <= goal or self.done <= self.patience / 8:  # early rates say little
+        if (
+            error <= goal or before == math.inf or self.done <= self.patience / 8
+        ):  # early rates say little
             return True
         if not (error < before and goal > 0):
             return False

@@ -31,9 +31,8 @@ class Reduction:
     @classmethod
     def of(cls, model: Model, whole: Equations, *, endless: bool) -> "Reduction":
         """`endless` says that there is neither a discount nor a horizon."""
-        reduced, origin = whole, np.arange(whole.pair_count)
         home = np.arange(whole.end + 1, dtype=np.uint32)
-        free, doomed = np.zeros(len(origin), bool), np.zeros(whole.end, bool)
+        free, doomed = np.zeros(whole.pair_count, bool), np.zeros(whole.end, bool)
         if endless:
             free, label = end_components(whole, whole.rows.reward == 0)
             home[:-1] = np.unique(label, return_index=True)[1][label]
@@ -43,8 +42,8 @@ class Reduction:
             owners = np.append(home[whole.owner[pairs]], resting)
             pairs = np.append(pairs, np.full(len(resting), REST))
             reduced, origin = whole.regrouped(pairs, owners, home)
-        elif not model.pairs.counts.all():
-            reduced, origin = whole.select(origin)
+        else:
+            reduced, origin = whole.with_every_state()
         if endless:
             refuse_unless_cycles_lose(model, reduced)
             if trapped(reduced).any():

@@ -11,10 +11,9 @@ from tdlab.planning.backups import advantages
 from tdlab.planning.bounds import discounted_bound, excess, solved_bound
 from tdlab.planning.equations import EPSILON, Equations
 from tdlab.planning.graphs import proper
-from tdlab.planning.tolerance import aim, largest, wanted_bound
+from tdlab.planning.tolerance import aim, first_aim, largest, wanted_bound
 
 _ROUNDS = 3
-_CHEAP = 100_000  # outcomes; below this, five more digits cost next to nothing
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,9 +60,8 @@ def _first_goal(equations: Equations, tolerance: float) -> tuple[float, float]:
 
     From a low start, a state prefers the neighbours that have been updated: those nearer the goal.
     """
-    rows, gamma, immediate = equations.rows, equations.rows.gamma, equations.best_reward
-    scale = min(1.0, largest(immediate) or largest(rows.reward))
-    residual = tolerance * scale * (1 - gamma or 1e-4) / 2
+    gamma, immediate = equations.rows.gamma, equations.best_reward
+    residual = first_aim(equations, tolerance) * (1 - gamma or 1e-4) / 2
     steps = min(1 / (1 - gamma) if gamma < 1 else math.inf, equations.end)
     start = min(float(immediate.min()), 0.0) * steps
-    return residual * (1e-5 if len(rows.target) < _CHEAP else 1), start
+    return residual, start

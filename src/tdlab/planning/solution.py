@@ -3,25 +3,34 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 import numpy as np
 
 from tdlab.base.arrays import Flags, Floats, frozen
 from tdlab.base.errors import Error
+from tdlab.base.stored import stored
 from tdlab.mdp.estimates import Estimates
 from tdlab.mdp.model import Model
 from tdlab.mdp.pairs import Pairs
 from tdlab.mdp.policy import Policy
+from tdlab.planning.average.optimum import gain_changes
+from tdlab.planning.average.process import Process
 from tdlab.planning.backups import action_values
-from tdlab.planning.equations import Equations
-from tdlab.planning.notes import about_states, accuracy
+from tdlab.planning.equations import REST, Equations
+from tdlab.planning.notes import about_average, about_states, accuracy
+from tdlab.planning.options import Objective
 from tdlab.planning.ties import collecting, tied
+from tdlab.planning.tolerance import DEFAULT_TOLERANCE
 from tdlab.planning.work import WorkMeter
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 MOST_HISTORY_BYTES = 2**30
 
 
+@stored("Iterate")
 class Iterate(NamedTuple):
     """The values after one iteration, and the policy that it used."""
 
@@ -56,6 +65,7 @@ def start_value(model: Model, values: Floats) -> float:
         return float((model.start[starts] * values[starts]).sum())
 
 
+@stored("Evaluation")
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Evaluation(Estimates):
     """A policy and its values, each within `error_bound`. Under a horizon, at the first step."""
@@ -71,6 +81,12 @@ class Evaluation(Estimates):
     notes: tuple[str, ...]
     history: tuple[Iterate, ...]
     _later: Floats  # the solver's values one step on
+    gain: Floats | None = None
+    bias_error_bound: float | None = None
+
+    @property
+    def average(self) -> bool:
+        return self.gain is not None
 
     @property
     def pairs(self) -> Pairs:
@@ -82,37 +98,68 @@ class Evaluation(Estimates):
 
     @cached_property
     def start_value(self) -> float:
-        """The expected return of an episode."""
-        return start_value(self.model, self.values)
+        """The expected return of an episode, or the gain from the start."""
+        return start_value(self.model, self.values if self.gain is None else self.gain)
 
     @cached_property
     def pair_q(self) -> Floats:
         """The value of each state-action pair, in the order of `pairs`."""
-        return frozen(self.sign * action_values(self._equations(), self._later) + 0.0)
+        if self.gain is None:
+            return frozen(self.sign * action_values(self._equations(), self._later) + 0.0)
+        return frozen(self.sign * self._relative_q(self.sign * self.gain) + 0.0)
+
+    def _relative_q(self, gain: Floats) -> Floats:
+        """r - g + P h. An action that changes the gain changes this total without limit."""
+        whole = Equations.of(self.model.continuing, 1.0, WorkMeter())
+        equations, origin = whole.with_every_state()
+        process = Process.of(self.model, equations).equations
+        restart = np.append(gain, start_value(self.model, gain))[: process.end]
+        change = gain_changes(process, restart, self.error_bound)[: len(origin)][origin != REST]
+        q = action_values(whole, self._later) - gain[self.pairs.state]
+        return np.where(change == 0, q, np.copysign(np.inf, change))
+
+    def table(self) -> "pd.DataFrame":
+        """A row for each state: its label, the policy's action, its value, and any gain."""
+        table = super().table()
+        if self.gain is not None:
+            table.insert(table.shape[1] - 1, "gain", self.gain, allow_duplicates=True)
+        return table
+
+    @property
+    def objective(self) -> str:
+        """The objective in words."""
+        if self.average:
+            return "long-run average"
+        horizon = f", horizon {self.horizon:,} (the first step is shown)" if self.horizon else ""
+        return f"gamma {self.gamma:.15g}{horizon}"
 
     def _equations(self) -> Equations:
         return Equations.of(self.model, self.gamma, WorkMeter())
 
     def __repr__(self) -> str:
-        horizon = f", horizon {self.horizon:,}" if self.horizon else ""
+        worth = "cost" if self.model.costs else "reward" if self.average else "value"
+        start = f"{worth} per step" if self.average else f"start {worth}"
         return (
-            f"<{type(self).__name__} of {self.model.name} at gamma {self.gamma:.15g}{horizon}: "
-            f"start {'cost' if self.model.costs else 'value'} {self.start_value:.7g} "
+            f"<{type(self).__name__} of {self.model.name}{',' if self.average else ' at'} "
+            f"{self.objective}: {start} {self.start_value:.7g} "
             f"± {self.error_bound:.1g}{'' if self.converged else ', not converged'}>"
         ) + "".join(f"\n{note}" for note in self.notes)
 
 
+@stored("Solution")
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Solution(Evaluation):
     """The optimal values, and a policy that earns them."""
 
-    _cycling: Flags  # the states where a policy can go on for ever at γ = 1, and pay nothing
+    # The states where a policy can go on for ever at γ = 1, and pay nothing.
+    _cycling: Flags | None = None
 
     @cached_property
     def optimal(self) -> Flags:
         """For each pair, whether some optimal policy takes it. Actions within the bound tie."""
-        best = tied(self.pairs, self.sign * self.pair_q, self.error_bound)
-        if self._cycling.any():
+        width = self.error_bound + min(self.bias_error_bound or 0.0, DEFAULT_TOLERANCE)
+        best = tied(self.pairs, self.sign * self.pair_q, width)
+        if self._cycling is not None and self._cycling.any():
             values = self._later[:-1]
             resting = self._cycling & (values <= self.error_bound) | (values == -np.inf)
             best = collecting(self._equations(), best, resting)
@@ -141,19 +188,40 @@ class Found:
     stopped_at: int | None = None  # the user's limit on iterations, if it was reached
     notes: Sequence[str] = ()
     history: Sequence[Iterate] | None = None
+    gain: Floats | None = None  # for the average: `bound` is then its bound, and `values` the bias
+    bias_bound: float = 0.0
 
-    def result(self, kind: type[_Result], model: Model, tolerance: float, **fields: Any) -> _Result:
+    def result(
+        self,
+        kind: type[_Result],
+        model: Model,
+        objective: Objective,
+        tolerance: float,
+        **fields: Any,
+    ) -> _Result:
         """The result in the user's units, judged by the tolerance."""
-        values = self.values
-        converged, on_accuracy = accuracy(model, values, self.bound, tolerance, self.stopped_at)
+        if self.gain is None:
+            judged, what = self.values, "values"
+            remarks = about_states(model, self.values, self.endless)
+        else:
+            judged, what = self.gain, "gains"
+            remarks = about_average(
+                model, judged, self.bound, self.values, self.bias_bound, tolerance
+            )
+            fields |= {"gain": _in_user_units(model, judged), "bias_error_bound": self.bias_bound}
+        converged, on_accuracy = accuracy(
+            model, judged, self.bound, tolerance, self.stopped_at, what
+        )
         return kind(
             model=model,
-            values=_in_user_units(model, values),
+            gamma=objective.gamma,
+            horizon=objective.horizon,
+            values=_in_user_units(model, self.values),
             policy=self.policy,
             error_bound=self.bound,
             converged=converged,
             iterations=self.iterations,
-            notes=(*self.notes, *on_accuracy, *about_states(model, values, self.endless)),
+            notes=(*self.notes, *on_accuracy, *remarks),
             history=tuple(self.history or ()),
             _later=self.later,
             **fields,

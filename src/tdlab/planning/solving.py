@@ -1,5 +1,6 @@
 """`solve`: the optimal values of a model, with a proven bound."""
 
+import inspect
 from dataclasses import replace
 from typing import Any
 
@@ -7,31 +8,36 @@ import numpy as np
 
 from tdlab.base import checks
 from tdlab.base.errors import Error
+from tdlab.base.progress_bar import with_progress_bar
 from tdlab.mdp.model import Model
 from tdlab.mdp.policy import Policy
+from tdlab.planning.average.answers import optimal_average
 from tdlab.planning.backups import greedy
 from tdlab.planning.equations import Equations
-from tdlab.planning.horizon import TimedPolicy, checked_horizon, induct
+from tdlab.planning.horizon import TimedPolicy, induct
 from tdlab.planning.named import METHODS, NamedMethod
 from tdlab.planning.optimum import optimum
+from tdlab.planning.options import Objective, model_for
 from tdlab.planning.reduction import Reduction
 from tdlab.planning.solution import Found, History, Solution
 from tdlab.planning.ties import prefer_ending
 from tdlab.planning.tolerance import DEFAULT_TOLERANCE
 from tdlab.planning.work import WorkMeter
-from tdlab.problems.loading import load_model
-from tdlab.problems.policies import as_policy
+from tdlab.problems.loading import ProblemLike
+from tdlab.problems.policies import PolicyLike, as_policy
 
 
+@with_progress_bar("Solving")
 def solve(
-    problem: Any,
+    problem: ProblemLike,
     *,
     gamma: float | None = None,
     horizon: int | None = None,
+    average: bool | None = None,
     tolerance: float = DEFAULT_TOLERANCE,
     method: str | None = None,
     sweeps: int | None = None,
-    policy: Any = None,
+    policy: PolicyLike | None = None,
     in_place: bool = False,
     max_iterations: int | None = None,
     history: bool = False,
@@ -45,35 +51,48 @@ def solve(
     `in_place`, `max_iterations`, and `history` to keep the iterates.
     Past `max_work` visits to outcomes, it raises `WorkLimitError`.
     """
-    model = load_model(problem, **options)
-    gamma = checks.discount(gamma, model.gamma)
+    model = model_for(problem, options, inspect.signature(solve).parameters)
+    objective, meter = Objective.of(model, gamma, horizon, average), WorkMeter(max_work)
     tolerance = checks.number("tolerance", tolerance, 0, above=True)
     named = _named_method(model, method, sweeps, policy, in_place, max_iterations, history)
-    horizon = checked_horizon(horizon)
-    if horizon and named:
+    if objective.average:
+        if named:
+            raise Error(
+                "The book's methods need a discount: give gamma, or leave out their options."
+            )
+        return optimal_average(model, tolerance, meter).result(
+            Solution, model, objective, tolerance
+        )
+    if objective.horizon and named:
         raise Error("A horizon is solved by backward induction: leave out method and its options.")
-    whole = Equations.of(model, gamma, WorkMeter(max_work))
-    reduction = Reduction.of(model, whole, endless=gamma == 1 and horizon is None)
-    if horizon is None:
+    whole = Equations.of(model, objective.gamma, meter)
+    reduction = Reduction.of(model, whole, endless=objective.gamma == 1 and not objective.horizon)
+    if objective.horizon is None:
         found = _for_ever(model, reduction, tolerance, named)
     else:
-        found = _within(model, reduction, horizon)
-    return found.result(
-        Solution, model, tolerance, gamma=gamma, horizon=horizon, _cycling=reduction.cycling
-    )
+        found = _within(model, reduction, objective.horizon)
+    return found.result(Solution, model, objective, tolerance, _cycling=reduction.cycling)
 
 
 def _named_method(
     model: Model, name: Any, sweeps: Any, first: Any, in_place: bool, limit: Any, history: bool
 ) -> NamedMethod | None:
+    in_place, history = checks.flag("in_place", in_place), checks.flag("history", history)
     if name is None:
         if sweeps is None and first is None and limit is None and not (in_place or history):
             return None
         name = "value-iteration" if sweeps is None and first is None else "policy-iteration"
-    if name == "value-iteration" and sweeps is None and first is not None:
-        raise Error("Value iteration has no first policy. Use method='policy-iteration'.")
+    if checks.one_of("method", name, METHODS) == "value-iteration":
+        for option, given in ("first policy", first), ("evaluation sweeps", sweeps):
+            if given is not None:
+                raise Error(f"Value iteration has no {option}. Use method='policy-iteration'.")
+    elif in_place and sweeps is None:
+        raise Error(
+            "in_place has no effect on policy iteration, which evaluates each policy exactly. "
+            "Give sweeps too, or use method='value-iteration'."
+        )
     return NamedMethod(
-        checks.one_of("method", name, METHODS),
+        name,
         None if sweeps is None else checks.whole_number("sweeps", sweeps),
         in_place,
         None if first is None else as_policy(first, model.pairs, model.looks_like),

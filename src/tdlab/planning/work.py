@@ -4,8 +4,10 @@ import math
 
 from tdlab.base.checks import whole_number
 from tdlab.base.errors import Error
+from tdlab.base.stored import stored
 
 
+@stored("WorkLimitError")
 class WorkLimitError(Error):
     """An exact answer would take more work than the caller allowed."""
 

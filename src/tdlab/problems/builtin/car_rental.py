@@ -1,6 +1,5 @@
 """Jack's car rental, the book's Example 4.2."""
 
-import math
 from itertools import product
 
 import numpy as np
@@ -8,6 +7,7 @@ import numpy as np
 from tdlab.base import checks
 from tdlab.base.arrays import Floats
 from tdlab.mdp.model import Model
+from tdlab.problems.builtin.poisson import poisson_chances
 
 RENT, MOVING_COST = 10, 2
 REQUESTS, RETURNS = (3, 4), (3, 2)  # Poisson means at the two sites
@@ -42,13 +42,7 @@ def _site(cars: int, requests: float, returns: float) -> tuple[Floats, Floats]:
     """By cars in the morning: the chances of each number at night, and the mean rented."""
     after_renting, after_returns = np.zeros((2, cars + 1, cars + 1))
     for here in range(cars + 1):
-        after_renting[here, : here + 1] = _poisson(requests, here)[::-1]
-        after_returns[here, here:] = _poisson(returns, cars - here)
+        after_renting[here, : here + 1] = poisson_chances(requests, here)[::-1]
+        after_returns[here, here:] = poisson_chances(returns, cars - here)
     counts = np.arange(cars + 1.0)
     return after_renting @ after_returns, counts - after_renting @ counts
-
-
-def _poisson(mean: float, most: int) -> list[float]:
-    """The chances of 0 to `most`, where the last takes in the whole tail."""
-    chances = [math.exp(-mean) * mean**n / math.factorial(n) for n in range(most + 40)]
-    return [*chances[:most], math.fsum(chances[most:])]

@@ -14,8 +14,10 @@ from tdlab.base.arrays import frozen
 from tdlab.base.errors import Error
 from tdlab.mdp.geometry import CellKind, Grid
 from tdlab.mdp.model import Model
+from tdlab.problems.builtin.access_control import access_control
 from tdlab.problems.builtin.blackjack import blackjack
 from tdlab.problems.builtin.car_rental import car_rental
+from tdlab.problems.builtin.lost_sales import lost_sales
 from tdlab.problems.grids import gridworld
 
 _CORNERS = """
@@ -103,6 +105,8 @@ BUILTINS = {
     ),
     "cliff": Builtin("Cliff walking (Example 6.6)", partial(_shortest_path, _CLIFF)),
     "dyna-maze": Builtin("The Dyna maze (Example 8.1)", partial(gridworld, _MAZE, gamma=0.95)),
+    "access-control": Builtin("The access-control queue (Example 10.2)", access_control),
+    "lost-sales": Builtin("Inventory with a lead time and lost sales (Zipkin)", lost_sales),
 }
 
 

@@ -1,0 +1,192 @@
+"""Two solvers of a chain's Poisson equation, g + h = r + P h, whose answers still need a proof.
+
+Each picks a root in every recurrent class, and bounds the expected time to reach a root. That
+time is how much an error in one step can add up to in the bias.
+"""
+
+import math
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from tdlab.base.arrays import Floats, Indices, Offsets
+from tdlab.jit.compilation import kernel
+from tdlab.planning.average.components import Components
+from tdlab.planning.average.process import Process
+from tdlab.planning.average.relative import RelativeValues, TooSlowError
+from tdlab.planning.backups import action_values, advantages
+from tdlab.planning.equations import EPSILON, Equations, Rows, span
+from tdlab.planning.linear.elimination import Elimination
+from tdlab.planning.linear.systems import linear_solver
+
+_SHORT_WALK = 20_000  # visits to outcomes; enough to find a common state if the chain mixes quickly
+_WALK_PASSES = 30  # a long walk visits this many times as many outcomes as its class has
+_LONG_WAIT = 1e8  # steps; a root that takes longer to reach costs half the digits
+
+
+class ProvenGain(NamedTuple):
+    gain: Floats
+    class_error: float  # the most by which the gain of a recurrent class is wrong
+    mixing_error: float  # what weighing the classes can add to that in a transient state
+
+    @property
+    def bound(self) -> float:
+        return self.class_error + self.mixing_error
+
+
+class PoissonSolver(Protocol):
+    longest_wait: float  # a proven bound on the expected steps from any state to a root
+
+    def __call__(self, reward: Floats, goal: float, guess: Floats | None) -> tuple[Floats, Floats]:
+        """The gain and a solution h, with a residual of at most `goal` if rounding permits."""
+
+    def proven_gain(self, chain: Process, gain: Floats, residual: Floats) -> ProvenGain:
+        """The gain for the chain's rewards, given an estimate and each state's residual."""
+
+
+class BySweeps:
+    """For a chain with one recurrent class that mixes quickly; else it raises TooSlowError."""
+
+    def __init__(self, chain: Process) -> None:
+        self.chain, equations = chain, chain.equations
+        root = _most_visited(equations, np.zeros(1, np.int32), np.array([_SHORT_WALK]))
+        # With a reward of 1 at the root alone, the bias falls by the gain for each step to wait.
+        at_root, visits = np.zeros(equations.end), RelativeValues(np.zeros(equations.end + 1))
+        at_root[root] = 1.0
+        visits.evaluate(
+            Process(chain.paying(at_root).equations, np.ones(equations.end)), 0.03 / equations.end
+        )
+        self.longest_wait = _proven_wait(equations, root, visits.values[root] - visits.values)
+        if self.longest_wait == math.inf:
+            raise TooSlowError
+
+    def __call__(self, reward: Floats, goal: float, guess: Floats | None) -> tuple[Floats, Floats]:
+        found = RelativeValues(np.zeros(len(reward) + 1) if guess is None else guess.copy())
+        found.evaluate(self.chain.paying(reward), goal)
+        return np.full(len(reward), found.gain), found.values
+
+    def proven_gain(self, chain: Process, gain: Floats, residual: Floats) -> ProvenGain:
+        return ProvenGain(gain, chain.moves_per_step * float(residual.max()), 0.0)
+
+
+class ByLinearSolves:
+    """For any chain. Cut at the roots, it becomes an episodic chain, which has linear solvers.
+
+    A class's gain is the reward of one lap from its root back to it, over the lap's duration.
+    """
+
+    def __init__(self, chain: Process) -> None:
+        self.chain, self.classes = chain, Components.of(chain.equations)
+        self._transient = ~self.classes.inside
+        self._cut_near(self.classes.firsts)
+        if not (longest := self._wait.max()) <= _LONG_WAIT:  # the walk may have been in a trap
+            first_try, states = (self._roots, self._laps, self._wait), self.classes.states
+            wait = np.nan_to_num(self._wait, nan=np.inf)
+            self._cut_near(_best_in_each(self.classes, wait[states]))
+            if longest <= np.nan_to_num(self._wait.max(), nan=np.inf):
+                self._roots, self._laps, self._wait = first_try
+        self._lap_time = self._laps(chain.duration * self.classes.inside)[self._roots]
+        if self._transient.any():
+            moved = np.arange(chain.equations.end + 1, dtype=np.uint32)
+            moved[self.classes.states] = chain.equations.end
+            entering, _ = chain.equations.select(np.flatnonzero(self._transient), moved=moved)
+            self._entries = linear_solver(entering)
+        wait = self._extended(self._wait, np.ones(len(self._wait)))
+        self.longest_wait = _proven_wait(chain.equations, self._roots, np.append(wait, 0.0))
+
+    def __call__(self, reward: Floats, goal: float, guess: Floats | None) -> tuple[Floats, Floats]:
+        inside, duration = self.classes.inside, self.chain.duration
+        within = self._laps(np.where(inside, reward, 0.0))[self._roots] / self._lap_time
+        gain = np.full(len(reward), within[0])
+        if len(within) > 1:
+            gain[self.classes.states] = within[self.classes.number]
+            gain = self._extended(gain, np.zeros_like(gain))
+        surplus = reward - gain * duration
+        bias = self._laps(np.where(inside, surplus, 0.0))
+        bias[self._roots] = 0.0
+        return gain, np.append(self._extended(bias, surplus), 0.0)
+
+    def proven_gain(self, chain: Process, gain: Floats, residual: Floats) -> ProvenGain:
+        within, inside = gain[self._roots], self.classes.inside
+        bound = chain.moves_per_step * float(np.nan_to_num(residual[inside], nan=np.inf).max())
+        if isinstance(self._laps, Elimination) and self._wait.max() > _LONG_WAIT:
+            # Residuals drown in a huge bias, but this solver's accuracy is known beforehand.
+            reward, share = (
+                np.where(inside, chain.equations.rows.reward, 0.0),
+                self._laps.relative_error,
+            )
+            sizes = share * np.abs(reward) + inside * chain.equations.slack
+            known = 3 * float((self._laps(sizes)[self._roots] / self._lap_time).max())
+            if known < bound and share < 0.01 and self._wait.max() < 1e290:
+                within, bound = self._laps(reward)[self._roots] / self._lap_time, known
+        gain, mixing_error = self.classes.best_gains(within)
+        return ProvenGain(gain, bound, mixing_error)
+
+    def _cut_near(self, starts: Indices) -> None:
+        """Put each root where a walk from the class's start spends most time, so laps are short."""
+        classes, equations = self.classes, self.chain.equations
+        outcomes = np.bincount(
+            classes.number, np.diff(equations.rows.first_outcome)[classes.states]
+        )
+        self._roots = _most_visited(equations, starts, _WALK_PASSES * outcomes.astype(np.int64))
+        moved = np.arange(equations.end + 1, dtype=np.uint32)
+        moved[self._roots] = equations.end
+        self._laps = linear_solver(
+            equations.select(classes.states.astype(np.int64), moved=moved)[0]
+        )
+        self._wait = self._laps(classes.inside.astype(float))
+        self._wait[self._roots] = 0.0
+
+    def _extended(self, recurrent: Floats, reward: Floats) -> Floats:
+        """Values for all states: transient ones earn `reward` until they reach a recurrent one."""
+        if not self._transient.any():
+            return recurrent
+        known = np.where(self._transient, 0.0, recurrent)
+        paying = self.chain.paying(reward.copy()).equations
+        on_entry = np.where(self._transient, action_values(paying, np.append(known, 0.0)), 0.0)
+        return np.where(self._transient, self._entries(on_entry), recurrent)
+
+
+def _best_in_each(classes: Components, score: Floats) -> Indices:
+    """The state with the highest score in each class, given a score for each of their states."""
+    order = np.lexsort((-score, classes.number))
+    return classes.states[order[np.unique(classes.number[order], return_index=True)[1]]]
+
+
+def _proven_wait(chain: Equations, roots: Indices, guess: Floats) -> float:
+    """A bound on the expected steps to a root, from values that are 0 there.
+
+    If each step elsewhere lowers them by at least d on average, the wait is at most their top / d.
+    """
+    nothing = np.zeros(chain.end)
+    change, _ = advantages(chain.paying(nothing, nothing), guess)
+    highest = change.rows.reward + change.slack
+    highest[roots] = -np.inf
+    fall = -float(highest.max())
+    return float(guess[:-1].max()) / fall * (1 + 4 * EPSILON) + 1 if fall > 0 else math.inf
+
+
+def _most_visited(chain: Equations, starts: Indices, lengths: Offsets) -> Indices:
+    """For each start, the state that a random walk from it visits most."""
+    chain.meter.spend(float(lengths.sum()))
+    found = starts.copy()
+    _walk(chain.rows, lengths, np.zeros(chain.end, np.int64), found)
+    return found
+
+
+@kernel
+def _walk(rows: Rows, lengths: Offsets, visits: Offsets, found: Indices) -> None:
+    random = 1  # Park and Miller's generator, so that every run takes the same walk
+    for walk in range(len(found)):
+        state, left = np.int64(found[walk]), lengths[walk]
+        while left > 0:
+            random = random * 48_271 % 2_147_483_647
+            chance, here = random / 2_147_483_647, state
+            for outcome in span(rows.first_outcome, here):
+                state, left = np.int64(rows.target[outcome]), left - 1
+                chance -= rows.probability[outcome]
+                if chance < 0:
+                    break
+            visits[state] += 1
+            if visits[state] > visits[found[walk]]:
+                found[walk] = state
