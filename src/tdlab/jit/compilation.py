@@ -150,11 +150,12 @@ def _toolchain() -> tuple[Any, ...]:
 def _load(key: str) -> Any:
     from numba.core.compiler import CompileResult
     from numba.core.registry import cpu_target
+    from numba.core.runtime import rtsys
 
     if (content := cache.read(key)) is None:
         return None
     context = cpu_target.target_context
-    context.refresh()
+    rtsys.initialize(context)  # all that loading needs of `context.refresh`, which takes 0.3 s
     with suppress(ImportError, AttributeError):  # it names a class that has since been moved
         return CompileResult._rebuild(context, *pickle.loads(content))  # type: ignore[no-untyped-call]
     return None

@@ -45,6 +45,9 @@ def _compiled(text: str, flags: int, alone: bool) -> list[tuple[ast.Module, list
     with warnings.catch_warnings(action="ignore"):
         try:
             whole = ast.parse(text)
+            lambdas = (node for node in ast.walk(whole) if isinstance(node, ast.Lambda))
+            for number, node in enumerate(lambdas, 1):  # tells apart those on one line
+                ast.increment_lineno(node, number * (text.count("\n") + 2) - node.lineno)
             trees = [ast.Module([each], []) for each in whole.body] if alone else [whole]
             return [(it, list(nested(compile(it, "", "exec", flags, True)))) for it in trees]
         except (SyntaxError, ValueError):
@@ -52,27 +55,12 @@ def _compiled(text: str, flags: int, alone: bool) -> list[tuple[ast.Module, list
 
 
 def _definition(tree: ast.Module, code: CodeType) -> _Definition | None:
-    """The node that was compiled to `code`. One line may hold several lambdas."""
-
-    def first_line(node: _Definition) -> int:
-        return min(each.lineno for each in [node, *getattr(node, "decorator_list", ())])
-
-    def overlap(node: Any) -> tuple[int, int]:
-        body = node.body[-1] if isinstance(node.body, list) else node.body
-        start, end = (body.lineno, body.col_offset), (body.end_lineno, body.end_col_offset)
-        places = [place for place in code.co_positions() if None not in place]
-        inside = sum(start <= place[::2] and place[1::2] <= end for place in places)
-        return inside, node.col_offset
-
-    nodes = [
-        node
-        for node in ast.walk(tree)
-        if isinstance(node, _Definition)
-        and (getattr(node, "name", "<lambda>"), first_line(node))
-        == (code.co_name, code.co_firstlineno)
-    ]
-    best = max(nodes, key=overlap, default=None)
-    return best if len(nodes) == 1 or (best and overlap(best)[0]) else None
+    for node in ast.walk(tree):
+        if isinstance(node, _Definition):
+            first = min(each.lineno for each in [node, *getattr(node, "decorator_list", ())])
+            if (getattr(node, "name", "<lambda>"), first) == (code.co_name, code.co_firstlineno):
+                return node
+    return None
 
 
 def _parameters(arguments: ast.arguments) -> list[Any]:
