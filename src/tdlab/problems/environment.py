@@ -1,27 +1,61 @@
-"""A problem without a model, which runs through its own `step`."""
+"""A problem without a model, which runs through its own `step`.
 
-import pickle
+Gymnasium is slow to import, so this file imports it only inside methods.
+"""
+
+import weakref
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 from tdlab.base.errors import Error
-from tdlab.mdp.model import DEFAULT_GAMMA
+from tdlab.base.stored import stored
+from tdlab.mdp.settings import DEFAULT_GAMMA
 
 if TYPE_CHECKING:
     from gymnasium import Env, Space
 
     from tdlab.problems.gymnasium.masks import MaskReader
 
+HAS_OWN_TABLE = "its own step may not follow its table"
 
+
+class Closer:
+    """Closes an environment once: when asked, when no problem holds it any more, or at exit."""
+
+    def __init__(self, env: "Env[Any, Any]") -> None:
+        self.close = weakref.finalize(self, env.close)
+
+
+@stored("Environment")
 @dataclass(frozen=True, eq=False, repr=False)
 class Environment:
-    """A Gymnasium environment whose dynamics tdlab cannot know."""
+    """A Gymnasium environment of which tdlab has no model, as `load` returns it.
+
+    It is a context manager that calls `close`.
+
+    Attributes
+    ----------
+    name : str
+        Its id, or the name of its class.
+    env : gymnasium.Env
+        The environment, which truncates episodes at the time limit by itself.
+    reason : str
+        Why there is no model, such as "it has no transition table".
+    time_limit : int or None
+        The shortest limit among its wrappers.
+    gamma : float
+        The discount that is used when none is given.
+    """
 
     name: str
-    env: "Env[Any, Any]"  # it truncates at the time limit by itself
-    reason: str  # why there is no model, such as "it has no transition table"
+    env: "Env[Any, Any]"
+    reason: str
     time_limit: int | None = None
     gamma: float = DEFAULT_GAMMA
+    closer: Closer | None = None  # None if the environment is the user's own
+    disposable: bool = False  # a copy for a single run, which nothing will be resumed on
 
     @property
     def observation_space(self) -> "Space[Any]":
@@ -37,16 +71,83 @@ class Environment:
         return MaskReader(self.env)
 
     def fresh(self) -> "Environment":
-        """The same problem around an independent copy of `env`, for a run of its own."""
-        import cloudpickle
+        """The same problem around an independent copy of `env`. Close it after use."""
+        from tdlab.problems.gymnasium.copying import copied
+
+        with self._copying():
+            env = copied(self.env)
+        return replace(self, env=env, closer=Closer(env), disposable=True)
+
+    def close(self) -> None:
+        """Close `env` if tdlab made or copied it. An environment that the user made stays open."""
+        if self.closer:
+            self.closer.close()
+
+    def release(self) -> "Env[Any, Any]":
+        """Return `env`, which from now on is the caller's to close."""
+        if self.closer:
+            self.closer.close.detach()
+        return self.env
+
+    @contextmanager
+    def in_use(self) -> Iterator[None]:
+        """Surrounds all stepping by tdlab, so that what it changes does not make a new problem."""
+        from tdlab.problems.gymnasium.identifying import keeping_identity
+
+        if self.disposable:
+            yield
+        else:
+            with keeping_identity(self.env):
+                yield
+
+    def __identity__(self) -> Any:
+        from tdlab.problems.gymnasium.identifying import identity_of
+
+        return identity_of(self.env) or self.env  # the second shows why it is unknown
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *failure: object) -> None:
+        self.close()
+
+    def __copy__(self) -> Self:
+        return replace(self)  # unlike a pickled copy, it shares `env` and must not claim it
+
+    def __repr__(self) -> str:
+        return f"<Environment {self.name}: runs through its own step, since {self.reason}>"
+
+    def _stored_fields(self) -> dict[str, Any]:
+        from tdlab.problems.gymnasium.copying import lost_attributes
+
+        with self._copying():
+            attributes = lost_attributes(self.env)
+        names = "name", "env", "reason", "time_limit", "gamma"
+        return {name: getattr(self, name) for name in names} | {"attributes": attributes}
+
+    @classmethod
+    def _from_stored(
+        cls,
+        name: str,
+        env: "Env[Any, Any]",
+        reason: str,
+        time_limit: int | None,
+        gamma: float,
+        attributes: Sequence[Any] = (),
+    ) -> Self:
+        from tdlab.problems.gymnasium.copying import restore
+
+        restore(list(attributes))
+        return cls(name, env, reason, time_limit, gamma, Closer(env))
+
+    @contextmanager
+    def _copying(self) -> Iterator[None]:
+        from tdlab.problems.gymnasium.copying import PICKLING_ERRORS
 
         try:
-            return replace(self, env=pickle.loads(cloudpickle.dumps(self.env)))
-        except (TypeError, ValueError, RuntimeError, pickle.PickleError) as error:
+            yield
+        except PICKLING_ERRORS as error:
             raise Error(
                 f"Each run needs its own copy of {self.name}, which cannot be copied: {error}. "
                 "Derive its class from gymnasium.utils.EzPickle, so that copies are made afresh."
             ) from error
-
-    def __repr__(self) -> str:
-        return f"<Environment {self.name}: runs through its own step, since {self.reason}>"

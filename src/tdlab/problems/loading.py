@@ -1,7 +1,10 @@
 """`load`: from whatever a user has to a problem."""
 
 import os
+import re
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, TypeAlias, Union
 
@@ -9,8 +12,9 @@ from tdlab.base import checks
 from tdlab.base.errors import Error
 from tdlab.mdp.building import restated
 from tdlab.mdp.model import Model
-from tdlab.problems.builtin.catalogue import build_builtin, names_a_builtin
-from tdlab.problems.environment import Environment
+from tdlab.problems.builtin.catalogue import BUILTINS, build_builtin, names_a_builtin
+from tdlab.problems.environment import HAS_OWN_TABLE, Closer, Environment
+from tdlab.problems.options import advice_on, parameters_of, spelling_hint
 from tdlab.problems.simulator import Simulator
 
 if TYPE_CHECKING:  # both are slow to import, and many runs need neither
@@ -25,7 +29,7 @@ ProblemLike: TypeAlias = Union[
 ]
 """All that `load` takes: a name, an id, a path, a problem, an environment or a DataFrame."""
 
-_TABLE_OPTIONS = (  # left as None, these are no options at all
+_TABLE_OPTIONS = (  # these count as left out if they are None
     *("state", "action", "next_state", "probability", "reward", "cost", "terminated"),
     *("sheet", "decimal"),
 )
@@ -40,51 +44,127 @@ def load(
     time_limit: int | None = None,
     **options: Any,
 ) -> Problem:
-    """A problem from a built-in's name, a Gymnasium id or environment, a path or a DataFrame.
+    """Load a problem. Every function that takes a problem calls this, and passes options to it.
 
-    `start` is a state, a list of states or {state: probability}; `terminal` names states that end
-    an episode; `time_limit` replaces the problem's own. Other options go to the built-in, to
-    `gymnasium.make` or to the grid map, or name a table's columns (`state=`, `cost=`, ...).
+    Parameters
+    ----------
+    problem : str, path, DataFrame, gymnasium.Env, Model or Simulator
+        A built-in's name, a Gymnasium id, environment or class, a table of transitions, a grid
+        map, or a problem that is already loaded.
+    start : state, list or dict, optional
+        A state, a list of equally likely states, or ``{state: probability}``. By default the
+        problem's own, or else uniform over the states that are not terminal. It needs a model.
+    terminal : state or list, optional
+        The states where episodes end, or a flag for each state. It needs a model.
+    time_limit : int, optional
+        The step at which an episode is truncated. By default the problem's own limit.
+    **options
+        Arguments for the built-in, the environment or the grid map, or the names of a table's
+        columns (``state=``, ``cost=`` and so on). One that cannot take effect is refused.
+
+    Returns
+    -------
+    Model, Simulator or Environment
+        A `Model` if the dynamics are known exactly, and a `Simulator` if they can be compiled.
+        Otherwise an `Environment`, which runs through its own ``step``, and whose ``reason`` says
+        why. An environment that `load` made is closed by its ``close`` method, or else once
+        nothing refers to the problem. One that you made is never closed.
+
+    Examples
+    --------
+    >>> lake = tdlab.load("FrozenLake-v1", map_name="8x8", time_limit=200)
+    >>> len(lake.states), lake.time_limit
+    (64, 200)
+    >>> tdlab.load("Taxi-v4", fickle_passenger=True).reason
+    'its table leaves out the fickle passenger'
     """
     if time_limit is not None:
         time_limit = checks.whole_number("time_limit", time_limit)
     options = {k: v for k, v in options.items() if v is not None or k not in _TABLE_OPTIONS}
     if isinstance(terminal, list | tuple) and not terminal:
         terminal = None
-    loaded: Problem
-    if isinstance(problem, str) and names_a_builtin(problem):
-        loaded = build_builtin(problem, options)
-    elif _is_path(problem) or is_frame(problem):
-        loaded = _from_file(problem, start, terminal, options)
-        start = terminal = None
-    elif isinstance(problem, str):
-        from tdlab.problems.gymnasium.from_gymnasium import from_environment, make
-
-        loaded = from_environment(make(problem, time_limit, options))
-    elif isinstance(problem, type):
-        loaded = _from_object(_made(problem, options))
-    else:
-        loaded = _from_object(problem)
-        if options:
-            raise Error(f"{loaded.name} is already made, so it takes no {min(options)}= option.")
-    if start is not None or terminal is not None:
-        if not isinstance(loaded, Model):
+    with _advising(options):
+        if is_gymnasiums(problem):
+            return _from_gymnasium(problem, start, terminal, time_limit, options)
+        loaded: Problem
+        if isinstance(problem, str) and names_a_builtin(problem):
+            loaded = build_builtin(problem, options)
+            loaded = replace(loaded, name=options["name"]) if "name" in options else loaded
+        elif _is_path(problem) or is_frame(problem):
+            loaded = _from_file(problem, start, terminal, options)
+            start = terminal = None
+        elif isinstance(problem, Problem):
+            _refuse_options(problem.name, options)
+            loaded = problem
+        else:
             raise Error(
-                f"start and terminal need a model; {loaded.name} starts and ends by itself."
+                "A problem is a built-in's name, a Gymnasium id or single environment, a path, "
+                f"a DataFrame, a Model or a Simulator, not {problem!r:.80}."
             )
-        loaded = restated(loaded, start, terminal)
-    return _with_time_limit(loaded, time_limit)
+    return _adjusted(loaded, start, terminal, time_limit)
+
+
+@contextmanager
+def opened(problem: ProblemLike, **options: Any) -> Iterator[Problem]:
+    """As `load`, but an environment that it makes is closed at the end of the `with` block."""
+    loaded = load(problem, **options)
+    try:
+        yield loaded
+    finally:
+        if isinstance(loaded, Environment) and not isinstance(problem, Environment):
+            loaded.close()
 
 
 def load_model(problem: ProblemLike, **options: Any) -> Model:
-    """As `load`, for work that needs the dynamics."""
-    loaded = load(problem, **options)
-    if not isinstance(loaded, Model):
-        raise Error(
-            f"{loaded.name} has no exact model, since {loaded.reason}. Learn from its steps with "
-            "`train`, or from a log of them with `fit`."
+    """As `load`, for work that needs the exact dynamics."""
+    with opened(problem, **options) as loaded:
+        if isinstance(loaded, Model):
+            return loaded
+        vouch = (
+            " If you know that it does follow P, make the model with "
+            "tdlab.Model.from_function(env.unwrapped.P.__getitem__, start)."
         )
+        raise Error(
+            f"{loaded.name} has no exact model, since {loaded.reason}."
+            f"{vouch if loaded.reason == HAS_OWN_TABLE else ''} Learn from its steps with `train`, "
+            "or from a log of them with `fit`."
+        )
+
+
+def load_environment(
+    problem: ProblemLike,
+    *,
+    start: Any = None,
+    terminal: Any = None,
+    time_limit: int | None = None,
+    **options: Any,
+) -> Environment:
+    """As `load`, for a Gymnasium id, class or environment that must run its own code to render."""
+    if time_limit is not None:
+        time_limit = checks.whole_number("time_limit", time_limit)
+    loaded = _from_gymnasium(problem, start, terminal, time_limit, options, renders=True)
+    assert isinstance(loaded, Environment)
     return loaded
+
+
+def option_defaults(problem: ProblemLike) -> dict[str, Any]:
+    """The options of a built-in, a Gymnasium id or an environment's class, with their defaults."""
+    if isinstance(problem, str) and names_a_builtin(problem):
+        parameters = parameters_of(BUILTINS.get(problem, BUILTINS["walk19"]).build)
+        return {name: parameter.default for name, parameter in parameters.items()}
+    if isinstance(problem, str | type) and is_gymnasiums(problem):
+        from tdlab.problems.gymnasium.making import defaults_of
+
+        return defaults_of(problem)
+    return {}
+
+
+def is_gymnasiums(problem: object) -> bool:
+    """Whether this is an environment, its class, or text that can only be a Gymnasium id."""
+    if isinstance(problem, str):
+        return not (names_a_builtin(problem) or _is_path(problem))
+    cls = problem if isinstance(problem, type) else type(problem)
+    return "gymnasium" in sys.modules and issubclass(cls, sys.modules["gymnasium"].Env)
 
 
 def is_frame(given: Any) -> bool:
@@ -110,29 +190,69 @@ def _from_file(source: Any, start: Any, terminal: Any, options: dict[str, Any]) 
     return read_model(source, start, terminal, options)
 
 
-def _made(cls: type, options: dict[str, Any]) -> Any:
-    """An environment from its class."""
-    import gymnasium
+def _from_gymnasium(
+    source: Any,
+    start: Any,
+    terminal: Any,
+    time_limit: int | None,
+    options: dict[str, Any],
+    *,
+    renders: bool = False,
+) -> Problem:
+    from tdlab.problems.gymnasium.from_gymnasium import as_environment, from_environment
+    from tdlab.problems.gymnasium.making import closed_on_failure, make
 
+    made_here = isinstance(source, str | type)
+    env = make(source, time_limit, options) if made_here else source
+    with closed_on_failure(env) if made_here else nullcontext():
+        loaded = as_environment(env, "it renders") if renders else from_environment(env)
+        if not made_here:
+            _refuse_options(loaded.name, options)
+        if options.get("render_mode") is not None and not isinstance(loaded, Environment):
+            raise Error(
+                f"tdlab does not run the code of {loaded.name}, so nothing would be rendered. "
+                "To watch a policy, follow it in tdlab.to_gymnasium(id, render_mode=...)."
+            )
+        loaded = _adjusted(loaded, start, terminal, time_limit)
+    if made_here and isinstance(loaded, Environment):
+        return replace(loaded, closer=Closer(env))
+    if made_here:
+        env.close()
+    return loaded
+
+
+def _refuse_options(name: str, options: dict[str, Any]) -> None:
+    """A problem that exists already takes no options, so any that are left were misplaced."""
+    if options:
+        option = next(iter(options))
+        way_out = advice_on([option]) or spelling_hint(option).strip()
+        otherwise = f"If it is an option of the problem, give it where {name} is made."
+        raise Error(f"There is no option {option}= here. {way_out or otherwise}")
+
+
+@contextmanager
+def _advising(options: dict[str, Any]) -> Iterator[None]:
+    """If an option is refused as unknown, add where it belongs."""
     try:
-        return cls(**options) if issubclass(cls, gymnasium.Env) else cls
-    except TypeError as error:
-        raise Error(f"Cannot make {cls.__name__}: {error}") from error
+        yield
+    except Error as error:
+        # The name stands in quotes, but not as the key of a dict that lists all of the options.
+        refused = [name for name in options if re.search(rf"'{re.escape(name)}'(?!:)", str(error))]
+        if refused and (advice := advice_on(refused)):
+            cause = re.sub(r" Did you mean '[^']*'\?$", "", str(error)).removesuffix(".")
+            raise Error(f"{cause}. {advice}") from None
+        raise
 
 
-def _from_object(problem: Any) -> Problem:
-    if isinstance(problem, Problem):
-        return problem
-    import gymnasium
-
-    from tdlab.problems.gymnasium.from_gymnasium import from_environment
-
-    if not isinstance(problem, gymnasium.Env):
-        raise Error(
-            "A problem is a built-in's name, a Gymnasium id or single environment, a path, "
-            f"a DataFrame or a Model, not {problem!r:.80}."
-        )
-    return from_environment(problem)
+def _adjusted(problem: Problem, start: Any, terminal: Any, time_limit: int | None) -> Problem:
+    if start is not None or terminal is not None:
+        if not isinstance(problem, Model):
+            raise Error(
+                f"start and terminal need a model, and {problem.name} has none, "
+                f"since {problem.reason}."
+            )
+        problem = restated(problem, start, terminal)
+    return _with_time_limit(problem, time_limit)
 
 
 def _with_time_limit(problem: Problem, time_limit: int | None) -> Problem:

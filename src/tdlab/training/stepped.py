@@ -1,9 +1,10 @@
 """Runs a task through an environment's own `step`."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from tdlab.base import checks
+from tdlab.base.budget import UNLIMITED
 from tdlab.base.errors import Error
 from tdlab.methods.setup import Setup
 from tdlab.parts.randomness import AGENT, WORLD, Random
@@ -30,13 +31,28 @@ class SteppedDriver(Driver):
         assert isinstance(task.problem, Environment)
         self.env: Any = task.problem.env
         # Only a reset tells whether there are masks. It is kept, to begin the first episode.
-        observation, info = self._reset(_env_seed(seed))
+        with task.problem.in_use():
+            observation, info = self._reset(_env_seed(seed))
         self._opening: dict[int | None, Any] = {_env_seed(seed): (observation, info)}  # by its seed
         masked = task.problem.mask_reader().is_masked(observation, info)
         super().__init__(task, with_masks(setup) if masked else setup, seed, log)
         self.root = self.learner
         self.learner.rule.random.seed(seed, AGENT)
         self.masks = Masks(self.setup, self.learner.rule) if masked else None
+
+    @property
+    def problem(self) -> Environment:
+        assert isinstance(self.task.problem, Environment)
+        return self.task.problem
+
+    def advancing(self, most: int = UNLIMITED, **how: bool) -> Iterator[None]:
+        chunks = super().advancing(most, **how)  # compiles now
+
+        def while_in_use() -> Iterator[None]:
+            with self.problem.in_use():
+                yield from chunks
+
+        return while_in_use()
 
     def engage(self, **how: bool) -> Callable[[int, bool], bool]:
         stepper, learner = Stepper(self.learner, self.setup.space, **how), self.learner
@@ -60,8 +76,7 @@ class SteppedDriver(Driver):
         env_step, learn = self.env.step, stepper.step
         encode, actions = stepper.encode, stepper.actions
         masks, offered, over = self.masks, list(range(len(actions))), True
-        assert isinstance(self.task.problem, Environment)
-        reader = self.task.problem.mask_reader()
+        reader = self.problem.mask_reader()
         while True:
             steps, episodes = yield
             for _ in range(steps):

@@ -1,3 +1,6 @@
+import copy
+
+import gymnasium
 import numpy as np
 import pytest
 
@@ -21,3 +24,28 @@ def test_masks_labels_and_the_time_limit():
     assert env.step(5)[:4] == (5, 0, False, True)  # not offered, so the first stake stands in
     with pytest.raises(tdlab.Error, match="not in its space"):
         env.step(0)
+
+
+def test_the_render_mode_is_kept():
+    made = gymnasium.make("FrozenLake-v1", render_mode="ansi")
+    by_id = tdlab.to_gymnasium("FrozenLake-v1", render_mode="ansi", time_limit=1)
+    for env in tdlab.to_gymnasium(made, time_limit=1), by_id:
+        env.reset(seed=0)
+        assert "FHFH" in env.render()
+        assert env.step(0)[3]
+    for pole in "CartPole-v1", tdlab.load("CartPole-v1"):
+        assert tdlab.to_gymnasium(pole, render_mode="rgb_array").render_mode == "rgb_array"
+    with pytest.raises(tdlab.Error, match="cliff cannot render"):
+        tdlab.to_gymnasium("cliff", render_mode="ansi")
+    with pytest.raises(tdlab.Error, match="need a model"):
+        tdlab.to_gymnasium("FrozenLake-v1", render_mode="ansi", start=1)
+
+
+def test_a_pickled_environment_goes_on_where_it_stood():
+    env = tdlab.to_gymnasium("walk19")
+    env.reset(seed=0)
+    env.step(0)
+    env.note = "mine"
+    twin = copy.deepcopy(env)
+    assert [twin.step(0)[0] for _ in range(5)] == [env.step(0)[0] for _ in range(5)]
+    assert twin.note == "mine"

@@ -1,12 +1,12 @@
 import subprocess
 import sys
 
-import cloudpickle
 import gymnasium
 import numpy as np
 import pytest
 from gymnasium import wrappers
-from gymnasium.envs.toy_text import FrozenLakeEnv
+from gymnasium.envs.classic_control import CartPoleEnv, utils
+from gymnasium.envs.toy_text import BlackjackEnv, FrozenLakeEnv, TaxiEnv, blackjack, frozen_lake
 
 import tdlab
 from tdlab.problems.environment import Environment
@@ -52,6 +52,16 @@ def patched():
     return env
 
 
+def altered(name, **attributes):
+    env = gymnasium.make(name)
+    vars(env.unwrapped).update(attributes)
+    return env
+
+
+def subclass(base, **members):
+    return type("Mine", (base,), members)()
+
+
 @pytest.mark.parametrize(
     ("make", "reason"),
     [
@@ -60,6 +70,13 @@ def patched():
         (lambda: gymnasium.make("Taxi-v4", fickle_passenger=True), "fickle"),
         (lambda: wrappers.ClipReward(gymnasium.make("Taxi-v4"), 0, 1), "ClipReward"),
         (Tableless, "no transition table"),
+        (lambda: altered("CartPole-v1", gravity=1.6), "gravity"),
+        (lambda: altered("CartPole-v1", force_mag=np.float32(5)), "force_mag"),
+        (lambda: altered("Blackjack-v1", _get_obs=lambda: (4, 1, 0)), "_get_obs was replaced"),
+        (lambda: subclass(BlackjackEnv), "subclass"),
+        (lambda: subclass(FrozenLakeEnv, action_masks=lambda env: [1, 1, 0, 0]), "action masks"),
+        (lambda: subclass(TaxiEnv, action_mask=lambda env, state: [1] * 6), "action_mask was"),
+        (lambda: subclass(FrozenLakeEnv, s=property(lambda env: 0)), "s was replaced"),
     ],
 )
 def test_a_table_that_step_may_not_follow_is_not_used(make, reason):
@@ -77,30 +94,49 @@ def test_time_limits():
     assert [env.step(0)[3] for _ in range(2)] == [False, True]
 
 
-def test_fresh_copies_are_independent():
-    problem = cloudpickle.loads(cloudpickle.dumps(tdlab.load(Generous(is_slippery=False))))
-    problem.env.reset(seed=0)
-    assert problem.fresh().env.step(2)[0] == 1
-    assert problem.env.s == 0
-
-
 @pytest.mark.parametrize(
-    ("name", "options", "message"),
+    ("name", "owner", "member", "value"),
     [
-        ("taxi", {}, "Did you mean 'Taxi-v4'"),
-        ("wendy", {}, "Did you mean 'windy'"),
-        ("Taxi-v4", {"rain": True}, "unexpected keyword argument 'rain'"),
-        ("FrozenLake-v1", {"success_rate": 1.2}, "probability .* is -0.1"),
-        ("Pendulum-v1", {}, "not discrete"),
-        ("CartPole-v1", {"start": 0}, "need a model"),
-        (42, {}, "A problem is"),
+        ("Blackjack-v1", blackjack, "deck", [2, 3, 10]),
+        ("Blackjack-v1", blackjack, "is_bust", lambda hand: False),
+        ("Blackjack-v1", blackjack, "is_bust", blackjack.is_natural),
+        ("Blackjack-v1", BlackjackEnv, "step", lambda env, action: None),
+        ("FrozenLake-v1", frozen_lake, "categorical_sample", lambda chances, rng: 0),
+        ("FrozenLake-v1", FrozenLakeEnv, "reset", lambda env: None),
+        ("FrozenLake-v1", wrappers.TimeLimit, "step", lambda env, action: None),
+        ("CartPole-v1", utils, "maybe_parse_reset_bounds", lambda *_: (0, 0)),
+        ("CartPole-v1", CartPoleEnv, "step", lambda env, action: None),
     ],
 )
-def test_bad_problems(name, options, message):
-    with pytest.raises(tdlab.Error, match=message):
-        tdlab.load(name, **options)
+def test_nothing_is_trusted_while_gymnasium_is_patched(monkeypatch, name, owner, member, value):
+    with monkeypatch.context() as patch:
+        patch.setattr(owner, member, value)
+        assert member in tdlab.load(name).reason
+    assert not isinstance(tdlab.load(name), Environment)
 
 
+def test_changes_that_leave_the_dynamics_alone_keep_the_model(monkeypatch):
+    monkeypatch.setitem(frozen_lake.MAPS, "short", ["SG"])
+    monkeypatch.setattr(FrozenLakeEnv, "render", lambda env: None)
+    monkeypatch.setattr(gymnasium.logger, "min_level", 50)
+    assert len(tdlab.load("FrozenLake-v1", map_name="short").states) == 2
+    assert isinstance(tdlab.load(subclass(TaxiEnv, describe=lambda env: "")), tdlab.Model)
+    for name in "CartPole-v1", "MountainCar-v0", "Blackjack-v1", "CliffWalking-v1":
+        env = wrappers.RecordEpisodeStatistics(gymnasium.make(name))
+        env.reset(seed=0)
+        env.step(0)
+        assert not isinstance(tdlab.load(env), Environment)
+
+
+def test_the_advice_on_an_own_table_works():
+    env = Tableless()
+    env.P = {0: {0: [(1.0, 1, 1.0, True)]}, 1: {0: [(1.0, 1, 0.0, True)]}}
+    with pytest.raises(tdlab.Error, match=r"from_function\(env.unwrapped.P.__getitem__, start\)"):
+        tdlab.solve(env)
+    assert tdlab.solve(tdlab.Model.from_function(env.unwrapped.P.__getitem__, 0)).start_value == 1
+
+
+@pytest.mark.slow
 def test_a_module_in_the_current_folder_loads_without_pandas(tmp_path):
     (tmp_path / "mine.py").write_text(
         "import gymnasium\ngymnasium.register('Mine-v0', 'gymnasium.envs.toy_text:TaxiEnv')"

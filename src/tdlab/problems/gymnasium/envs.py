@@ -1,7 +1,7 @@
 """Gymnasium environments that sample a model or call a simulator."""
 
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import gymnasium
 import numpy as np
@@ -10,6 +10,7 @@ from gymnasium.spaces import Box, Discrete
 
 from tdlab.base.arrays import Floats
 from tdlab.base.errors import Error
+from tdlab.base.stored import stored
 from tdlab.mdp.labels import Labels
 from tdlab.mdp.model import Model
 from tdlab.mdp.pairs import Pairs
@@ -17,20 +18,45 @@ from tdlab.problems.gymnasium.spaces import SpaceLabels
 from tdlab.problems.simulator import Simulator
 
 
-class SimulatorEnv(gymnasium.Env[Any, int]):
-    """Calls a simulator's two functions. Action 0 stands in for one that a state does not offer."""
+class _ProblemEnv(gymnasium.Env[Any, int]):
+    """What both environments share: where the episode stands, and how that is stored."""
+
+    _state: Any = None
+    _steps = 0
+
+    def _stored_fields(self) -> dict[str, Any]:
+        own = {"observation_space", "action_space", "spec"}
+        public = {k: v for k, v in vars(self).items() if k not in own and not k.startswith("_")}
+        problem = {name: public.pop(name) for name in ("model", "simulator") if name in public}
+        episode = {"state": self._state, "steps": self._steps, "np_random": self._np_random}
+        return problem | episode | {"added": public}
+
+    def _restored(self, state: Any, steps: int, np_random: Any, added: Any) -> Self:
+        self._state, self._steps, self._np_random = state, steps, np_random
+        vars(self).update(added)  # attributes that the user has set
+        return self
+
+
+@stored("SimulatorEnv")
+class SimulatorEnv(_ProblemEnv):
+    """Calls a simulator's two functions. An action that a state does not offer acts as 0."""
 
     def __init__(self, simulator: Simulator) -> None:
         self.simulator, space = simulator, simulator.space
         self.action_space = _space(space.actions)
-        self._state: Any = None
         if isinstance(space, Pairs):
             self.observation_space = Discrete(len(space.states))
-        else:  # `low` and `high` say what is worth covering, not what is possible
+        else:  # `low` and `high` are the range for tiles, and a state may lie outside it
             largest = np.full(len(space.low), np.finfo(np.float32).max, np.float64)
             self.observation_space = Box(-largest, largest, dtype=np.float64)
         entry_point = f"{__name__}:SimulatorEnv"
         self.spec = EnvSpec("tdlab/Simulator-v0", entry_point, kwargs={"simulator": simulator})
+
+    @classmethod
+    def _from_stored(
+        cls, simulator: Simulator, state: Any, steps: int, np_random: Any, added: Any = ()
+    ) -> Self:
+        return cls(simulator)._restored(state, steps, np_random, added)
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -60,12 +86,13 @@ class SimulatorEnv(gymnasium.Env[Any, int]):
         return int(self._state), {"action_mask": mask.astype(np.int8)}
 
 
-class ModelEnv(gymnasium.Env[int, int]):
+@stored("ModelEnv")
+class ModelEnv(_ProblemEnv):
     """Samples a model. Consecutive integer labels are used as they are, and others by position.
 
     `info["state"]` is the state's label, and `info["action_mask"]` marks the actions it offers.
-    Gymnasium requires every action to work everywhere, so the first action offered stands in for
-    one that is not, which leaves the optimal values as they are. Costs are negative rewards.
+    Gymnasium requires every action to work everywhere, so an action that is not offered acts as the
+    first one that is. That leaves the optimal values unchanged. Costs are negative rewards.
     """
 
     def __init__(self, model: Model) -> None:
@@ -73,11 +100,12 @@ class ModelEnv(gymnasium.Env[int, int]):
         self.observation_space = _space(model.states)
         self.action_space = _space(model.actions)
         self.spec = EnvSpec("tdlab/Model-v0", f"{__name__}:ModelEnv", kwargs={"model": model})
-        self._observations = SpaceLabels(self.observation_space, "state")
-        self._actions = SpaceLabels(self.action_space, "action")
-        self._running_sums: dict[int, Floats] = {}  # of each pair that has been tried
-        self._state: int | None = None
-        self._steps = 0
+
+    @classmethod
+    def _from_stored(
+        cls, model: Model, state: int | None, steps: int, np_random: Any, added: Any = ()
+    ) -> Self:
+        return cls(model)._restored(state, steps, np_random, added)
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -101,6 +129,19 @@ class ModelEnv(gymnasium.Env[int, int]):
         self._steps += 1
         truncated = model.time_limit is not None and self._steps >= model.time_limit
         return observation, float(model.reward[outcome]), terminated, truncated, info
+
+    @cached_property
+    def _observations(self) -> SpaceLabels:
+        return SpaceLabels(self.observation_space, "state")
+
+    @cached_property
+    def _actions(self) -> SpaceLabels:
+        return SpaceLabels(self.action_space, "action")
+
+    @cached_property
+    def _running_sums(self) -> dict[int, Floats]:
+        """The cumulative probabilities of each pair that has been tried."""
+        return {}
 
     @cached_property
     def _start_sums(self) -> Floats:

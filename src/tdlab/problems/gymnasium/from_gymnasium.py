@@ -1,11 +1,8 @@
 """Gymnasium environments: a model where `step` is known to follow one, else the environment."""
 
-import importlib.util
-import sys
 from collections.abc import Callable
 from dataclasses import replace
 from itertools import chain
-from pathlib import Path
 from typing import Any
 
 import gymnasium
@@ -15,17 +12,19 @@ from gymnasium.envs.classic_control import CartPoleEnv, MountainCarEnv
 from gymnasium.envs.toy_text import BlackjackEnv, CliffWalkingEnv, FrozenLakeEnv, TaxiEnv
 
 from tdlab.base.arrays import frozen
-from tdlab.base.errors import Error, did_you_mean
+from tdlab.base.errors import Error
 from tdlab.mdp.building import build_model
 from tdlab.mdp.geometry import Grid
 from tdlab.mdp.labels import Labels
 from tdlab.mdp.model import Model
 from tdlab.problems.builtin.blackjack import gymnasium_blackjack
-from tdlab.problems.builtin.catalogue import BUILTINS
 from tdlab.problems.builtin.classic_control import cart_pole, mountain_car
-from tdlab.problems.environment import Environment
+from tdlab.problems.environment import HAS_OWN_TABLE, Environment
 from tdlab.problems.grids import KINDS
 from tdlab.problems.gymnasium.envs import ModelEnv
+from tdlab.problems.gymnasium.layers import layers_of
+from tdlab.problems.gymnasium.masks import mask_attribute
+from tdlab.problems.gymnasium.originals import changed_code, changed_setting
 from tdlab.problems.gymnasium.spaces import SpaceLabels
 from tdlab.problems.simulator import Simulator
 
@@ -41,43 +40,14 @@ _SIMULATORS: dict[type, Callable[..., Simulator]] = {
     MountainCarEnv: mountain_car,
     CartPoleEnv: cart_pole,
 }
+_REWRITTEN = BlackjackEnv, *_SIMULATORS  # tdlab has its own version of their dynamics
+# Where an episode stands, and the settings that tdlab's versions take into account.
+_NOT_PHYSICS = {"state", "steps_beyond_terminated", "render_mode", "sab", "natural"}
 
 
-def make(name: str, time_limit: int | None, arguments: dict[str, Any]) -> gymnasium.Env[Any, Any]:
-    """`gymnasium.make`, with errors that say what to do."""
-    module, _, bare_name = name.rpartition(":")
-    if module:
-        _find_here(module.partition(".")[0])
-    own: dict[str, Any] = {"disable_env_checker": True, "max_episode_steps": time_limit}
-    try:
-        return gymnasium.make(name, **own | arguments)
-    except (gymnasium.error.Error, ImportError, TypeError, ValueError, LookupError) as error:
-        versions = [spec.id for spec in gymnasium.registry.values() if spec.name == bare_name]
-        known = bare_name in gymnasium.registry or versions
-        if known or isinstance(error, ImportError | gymnasium.error.DeprecatedEnv):
-            cause = str(error).partition(" was raised from the environment creator")[0]
-            given = f" with {arguments}" if arguments else ""
-            raise Error(f"Cannot make {name}{given}: {type(error).__name__}: {cause}") from error
-    hint = did_you_mean(bare_name, [*BUILTINS, *gymnasium.registry])
-    raise Error(
-        f"Unknown problem {name!r}: it is no built-in, Gymnasium id or file."
-        f"{hint or ' `tdlab list` shows the built-ins.'}"
-    )
-
-
-def _find_here(module: str) -> None:
-    """Unlike `python`, an installed command does not look for modules in the current folder."""
-    here = Path.cwd()
-    local = module.isidentifier() and ((here / f"{module}.py").exists() or (here / module).is_dir())
-    if local and module not in sys.modules and importlib.util.find_spec(module) is None:
-        sys.path.append(str(here))
-
-
-def from_environment(env: gymnasium.Env[Any, Any]) -> Model | Simulator | Environment:
-    """The environment's exact model, or a simulator of it, if one can be trusted."""
-    layers: list[Any] = [env]
-    while isinstance(layers[-1], gymnasium.Wrapper):
-        layers.append(layers[-1].env)
+def as_environment(env: gymnasium.Env[Any, Any], reason: str) -> Environment:
+    """The environment as a problem that runs through its own `step`."""
+    layers = layers_of(env)
     core = layers[-1]
     # The spec reports only the outermost limit, but the shortest is the one that cuts.
     limits = [layer._max_episode_steps for layer in layers if isinstance(layer, wrappers.TimeLimit)]
@@ -85,14 +55,20 @@ def from_environment(env: gymnasium.Env[Any, Any]) -> Model | Simulator | Enviro
     if isinstance(core, ModelEnv):
         name = core.model.name
         limits += [core.model.time_limit] if core.model.time_limit else []
-    time_limit = min(limits, default=None)
+    for space in "observation_space", "action_space":
+        if not isinstance(getattr(env, space, None), gymnasium.Space):
+            raise Error(f"{name} must set its {space} to one of gymnasium.spaces.")
+    SpaceLabels(env.action_space, "action")  # refuses continuous actions now
+    return Environment(name, env, reason, min(limits, default=None))
 
-    if reason := _reason_for_no_model(layers):
-        for space in "observation_space", "action_space":
-            if not isinstance(getattr(env, space, None), gymnasium.Space):
-                raise Error(f"{name} must set its {space} to one of gymnasium.spaces.")
-        SpaceLabels(env.action_space, "action")  # refuses continuous actions now
-        return Environment(name, env, reason, time_limit)
+
+def from_environment(env: gymnasium.Env[Any, Any]) -> Model | Simulator | Environment:
+    """The environment's exact model, or a simulator of it, if one can be trusted."""
+    layers = layers_of(env)
+    stepped = as_environment(env, _reason_for_no_model(layers))
+    if stepped.reason:
+        return stepped
+    core, name, time_limit = layers[-1], stepped.name, stepped.time_limit
     if isinstance(core, ModelEnv):
         return replace(core.model, time_limit=time_limit)
     if type(core) in _SIMULATORS:
@@ -103,33 +79,37 @@ def from_environment(env: gymnasium.Env[Any, Any]) -> Model | Simulator | Enviro
     return _from_table(core, name, time_limit)
 
 
-def _reason_for_no_model(layers: list[Any]) -> str | None:
-    """Sampling cannot prove that `step` follows a table, so only known code is trusted."""
+def _reason_for_no_model(layers: list[Any]) -> str:
+    """Empty if there is none. Sampling cannot prove a model, so only known code is trusted."""
     *outer, core = layers
-    follows_table = any(
-        type(core).step is known.step and type(core).reset is known.reset
-        for known in _FOLLOW_THEIR_TABLES
-    )
-    if not follows_table and type(core) not in (BlackjackEnv, ModelEnv, *_SIMULATORS):
-        if hasattr(core, "P") or isinstance(core, BlackjackEnv | ModelEnv):
-            return "its own step may not follow its table"
-        return "it has no transition table"
+    if not isinstance(core, _FOLLOW_THEIR_TABLES) and type(core) not in (ModelEnv, *_REWRITTEN):
+        if isinstance(core, (ModelEnv, *_REWRITTEN)):
+            return "it is a subclass, which may change the dynamics"
+        return HAS_OWN_TABLE if hasattr(core, "P") else "it has no transition table"
     for wrapper in outer:
         if type(wrapper) not in _HARMLESS_WRAPPERS:
-            return f"the wrapper {type(wrapper).__name__} may change what its table says"
-    if any(vars(layer).keys() & {"step", "reset"} for layer in layers):
-        return "its step or reset has been replaced"
+            return f"the wrapper {type(wrapper).__name__} may change the dynamics"
+        for space in "observation_space", "action_space":
+            if getattr(wrapper, space) != getattr(core, space):
+                return f"its {space} has been replaced"
+    for layer in layers:
+        for name in changed_code(layer):
+            if layer is core and name in ("step", "reset") and _defines_own(core, name):
+                return HAS_OWN_TABLE
+            return f"{name} was replaced"
+    if mask_attribute(layers):
+        return "it has action masks of its own"
     if getattr(core, "fickle_passenger", False):
         return "its table leaves out the fickle passenger"
-    if type(core) in _SIMULATORS and _physics(core) != _physics(type(core)()):
-        return "its physics or rewards have been changed"
-    return None
+    if type(core) in _REWRITTEN and (setting := changed_setting(core, _NOT_PHYSICS)):
+        return f"its {setting.lstrip('_')} is not the usual one"
+    return ""
 
 
-def _physics(env: Any) -> dict[str, Any]:
-    passing = "render_mode", "isopen", "steps_beyond_terminated", "_np_random_seed"
-    settings = vars(env).items()
-    return {k: v for k, v in settings if isinstance(v, int | float | str) and k not in passing}
+def _defines_own(env: Any, name: str) -> bool:
+    """Whether a subclass overrides a method of an environment that follows its table."""
+    base = next((each for each in _FOLLOW_THEIR_TABLES if isinstance(env, each)), type(env))
+    return getattr(type(env), name) is not getattr(base, name)
 
 
 def _from_table(env: Any, name: str, time_limit: int | None) -> Model:

@@ -13,6 +13,7 @@ from gymnasium import Space
 from gymnasium.spaces import Box, Dict, Discrete, MultiBinary, MultiDiscrete, Tuple
 
 from tdlab.base.errors import Error
+from tdlab.base.stored import stored
 from tdlab.mdp import box
 from tdlab.mdp.labels import Labels, as_integer
 from tdlab.mdp.outcomes import MOST_STATES
@@ -24,6 +25,7 @@ MASK_NAMES = "action_masks", "action_mask"  # as a key, a method or an attribute
 _MOST_REMEMBERED = 1_000_000
 
 
+@stored("SpaceLabels")
 class SpaceLabels(Labels):
     """A label for each value of a space: an integer, or a flat tuple of its integers.
 
@@ -51,8 +53,8 @@ class SpaceLabels(Labels):
         self._key = _key_of(space)
         self._remembered: dict[Any, int] = {}
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return SpaceLabels, (self.space, self.noun)
+    def __identity__(self) -> Any:
+        return self.names, self.columns
 
     def index(self, label: Any) -> int:
         """The position of an observation. This runs on every step, so answers are remembered."""
@@ -91,6 +93,7 @@ class SpaceLabels(Labels):
         return {column: part + values.start for column, part, values in named}
 
 
+@stored("LabelProduct")
 class _Product(Sequence[tuple[int, ...]]):
     """Every combination of some ranges, with the last varying fastest."""
 
@@ -210,6 +213,7 @@ def _key_of(space: Any) -> Callable[[Any], Any] | None:
     return lambda value: tuple([key(value[at]) if key else value[at] for at, key in keys])
 
 
+@stored("CompositeBox")
 @dataclass(frozen=True, eq=False)
 class CompositeBox(box.Box):
     """Observations that are a Tuple or Dict with a Box in it, read as one vector of numbers."""
