@@ -26,6 +26,7 @@ from tdlab.jit.reach import reached
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 _NUMBA_SETTINGS = "OPT", "BOUNDSCHECK", "LOOP_VECTORIZE", "SLP_VECTORIZE", "USING_SVML"
+_BACKEND = Path(__file__).with_name("backend")
 lock = threading.RLock()
 log = logging.getLogger("tdlab.compilation")
 _unregistered: list[Callable[..., Any]] = []
@@ -96,24 +97,25 @@ def compile_function(
     identity: str | None,
     nogil: bool = True,
     prepare: Callable[[], dict[str, Any]] = dict,
-    extensions: tuple[str, ...] = (),
+    with_parts: bool = False,
 ) -> Callable[..., Any]:
     """The machine code of `function` for arguments of exactly these Numba types.
 
     `identity` stands for all the code that it reaches; None keeps it off the disk. `prepare`
-    supplies further globals, and is called only if the code is not in the cache. `extensions` names
-    the files of this package that tell Numba how to compile it.
+    supplies further globals, and is called only if the code is not in the cache. Code `with_parts`
+    depends on all of the backend.
     """
     from numba.core.compiler_lock import global_compiler_lock
 
-    files = "pipeline.py", "intrinsics.py", *extensions
+    everything = sorted(path.name for path in _BACKEND.glob("*.py"))
+    files = everything if with_parts else ["pipeline.py", "intrinsics.py"]
     sources = [_first_digests.setdefault(name, _file_digest(name)) for name in files]
     described = repr((_toolchain(), sources, types, identity, nogil))
     key = f"{function.__name__}_{hashlib.sha256(described.encode()).hexdigest()[:32]}"
     with lock, global_compiler_lock:
         result = None if identity is None else _load(key)
         if result is None:
-            from tdlab.jit import pipeline
+            from tdlab.jit.backend import pipeline
 
             log.info("compiling %s", function.__name__)
             pipeline.register_inline(_unregistered)
@@ -133,7 +135,7 @@ _first_digests: dict[str, str] = {}
 
 
 def _file_digest(name: str) -> str:
-    return hashlib.sha256(Path(__file__).with_name(name).read_bytes()).hexdigest()
+    return hashlib.sha256((_BACKEND / name).read_bytes()).hexdigest()
 
 
 def _toolchain() -> tuple[Any, ...]:

@@ -28,6 +28,7 @@ from typing import Any, Generic
 
 import numpy as np
 
+from tdlab.base.stored import KIND_OF, fields_of, parameters
 from tdlab.jit import bytecode
 from tdlab.jit.bytecode import library
 from tdlab.jit.source import syntax
@@ -66,6 +67,8 @@ def contents(thing: Any) -> Any:
     """What counts in an object, besides its class."""
     if hasattr(type(thing), "__identity__"):
         return thing.__identity__()
+    if type(thing) in KIND_OF:
+        return _fields_given(thing)
     if hasattr(type(thing), "py_func") or "py_func" in getattr(thing, "__dict__", ()):
         declared = () if getattr(thing, "_can_compile", True) else thing.nopython_signatures
         return thing.py_func, list(map(str, declared))  # a function under `numba.njit`
@@ -76,6 +79,18 @@ def contents(thing: Any) -> Any:
     if any(map(_is_native, type(thing).__mro__)):
         return _pickled(thing)
     return attributes(thing)
+
+
+def _fields_given(thing: Any) -> dict[str, Any]:
+    """A stored object's fields that differ from their defaults, so that adding one is harmless."""
+    declared = parameters(type(thing))
+
+    def is_default(name: str, value: Any) -> bool:
+        default = getattr(declared.get(name), "default", ...)
+        simple = type(value) is type(default) and type(value) in _PLAIN
+        return value is default or (simple and value == default)
+
+    return {k: v for k, v in sorted(fields_of(thing).items()) if not is_default(k, v)}
 
 
 def attributes(thing: Any) -> dict[str, Any]:
@@ -159,7 +174,8 @@ class _Walk:
             yield from self.instance(thing)
 
     def instance(self, thing: Any) -> Iterator[Any]:
-        if hasattr(type(thing), "__identity__") or isinstance(thing, enum.Enum):
+        declared = hasattr(type(thing), "__identity__") or type(thing) in KIND_OF
+        if declared or isinstance(thing, enum.Enum):
             yield self.digest(contents(thing))
         elif isinstance(thing, dict | list | tuple | set | frozenset):
             if isinstance(thing, dict):
@@ -192,7 +208,9 @@ class _Walk:
 
     def function(self, function: FunctionType, *, may_read_files: bool = False) -> Iterator[Any]:
         code = function.__code__
-        if owner := library(function):
+        if function in KIND_OF:
+            yield "tdlab", KIND_OF[function], self.named(bytecode.closed_over(function))
+        elif owner := library(function):
             yield owner, code.co_qualname, self.named(bytecode.closed_over(function))
             if "<locals>" not in code.co_qualname:
                 return
@@ -213,7 +231,7 @@ class _Walk:
             yield self.digest(vars(cls)["__made_from__"])
             return
         owner = library(cls)
-        yield owner, cls.__name__
+        yield owner, KIND_OF.get(cls, cls.__name__)
         if owner is None:
             for base in cls.__bases__:
                 yield self.digest(base, lambda it: self.cls(it, constructed=constructed))

@@ -67,8 +67,10 @@ def _compile(shape: Shape, name: str, kinds: tuple[Any, ...], long: bool) -> Cal
     described, user_code = _survey(shape)
 
     def prepare() -> dict[str, Any]:
-        from tdlab.jit import lowering
+        from tdlab.jit import backend
+        from tdlab.jit.backend import lowering
 
+        backend.load()
         if user_code:
             lowering.forget_user_code()
         return lowering.entry_globals(shape, name, in_registers=long)
@@ -89,7 +91,7 @@ def _compile(shape: Shape, name: str, kinds: tuple[Any, ...], long: bool) -> Cal
             identity=identity,
             nogil=long,
             prepare=prepare,
-            extensions=("lowering.py",),
+            with_parts=True,
         )
     except (NumbaError, UnsupportedBytecodeError, TypeError) as failure:
         if not user_code:

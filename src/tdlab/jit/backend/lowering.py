@@ -23,8 +23,8 @@ from numba.extending import intrinsic, models, register_model, type_callable
 
 from tdlab.jit import part as parts
 from tdlab.jit import primitives
+from tdlab.jit.backend.pipeline import OPTIONS
 from tdlab.jit.part import Field, Shape, is_builtin
-from tdlab.jit.pipeline import OPTIONS
 from tdlab.jit.user_code import check_types, compile_user_function
 
 _WORD = ir.IntType(64)

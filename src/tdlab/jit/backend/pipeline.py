@@ -14,7 +14,7 @@ from numba import njit
 from numba.core.codegen import JITCodeLibrary
 from numba.extending import register_jitable
 
-from tdlab.jit import intrinsics  # noqa: F401  (importing registers the intrinsics)
+from tdlab.jit.backend import intrinsics  # noqa: F401  (importing registers the intrinsics)
 
 OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True}
 _PYTHON_WRAPPER, _ENVIRONMENT, _RECURSION = "_ZN7cpython", "_ZN08NumbaEnv", ".numba.unresolved$"
