@@ -3,9 +3,15 @@
 The public names are listed in `__init__.pyi`. Each is imported on first use.
 """
 
+import sys
+
 import lazy_loader
 
+from tdlab.training.storage.release.finder import OldNamesFinder
+
 __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+
+sys.meta_path.insert(0, OldNamesFinder())
 
 
 def unpickle(*record):

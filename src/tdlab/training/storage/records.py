@@ -5,12 +5,17 @@ from typing import Any
 
 from tdlab.base.errors import Error
 from tdlab.base.stored import BY_KIND, VERSION, Fields, parameters
+from tdlab.training.storage.migrations import migrated
+from tdlab.training.storage.pending import Pending
 
 
 def rebuilt(kind: str, version: int, fields: Fields, functions: tuple[str, ...] = ()) -> Any:
     """The object that was stored. The fields listed in `functions` hold a function's kind."""
     if version > VERSION:
         raise Error(f"This {kind} was stored by a newer tdlab. Upgrade tdlab to open it.")
+    if version < VERSION:
+        kind, fields = migrated(kind, version, fields)
+        fields = {name: _built(value) for name, value in fields.items()}
     cls = declared(kind)
     known = parameters(cls)
     if issubclass(cls, BaseException) and "args" in known:
@@ -23,6 +28,15 @@ def rebuilt(kind: str, version: int, fields: Fields, functions: tuple[str, ...] 
         )
     build = getattr(cls, "_from_stored", cls)
     return build(**{known[name].name: value for name, value in fields.items()})
+
+
+def _built(value: Any) -> Any:
+    if isinstance(value, Pending):
+        fields = {name: _built(it) for name, it in value.fields.items()}
+        return rebuilt(value.kind, value.version, fields)
+    if type(value) in (list, tuple) and value and isinstance(value[0], Pending):
+        return type(value)(map(_built, value))
+    return value
 
 
 def declared(kind: str) -> Any:

@@ -1,0 +1,14 @@
+"""A record that a migration has made, and that is yet to be built."""
+
+from dataclasses import dataclass
+
+from tdlab.base.stored import Fields
+
+
+@dataclass(frozen=True)
+class Pending:
+    """It may stand in a field, or in a list or tuple there, and is migrated from its own version."""
+
+    kind: str
+    version: int
+    fields: Fields

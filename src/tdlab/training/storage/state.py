@@ -1,0 +1,138 @@
+"""The state of a tree of parts, by name.
+
+A name is a path of attributes, such as `learner.rule.Q.weights`. It holds no class's name, and one
+of tdlab's parts gives only the attributes that it declares as `saved`.
+"""
+
+from collections import deque
+from collections.abc import Collection, Iterator
+from copy import deepcopy
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+
+from tdlab.base.arrays import trimmed
+from tdlab.base.stored import Fields
+from tdlab.jit.part import Constant, Part, is_builtin
+
+_WRAPPED = "inner"  # a wrapper that records experience is left out of the path to what it wraps
+
+
+def state_of(root: Part) -> tuple[Fields, Fields]:
+    """The values, and the buffers: tdlab's own arrays, flat and without their trailing zeros."""
+    values, buffers = Fields(), Fields()
+    for path, part in _each_once(root):
+        for name in _saved(part):
+            value = getattr(part, name)
+            if isinstance(value, np.ndarray) and is_builtin(type(part)):
+                buffers[path + name] = trimmed(value.ravel())
+            else:
+                values[path + name] = value
+    return values, buffers
+
+
+def set_state(root: Part, values: Fields, buffers: Fields, required: Collection[str]) -> None:
+    """Put stored state into a fresh tree. A ValueError says that it does not fit.
+
+    Whatever is not stored keeps its first value, since it was declared after the state was taken.
+    Only what is `required` cannot be missing.
+    """
+    parts, filled = dict(_paths(root)), set()
+    for key, value in (values | buffers).items():
+        path, dot, name = key.rpartition(".")
+        part = parts.get(path + dot)
+        if part is None or (is_builtin(type(part)) and not hasattr(part, name)):
+            raise ValueError(f"nothing here is called {key}")
+        filled.add((id(part), name))
+        if is_builtin(type(part)) and name not in part.saved:
+            continue  # it follows from the settings
+        if key in buffers:
+            _fill(getattr(part, name), value)
+        elif is_builtin(type(part)):
+            setattr(part, name, _like(getattr(part, name), value))
+        else:
+            _set_users(part, name, value)
+    for path, part in _each_once(root):
+        for name in _saved(part):
+            if path + name in required and (id(part), name) not in filled:
+                raise ValueError(f"{path}{name} is missing")
+    for _, part in _each_once(root):
+        part.recompute_derived()
+
+
+def _saved(part: Part) -> list[str]:
+    if is_builtin(type(part)):
+        return [name for name in part.saved if name in vars(part)]
+    derived = type(part).derived
+    return [name for name, it in vars(part).items() if name not in derived and _is_state(it)]
+
+
+def _is_state(value: Any) -> bool:
+    """Code, parts and tdlab's other objects, such as the setup, are made anew by `__init__`."""
+    remade = callable(value) or isinstance(value, Constant | ModuleType) or is_builtin(type(value))
+    return not (remade or any(_parts_in("", value)))
+
+
+def _parts_in(name: str, value: Any) -> Iterator[tuple[str, Part]]:
+    if isinstance(value, Part):
+        yield name, value
+    elif isinstance(value, list | tuple | dict):
+        items = value.items() if isinstance(value, dict) else enumerate(value)
+        yield from ((f"{name}.{at}", item) for at, item in items if isinstance(item, Part))
+
+
+def _paths(part: Part, path: str = "", above: tuple[int, ...] = ()) -> Iterator[tuple[str, Part]]:
+    """Every path to every part, so that a shared part is found by any of its names."""
+    yield path, part
+    above = (*above, id(part))
+    for attribute, value in vars(part).items():
+        for name, child in _parts_in(attribute, value):
+            if id(child) not in above:
+                is_wrapped = name == _WRAPPED and is_builtin(type(part))
+                yield from _paths(child, path if is_wrapped else f"{path}{name}.", above)
+
+
+def _each_once(root: Part) -> list[tuple[str, Part]]:
+    first: dict[int, tuple[str, Part]] = {}
+    for path, part in _paths(root):
+        first.setdefault(id(part), (path, part))
+    return list(first.values())
+
+
+def _fill(array: Any, head: Any) -> None:
+    flat = array.reshape(-1)
+    if head.ndim != 1 or len(head) > len(flat):
+        raise ValueError(f"an array of shape {head.shape} does not fit {len(flat):,} cells")
+    np.copyto(flat[: len(head)], head, casting="equiv")
+    rest = flat[len(head) :]
+    rest[rest != 0] = 0  # writing to all of a long buffer would make its memory real
+
+
+def _like(fresh: Any, value: Any) -> Any:
+    """A stored number or vector, in the type that compiled code expects."""
+    if isinstance(fresh, tuple):
+        return tuple(_like(*pair) for pair in zip(fresh, value, strict=True))
+    if not isinstance(fresh, int | float | np.generic):
+        raise ValueError(f"{value!r:.40} stands where an array should")
+    if isinstance(fresh, int):
+        np.int64(value)  # which raises if it would overflow a word
+    return type(fresh)(value)
+
+
+def _set_users(part: Part, name: str, value: Any) -> None:
+    """In place where possible, which keeps views of an array, and the kind of a container."""
+    fresh = getattr(part, name, None)
+    if not _is_state(fresh):
+        raise ValueError(f"{name} is not a part of the rule's state")
+    if isinstance(fresh, np.ndarray) and isinstance(value, np.ndarray):
+        if (fresh.shape, fresh.dtype) == (value.shape, value.dtype):
+            if fresh.flags.writeable:
+                fresh[...] = value
+            return
+    elif isinstance(fresh, dict | deque) and isinstance(value, dict | deque):
+        kept: Any = fresh.copy()
+        kept.clear()
+        (kept.extend if isinstance(kept, deque) else kept.update)(value)
+        value = kept
+    setattr(part, name, deepcopy(value))
