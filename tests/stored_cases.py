@@ -71,7 +71,7 @@ def mask_of(cell):
     return np.array([1, 1, cell % 2 == 0], np.int8)
 
 
-def own_rule():
+def own_rule(name="Curious"):
     class Curious(tdlab.Rule):
         bonus: float = 0.5
 
@@ -88,6 +88,7 @@ def own_rule():
             self.Q.move(S, A, G + (0.0 if terminated else self.slow.max(S2)), self.alpha(S, A))
             return self.policy.choose(self.Q, S2)
 
+    Curious.__name__ = name
     return Curious
 
 
@@ -269,6 +270,7 @@ CLOUDPICKLES = {
     "explanation tiles": lambda: tdlab.explain(car(), tdlab.Sarsa(**ON_TILES), steps=4),
     "agent own-rule": partial(agent, Curious()),
     "run own-rule": partial(run, "own-rule"),
+    "agent notebook": lambda: agent(tdlab.method(own_rule("InANotebook"))(bonus=0.25)),
 }
 
 
@@ -308,7 +310,8 @@ def _of_agent(agent, name):
 def _of_evaluation(result, name):
     asked = _learned(result), result.start_value, result.horizon, result.policy.weights
     best = [result.optimal_actions(s) for s in result.model.states if "solution" in name]
-    return asked, best, [values for values, _ in result.history], result.notes
+    later = result.policy.at(4).weights if name == "solution horizon" else None
+    return asked, best, later, [iterate.values for iterate in result.history], result.notes
 
 
 def _of_policy(policy, name):
@@ -362,6 +365,26 @@ _ASK = {
     "errors": lambda all, _: [(type(it) is getattr(tdlab, type(it).__name__), it) for it in all],
     "explanation": _of_explanation,
 }
+
+
+def assert_alike(found, expected):
+    """Equal answers, but for the last digits, in which libraries of mathematics differ."""
+    if isinstance(expected, dict):
+        found, expected = list(found.items()), list(expected.items())
+    if isinstance(expected, list | tuple):
+        for pair in zip(found, expected, strict=True):
+            assert_alike(*pair)
+    elif isinstance(expected, float):
+        assert np.isclose(found, expected, rtol=1e-12, atol=1e-12, equal_nan=True), (
+            found,
+            expected,
+        )
+    else:
+        assert found == expected, (found, expected)
+
+
+def dumps(thing, name):
+    return (cloudpickle if "notebook" in name else pickle).dumps(thing)
 
 
 def write(path):

@@ -63,13 +63,6 @@ def fields_of(thing: Any) -> Fields:
     return {name: getattr(thing, it.name) for name, it in parameters(type(thing)).items()}
 
 
-def become(thing: Any, kind: str, attributes: Fields) -> None:
-    """Turn what a pickle of 0.1.0 is building into today's object, in place."""
-    current = _unpickle()(kind, UNVERSIONED, attributes)
-    object.__setattr__(thing, "__class__", type(current))
-    object.__setattr__(thing, "__dict__", vars(current))
-
-
 def _reduce(thing: Any, protocol: int) -> Any:
     if (kind := KIND_OF.get(type(thing))) is None:  # a user's subclass
         return object.__reduce_ex__(thing, protocol)
@@ -87,7 +80,8 @@ def _reduce(thing: Any, protocol: int) -> Any:
 def _set_state(thing: Any, attributes: Fields) -> None:
     """Today's pickles of a declared class set no state, so this one was written by 0.1.0."""
     if type(thing) in KIND_OF:
-        become(thing, KIND_OF[type(thing)], attributes)
+        current = _unpickle()(KIND_OF[type(thing)], UNVERSIONED, attributes)
+        object.__setattr__(thing, "__dict__", vars(current))
     else:
         vars(thing).update(attributes)
 

@@ -7,7 +7,7 @@ from tdlab.base.stored import Fields
 
 @dataclass(frozen=True)
 class Pending:
-    """It may stand in a field, or in a list or tuple there, and is migrated from its own version."""
+    """It may be a field, or all the items of one, and is migrated from its own version."""
 
     kind: str
     version: int

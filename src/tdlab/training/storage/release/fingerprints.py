@@ -1,4 +1,4 @@
-"""The digests by which tdlab 0.1.0 knew a problem. Its files hold no others, so these cannot change."""
+"""The digests by which tdlab 0.1.0 knew a problem. Its files hold them, so they cannot change."""
 
 import dis
 import hashlib
@@ -10,7 +10,7 @@ import numpy as np
 
 from tdlab.base.stored import KIND_OF
 
-_BUILT_IN = {
+BUILT_IN_FUNCTIONS = {
     "mountain-car reset": "_car_reset",
     "mountain-car step": "_car_step",
     "cart-pole reset": "_pole_reset",
@@ -42,7 +42,7 @@ def release_digest(*values: Any) -> str:
     """Of the functions among `values`: their bytecode, and the numbers that they read directly."""
     functions = tuple(value for value in values if isinstance(value, FunctionType))
     named = [
-        _BUILT_IN.get(KIND_OF.get(function, ""), function.__qualname__)
+        BUILT_IN_FUNCTIONS.get(KIND_OF.get(function, ""), function.__qualname__)
         for function in filter(_is_tdlabs, functions)
     ]
     return hashlib.sha256(repr((release_contents(functions), named)).encode()).hexdigest()

@@ -6,44 +6,36 @@ from typing import Any, Self
 
 import numpy as np
 
-from tdlab.base.stored import Fields, become
 from tdlab.training.storage.records import declared
+from tdlab.training.storage.release.fingerprints import BUILT_IN_FUNCTIONS
+from tdlab.training.storage.release.upgrade import FIELDS
 
-# These were pickled by name or by their arguments, so today's serve.
-_AS_DECLARED = {
-    "_car_reset": "mountain-car reset",
-    "_car_step": "mountain-car step",
-    "_pole_reset": "cart-pole reset",
-    "_pole_step": "cart-pole step",
-    "Iterate": "Iterate",
-    "SpaceLabels": "SpaceLabels",
-}
-_AS_PUBLISHED = "Error", "Warning", "Rule"  # how these names end
+# Today's classes serve for these. Each is rebuilt from its arguments, or migrates what it is given.
+_KINDS = (
+    {kind: kind for kind in (*FIELDS, "Iterate", "SpaceLabels")}
+    | {"_Product": "LabelProduct"}
+    | {name: kind for kind, name in BUILT_IN_FUNCTIONS.items()}
+)
+_PUBLIC_ENDINGS = "Error", "Warning", "Rule"
 
 
 class StandIn:
-    """Keeps what a pickle gives it. If that is a result, it turns into today's object."""
-
-    _refuse_step = None  # an agent's pickle names this static method
+    """Keeps what a pickle gives it, for the migration of whatever holds it."""
 
     def __new__(cls, *arguments: Any) -> Self:
         made = super().__new__(cls)
-        vars(made)["arguments"] = arguments
+        vars(made)["arguments"] = arguments  # of a named tuple
         return made
 
     def __init__(self, *arguments: Any) -> None:
         raise TypeError(f"{type(self).__name__} has moved. Only old pickles may use this name.")
 
-    def __setstate__(self, attributes: Fields | tuple[Any, Fields]) -> None:
-        if isinstance(attributes, dict):  # or else they are slots, which no result needs
-            become(self, type(self).__name__, attributes)
-
 
 @cache
 def stand_in(name: str) -> Any:
-    if name in _AS_DECLARED:
-        return declared(_AS_DECLARED[name])
-    if name.endswith(_AS_PUBLISHED):
+    if name in _KINDS:
+        return declared(_KINDS[name])
+    if name.endswith(_PUBLIC_ENDINGS):
         return getattr(sys.modules["tdlab"], name)
     return {"padded": _padded, "Constant": int}.get(name) or type(name, (StandIn,), {})
 

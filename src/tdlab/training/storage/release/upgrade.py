@@ -25,7 +25,7 @@ _ATTRIBUTES = {
     "Visits": "power delay start",
     "Tiles": "tilings bins low high",
     "Labels": "names noun columns",
-    "_Product": "ranges",
+    "LabelProduct": "ranges",
     "Pairs": "states actions first action",
     "Box": "low high actions",
     "Policy": "pairs weights",
@@ -45,7 +45,6 @@ _ATTRIBUTES = {
     "Setting": "method parameters suffix",
     "Study": "problem gamma budget measure settings seeds _runs _moments _caveats",
 }
-_RENAMED = {"_Product": "LabelProduct"}
 
 
 @stored("unused")
@@ -65,7 +64,7 @@ def _origin(old: Fields) -> Fields:
     return _picked("name time_limit", old) | known
 
 
-_FIELDS: dict[str, Callable[[Fields], dict[str, Any]]] = {
+FIELDS: dict[str, Callable[[Fields], dict[str, Any]]] = {
     **{kind: partial(_picked, names) for kind, names in _ATTRIBUTES.items()},
     **dict.fromkeys(_METHODS.split(), dict),
     "Origin": _origin,
@@ -80,6 +79,6 @@ _FIELDS: dict[str, Callable[[Fields], dict[str, Any]]] = {
 
 
 def from_2(kind: str, old: Fields) -> tuple[str, Fields]:
-    if kind not in _FIELDS:
+    if kind not in FIELDS:
         return "unused", {"attributes": old}
-    return _RENAMED.get(kind, kind), _FIELDS[kind](old)
+    return kind, FIELDS[kind](old)
