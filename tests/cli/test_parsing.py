@@ -16,7 +16,7 @@ def test_every_way_to_say_no_gives_the_firm_lake(result, no):
     ("line", "cause"),
     [
         ("-o step=-1 -o step=-2", "step is given twice"),
-        ("-o time-limit=5 --time-limit 6", "time_limit is given twice"),
+        ("-o start=3,0 --start 2,0", "start is given twice"),
         ("-o problem=windy", "problem is given twice"),
         ("-o =1", "KEY=VALUE"),
         ("-o step=yes", "step must be a finite number"),

@@ -51,6 +51,7 @@ def test_a_large_map_full_of_punctuation_is_text(tmp_path):
         ("rewards: 1\nx: 2\nSx", "a line of its own"),
         ("slip: 0.1\nSlip: 0.2\nSG", "Line 2 gives 'slip' a second"),
         (".CG", "needs a start"),
+        ("gusts: on\nSG", "gusts vary the wind, and there is none"),
         ("\n", "empty"),
     ],
 )

@@ -134,7 +134,8 @@ def test_an_ambiguous_number_needs_its_decimal_mark(load, decimal, reward):
         (HEADER + "worn,go,wron,1,2", "line 2: .*Did you mean 'worn'.*--terminal wron"),
         (HEADER + "a,go,a,1,x", r"line 2 \(state 'a', action 'go'\): the reward 'x' is not a"),
         (HEADER + "a,go,a,1,", "reward is blank"),
-        (HEADER + "a,go,a,1,-inf", "line 2: a reward .* is -inf"),
+        (HEADER + "a,go,a,1,-inf", "line 2 .*not offered, and this state has no other"),
+        (HEADER + "a,go,a,1,inf", "line 2: a reward .* is inf"),
         (HEADER + "a,go,a,1/0,1", "'1/0' is not a number"),
         (HEADER + "a,go,,1,1", "next_state is blank"),
         (HEADER + "a,go,a,0,5,1", "line 2: 6 cells under 5 headers"),
@@ -177,3 +178,35 @@ def test_a_file_large_enough_for_threads_reads_as_its_frame(tmp_path):
 def test_a_column_may_be_both_a_label_and_a_number(load):
     model = load("s,price,sp,p\na,2,a,1\na,5,a,1\n", action="price", reward="price")
     assert (list(model.actions), model.reward.tolist()) == ([2, 5], [2, 5])
+
+
+EXITS = HEADER + "hall,left,pit,1,0\nhall,right,porch,1,-1\nporch,right,home,1,-1\n"
+
+
+@pytest.mark.parametrize("terminal", [None, ["pit", "home"]])
+def test_an_exits_reward_is_never_dropped(load, terminal):
+    advice = "line 5 .*exit's reward, give the row the probability 1, and true in a column headed"
+    with pytest.raises(tdlab.Error, match=advice):
+        load(EXITS + "pit,leave,pit,0,-10\nhome,leave,home,0,10\n", terminal=terminal)
+    advised = EXITS + "pit,leave,pit,1,-10,true\nhome,leave,home,1,10,true\n"
+    model = load(advised.replace("reward", "reward,terminated"), start="hall")
+    assert tdlab.solve(model, gamma=1).start_value == pytest.approx(8)
+
+
+def test_a_full_matrix_may_give_rewards_to_rows_that_never_happen(load):
+    model = load(HEADER + "a,go,a,0,-1\na,go,b,1,-1\nb,go,a,0,-1\nb,go,b,0,-1\n", terminal="b")
+    assert tdlab.solve(model).start_value == pytest.approx(-1)
+
+
+@pytest.mark.parametrize(
+    ("header", "rows", "sign"),
+    [
+        ("reward", "a,go,b,1,1\nb,reset,a,1,2\na,reset,a,1,-Inf", 1),
+        ("reward", "a,go,b,1,1\nb,reset,a,1,2\na,reset,a,.5,−∞\na,reset,b,.5,99\na,go,a,0,-inf", 1),
+        ("cost", "a,go,b,1,-1\nb,reset,a,1,-2\na,reset,a,1,Inf", -1),
+    ],
+)
+def test_an_infinitely_bad_action_is_not_offered(load, header, rows, sign):
+    best = tdlab.solve(load(f"s,a,sp,p,{header}\nb,go,a,1,0\n{rows}", start="a"), gamma=0.9)
+    assert best.start_value == pytest.approx(sign * (1 + 0.9 * 2) / (1 - 0.81))
+    assert best.policy.probabilities("a") == {"go": 1}

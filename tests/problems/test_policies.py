@@ -64,3 +64,20 @@ def test_a_hidden_state_follows_the_one_it_looks_like():
         {(21, 5, 1): 1, (21, 6, 1): 1, "21,6,natural": 0}, model.pairs, model.looks_like
     )
     assert (policy((21, 5, "natural")), policy((21, 6, "natural"))) == (1, 0)
+
+
+@pytest.mark.parametrize(
+    ("rows", "weights"), [("a,,\nb,y,1\n", [0, 0, 1]), ("a,,\nb,,\n", [0, 0, 0])]
+)
+def test_a_blank_action_says_nothing(tmp_path, rows, weights):
+    (tmp_path / "policy.csv").write_text(f"state,action,probability\n{rows}")
+    assert as_policy(tmp_path / "policy.csv", PAIRS).weights.tolist() == weights
+
+
+def test_a_number_matches_its_label_however_it_was_saved(tmp_path):
+    prices = pd.DataFrame({"s": "a", "a": ["0.50", "1.0", "2.5"], "sp": "a", "p": 1, "r": 1})
+    for action, weights in ("0.5", [1, 0, 0]), ("1.0", [0, 1, 0]), ("1", [0, 1, 0]):
+        (tmp_path / "policy.csv").write_text(f"state,action\na,{action}\n")
+        assert (
+            as_policy(tmp_path / "policy.csv", tdlab.load(prices).pairs).weights.tolist() == weights
+        )

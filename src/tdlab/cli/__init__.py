@@ -3,6 +3,7 @@
 import gc
 import io
 import sys
+from collections.abc import Callable
 from typing import Annotated
 
 import typer
@@ -20,7 +21,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-for name, command in {
+_COMMANDS: dict[str, Callable[..., None]] = {
     "train": train.train,
     "solve": solve.solve,
     "evaluate": evaluate.evaluate,
@@ -29,7 +30,8 @@ for name, command in {
     "fit": fit.fit,
     "figure": figure.figure,
     "list": listing.listing,
-}.items():
+}
+for name, command in _COMMANDS.items():
     add_command(app, name, command)
 
 

@@ -8,6 +8,8 @@ from tdlab.base import atomic
 from tdlab.base.errors import Error
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from tdlab.mdp.estimates import Estimates
 
 PICTURE_FORMATS = "png", "svg", "pdf"
@@ -33,12 +35,38 @@ def check_outputs(inputs: Iterable[str | Path | None], *outputs: Path | None) ->
     atomic.check_outputs(*outputs, inputs=files)
 
 
-def write_tables(result: "Estimates", out: Path | None, out_q: Path | None) -> None:
+def write_tables(
+    result: "Estimates", out: Path | None, out_q: Path | None, *, every_action: bool = False
+) -> None:
+    """Write --out and --out-q. `out` has each state's likeliest action or, if asked, all."""
     from tdlab.files.writing import write_csv
 
-    for path, table in (out, result.table), (out_q, result.q_table):
-        if path is not None:
-            write_csv(table(), path)
+    if out is not None:
+        write_csv(_with_every_action(result) if every_action else result.table(), out)
+    if out_q is not None:
+        write_csv(result.q_table(), out_q)
+
+
+def _with_every_action(result: "Estimates") -> "pd.DataFrame":
+    """The result's table. If the policy mixes actions, it has a row and a probability for each."""
+    import numpy as np
+
+    table, pairs, weights = result.table(), result.pairs, result.policy.weights
+    if not (pairs.total(weights > 0) > 1).any():
+        return table
+    counts = pairs.total(weights > 0).astype(int)
+    states = np.arange(len(table)).repeat(np.maximum(counts, 1))  # one with no action keeps its row
+    table, acts = table.iloc[states].reset_index(drop=True), counts[states] > 0
+    first = len(pairs.states.columns)
+    actions = pairs.actions.to_columns(pairs.action[weights > 0])
+    for at, labels in enumerate(actions.values(), first):
+        column = np.full(len(table), None)
+        column[acts] = labels
+        table.isetitem(at, column)
+    probability = np.full(len(table), np.nan)
+    probability[acts] = weights[weights > 0]
+    table.insert(first + len(actions), "probability", probability, allow_duplicates=True)
+    return table
 
 
 def write_plot(result: "Estimates", path: Path | None) -> None:

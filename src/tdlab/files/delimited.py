@@ -1,4 +1,4 @@
-"""CSV and its kin. The first rows are looked at closely, and pandas parses the rest."""
+"""CSV and the like. The first rows show the separator and the header; pandas parses the rest."""
 
 import csv
 import io
@@ -15,13 +15,16 @@ from tdlab.base.errors import Error
 from tdlab.files.cells import decimal_marks
 from tdlab.files.headers import Wanted, header_row
 from tdlab.files.reading import File
-from tdlab.files.sources import HEAD_ROWS, numbered
+from tdlab.files.sources import HEAD_ROWS, TableSource, numbered
 
 _MOST_COLUMNS = 1000
 _HEAD_CHARACTERS = 2**18
+# Before 3.1, pandas' default parser could get a float's last digit wrong. 3.1 needs no option.
+_PANDAS = tuple(map(int, pd.__version__.split(".")[:2]))
+_EXACT_FLOATS: dict[str, Any] = {"float_precision": "round_trip"} if _PANDAS < (3, 1) else {}
 
 
-class Delimited:
+class TextSource(TableSource):
     """Text with a row on each line, between commas, semicolons, tabs or bars."""
 
     def __init__(self, file: File, wanted: Wanted, decimal: str | None) -> None:
@@ -42,28 +45,41 @@ class Delimited:
         if self._width > _MOST_COLUMNS:
             raise Error(f"{self.name} has {self._width:,} columns; the limit is {_MOST_COLUMNS:,}.")
         marks = decimal_marks(chain.from_iterable(self._sample))
-        self.marks = decimal or (marks.pop() if len(marks) == 1 else ".,")
+        self.decimal_marks = decimal or (marks.pop() if len(marks) == 1 else ".,")
 
     def columns(self, used: Collection[int], numeric: Collection[int]) -> dict[int, Any]:
-        beyond = range(len(self.headers), self._width)
         types = {at: self._text_type(at) if at in used else "S8" for at in range(self._width)}
-        columns = None
-        # Where semicolons part the cells, 1.234 is too likely a thousand to read unchecked.
-        if len(self.marks) == 1 or self._separator != ";":
-            with suppress(ValueError):  # such as 1/3 or 25%, which are read from their text
-                columns = self._parse(types | dict.fromkeys(numeric, float))
-        columns = columns or self._parse(types)
+        floats = dict.fromkeys(filter(self._starts_with_floats, numeric), float)
+        try:
+            columns = self._parse(types | floats)
+        except ValueError:  # a later cell such as 1/3 or 25%, which is read from its text
+            columns = self._parse(types)
         if cut := [at for at in used if _may_be_cut(columns[at])]:
             columns |= self._parse(types | dict.fromkeys(cut, object), cut)
-        if any(np.strings.strip(columns[at]).astype(bool).any() for at in beyond):
+        unheaded = range(len(self.headers), self._width)
+        if any(np.strings.strip(columns[at]).astype(bool).any() for at in unheaded):
             self._refuse_long_row()
         return {at: columns[at] for at in used}
+
+    def first_cells(self, column: int) -> list[str]:
+        return [row[column].strip() for row in self._sample if column < len(row)]
+
+    def _starts_with_floats(self, column: int) -> bool:
+        """Whether pandas can be left to parse the column's numbers."""
+        if len(self.decimal_marks) > 1 and self._separator == ";":
+            return False  # among semicolons, 1.234 may well be a thousand
+        try:
+            for cell in filter(None, self.first_cells(column)):
+                float(cell.replace(self.decimal_marks[0], "."))
+        except ValueError:
+            return False
+        return True
 
     def _first_rows(self, head: str, separator: str) -> list[list[str]]:
         return [row for _, row in islice(self._records(io.StringIO(head), separator), HEAD_ROWS)]
 
     def _text_type(self, column: int) -> Any:
-        """Bytes of a fixed width if they will do, since they need no Python object a cell."""
+        """Bytes of a fixed width if the cells are short: Python strings take four times as long."""
         cells = (row[column].encode() for row in self._sample if column < len(row))
         longest = max(map(len, cells), default=0)
         return next((f"S{size}" for size in (8, 16, 32) if longest < size * 7 // 8), object)
@@ -79,10 +95,11 @@ class Delimited:
                 names=range(self._width),
                 usecols=only,
                 dtype=types,
-                decimal=self.marks[0],
+                decimal=self.decimal_marks[0],
                 skipinitialspace=self._skip_spaces,
                 keep_default_na=False,  # NA and None are labels
                 na_values={at: [""] for at in types if types[at] in (float, object)},
+                **_EXACT_FLOATS,
             )
         except pd.errors.ParserError as error:
             self._refuse_long_row()
@@ -106,7 +123,7 @@ class Delimited:
         return numbered("line", lines) if lines else numbered("row", (rows + 1).tolist())
 
     def _body(self) -> Iterator[tuple[int, list[str]]]:
-        """The rows that pandas returns. Only errors need their lines, so only errors pay."""
+        """The rows that pandas returns, with their lines. It is slow, and serves errors only."""
         with self._file.text() as text:
             records = islice(self._records(text, self._separator), self._body_row, None)
             yield from ((line, row) for line, row in records if row)
@@ -124,7 +141,7 @@ class Delimited:
 
 
 def _may_be_cut(cells: Any) -> bool:
-    """Whether any cell fills its last byte."""
+    """Whether any cell fills its fixed width, and so may have been longer in the file."""
     if cells.dtype.kind != "S":
         return False
     words = cells.itemsize // 8

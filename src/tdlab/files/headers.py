@@ -5,36 +5,45 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from tdlab.base.errors import Error, did_you_mean
+from tdlab.files.cells import is_number
+from tdlab.files.sources import TableSource
 
-# What a reader wants: each role, with the user's name or names for its columns, or else None.
+# The roles that a reader wants. Each has the user's name or names for its columns, None to look
+# for the usual headers, or False if no column is to have the role.
 Wanted = Mapping[str, Any]
 
 NUMERIC_ROLES = "probability", "reward", "cost", "behaviour_probability", "step"
-_SPELLINGS = {
+_SPELLINGS = {  # besides the role's own name and its plural
     "state": "s from source fromstate statefrom idstatefrom currentstate stateid idstate "
-    "obs observation",
-    "action": "a act decision choice actionid idaction",
+    "obs observation observations",
+    "action": "a act acts decision choice actionid idaction",
     "next_state": "s' sp s2 snext nexts next to destination successor tostate stateto idstateto "
-    "state' statenext newstate nextstateid nextobs nextobservation",
-    "probability": "p pr prob proba chance transitionprobability transitionprob",
-    "reward": "r rew payoff profit immediatereward",
+    "state' statenext newstate nextstateid nextobs nextobservation nextobservations",
+    "probability": "p pr prob probs probabilities proba chance transitionprobability "
+    "transitionprob",
+    "reward": "r rew rews payoff profit immediatereward",
     "cost": "immediatecost",
-    "terminated": "done terminal isdone isterminal isterminated terminates ended",
-    "truncated": "istruncated timeout",
+    "terminated": "done dones terminal terminals termination terminations isdone isterminal "
+    "isterminated terminates ended",
+    "truncated": "istruncated truncation truncations timeout timeouts timelimittruncated",
     "episode": "ep episodeid idepisode trajectory trajectoryid",
     "step": "t timestep",
     "behaviour_probability": "behaviorprobability behaviourprob behaviorprob propensity "
     "actionprobability actionprob",
 }
+# One part of a state, such as s_x or x_from, and what its next value has in place of that word.
+_STATE_WORD = r"(?:s|state|obs|observation|from|current|old)"
+_STATE_PART = re.compile(rf"{_STATE_WORD}(?:[\W_]+|(?=\d))(.+)|(.+?)[\W_]+{_STATE_WORD}", re.I)
+_NEXT_WORDS = "next", "new", "to", "sp", "s2", "sprime", "snext", "nexts", "statenext", "stateprime"
 
 
-class Usual(tuple[str, ...]):
-    """In `Wanted`: columns to take if the table has them all, or else as for None."""
+class Preferred(tuple[str, ...]):
+    """In `Wanted`: columns to take if the table has them all. If not, it counts as None."""
 
 
 def key(header: object) -> str:
     """A header without its case, punctuation, or a unit in brackets at the end."""
-    text = re.sub(r"['’′]$", "prime", str(header).strip().casefold()[:200])
+    text = re.sub(r"['’′](?=$|[\s_.])", "prime", str(header).strip().casefold()[:200])
     return re.sub(r"(?<=.)[(\[][^(\[]*[)\]]$|[\W_]", "", text) or text
 
 
@@ -43,7 +52,7 @@ def spellings(role: str) -> set[str]:
 
 
 def header_row(rows: Sequence[Sequence[Any]], wanted: Wanted) -> tuple[tuple[int, int], int]:
-    """How much like a header the likeliest row is, and its position. Titles may come before it."""
+    """The score and the position of the row that is most like a header. Titles may come first."""
     known = [
         spellings(role) | {key(part) for part in _names(given, ())}
         for role, given in wanted.items()
@@ -58,13 +67,36 @@ def header_row(rows: Sequence[Sequence[Any]], wanted: Wanted) -> tuple[tuple[int
     return best
 
 
+def refuse_headerless(source: TableSource, wanted: Wanted) -> None:
+    """Refuse a table whose first row is data: it has numbers, or cells that recur below it."""
+    words = [header for header in source.headers if not is_number(header)]
+    (roles, _), _ = header_row([words], wanted)
+    numbered = source.headers in (
+        [str(at + first) for at in range(len(source.headers))] for first in (0, 1)
+    )
+    if roles or (numbered and any(given is not None for given in wanted.values())):
+        return
+    recurs = (it and it in map(str, source.first_cells(at)) for at, it in enumerate(source.headers))
+    if len(words) < len(source.headers) or any(recurs):
+        raise Error(
+            f"{source.name} seems to have no header: it has {','.join(source.headers):.60} in its "
+            f"place. Add a first row that names each column, from: {', '.join(wanted)}."
+        )
+
+
 def assign(name: str, headers: Sequence[str], wanted: Wanted) -> dict[str, list[int]]:
     """The columns of each role that has any."""
     keys = set(map(key, headers))
+    declined = [
+        role
+        for role, given in wanted.items()
+        if given is False or (isinstance(given, str) and key(given) == "none" not in keys)
+    ]
+    wanted = {role: given for role, given in wanted.items() if role not in declined}
     found = {
         role: [_named(name, headers, part) for part in _names(given, headers)]
         for role, given in wanted.items()
-        if given is not None and not (isinstance(given, Usual) and set(map(key, given)) - keys)
+        if given is not None and not (isinstance(given, Preferred) and set(map(key, given)) - keys)
     }
     taken = {column for columns in found.values() for column in columns}
     free = {at: key(header) for at, header in enumerate(headers) if header and at not in taken}
@@ -75,12 +107,15 @@ def assign(name: str, headers: Sequence[str], wanted: Wanted) -> dict[str, list[
             found[role] = _recognised(name, headers, role, free)
         for column in found[role]:
             free.pop(column, None)
-    if "next_state" in wanted and not found["state"] and not found["next_state"]:
-        clock = found.pop("step", [])  # with a successor, it is part of the state
-        found["state"] = [at for at in sorted([*free, *clock]) if _successors([headers[at]], free)]
+    if found.get("state") == found.get("next_state") == []:
+        clock = found.pop("step", [])  # if it has a next value, it is part of the state
+        paired = {at: _successors([headers[at]], free) for at in sorted([*free, *clock])}
+        found["state"] = [at for at in paired if paired[at] and [at] not in paired.values()]
         found["step"] = [at for at in clock if at not in found["state"]]
         found["next_state"] = _successors([headers[at] for at in found["state"]], free)
-    if "episode" in wanted and not found["action"]:  # as a run writes an action of several parts
+    if (
+        "episode" in wanted and found.get("action") == []
+    ):  # as `train` logs an action of several parts
         found["action"] = [at for at in free if re.fullmatch(r"action\d+", free[at])]
     return {role: columns for role, columns in found.items() if columns}
 
@@ -122,10 +157,17 @@ def _recognised(name: str, headers: Sequence[str], role: str, free: dict[int, st
 def _successors(headers: Sequence[str], free: dict[int, str]) -> list[int]:
     """The columns such as next_stock and next_day, if each of these headers has one."""
     at = {name: column for column, name in free.items()}
-    forms = "next{}", "{}next", "{}prime", "new{}"
-    found = [[at[name] for form in forms if (name := form.format(key(h))) in at] for h in headers]
+    found = [[at[name] for name in _successor_keys(header) if name in at] for header in headers]
     return [columns[0] for columns in found] if all(found) else []
 
 
+def _successor_keys(header: str) -> list[str]:
+    keys = [form.format(key(header)) for form in ("next{}", "{}next", "{}prime", "new{}")]
+    if part := _STATE_PART.fullmatch(header):
+        keys += [word + key(part[1]) if part[1] else key(part[2]) + word for word in _NEXT_WORDS]
+    return keys
+
+
 def option(role: str) -> str:
+    """The advice that ends an error about a role's column."""
     return f"name the column with --{role.replace('_', '-')} ({role}= in Python)"

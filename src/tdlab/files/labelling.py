@@ -9,15 +9,17 @@ from numpy.typing import NDArray
 
 from tdlab.base.arrays import Indices
 from tdlab.files import cells
-from tdlab.files.coding import Coded, examples, factorize, ranked
+from tdlab.files.coding import CodedColumn, example_rows, factorize, ranked
 from tdlab.mdp.labels import ordered_labels
 
 Labelled = tuple[Sequence[Hashable], list[Indices]]  # the labels, and each column's positions
 
-_POINT_ZERO = re.compile(r"(0|-?[1-9][0-9]{0,14})\.0")
+# An integer that a program wrote as a float: 3.0 by pandas, 3.000000 by printf's %f, and
+# 3.000000000000000000e+00 by numpy.savetxt. A person's 3.00 may be a price, and stays as typed.
+_PRINTED_FLOAT = re.compile(r"-?((0|[1-9][0-9]{0,14})\.(0|0{6,})|[0-9]\.[0-9]{6,}e\+(0\d|1[0-4]))")
 
 
-def shared_labels(columns: list[Coded]) -> Labelled:
+def shared_labels(columns: list[CodedColumn]) -> Labelled:
     """One set of labels for related columns, such as the state and the next state."""
     values = [column.cells for column in columns]
     integers = [whole for whole in map(_as_integers, values) if whole is not None]
@@ -34,16 +36,17 @@ def shared_labels(columns: list[Coded]) -> Labelled:
         names, position = labels.names, np.append(rank, -1)[label][cell]
     parts = np.split(position, np.cumsum(list(map(len, values)))[:-1])
     return names, [
-        col.expanded(part, -1, np.int32) for col, part in zip(columns, parts, strict=True)
+        col.per_row(part, -1, np.int32) for col, part in zip(columns, parts, strict=True)
     ]
 
 
 def _as_integers(values: NDArray[Any]) -> NDArray[Any] | None:
-    """Integers, which pandas writes as 1.0, 2.0, ... if their column has a gap."""
+    """The cells as integers, if all are. pandas writes 1.0, 2.0, ... in a column with a gap."""
     if values.dtype.kind == "i":
         return values
-    if all(isinstance(cell, str) and _POINT_ZERO.fullmatch(cell) for cell in values):
-        return np.array([int(cell[:-2]) for cell in values], np.int64)
+    if all(isinstance(cell, str) and _PRINTED_FLOAT.fullmatch(cell) for cell in values):
+        floats = values.astype(float)
+        return floats.astype(np.int64) if (floats % 1 == 0).all() else None
     return None
 
 
@@ -57,7 +60,7 @@ def combined(parts: list[Labelled]) -> Labelled:
     joint: NDArray[Any] = positions[0]
     for (names, _), rows in zip(parts[1:], positions[1:], strict=True):
         joint, distinct = ranked(joint * np.int64(len(names)) + rows)
-    example = examples(joint, len(distinct))
+    example = example_rows(joint, len(distinct))
     tuples = (
         map(names.__getitem__, rows[example].tolist())
         for (names, _), rows in zip(parts, positions, strict=True)

@@ -1,10 +1,10 @@
 """A table's columns, by role, as arrays of numbers, flags and labels.
 
-Only the distinct cells of a column pass through Python, so a long table reads at pandas' speed.
+Only the distinct cells of a column pass through Python, which keeps long tables quick to read.
 """
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Any
@@ -16,65 +16,68 @@ from numpy.typing import NDArray
 from tdlab.base import checks
 from tdlab.base.arrays import Flags, Floats, Indices, Offsets
 from tdlab.base.errors import Error, did_you_mean
-from tdlab.files import cells, headers
-from tdlab.files.coding import Coded, coded
-from tdlab.files.delimited import Delimited
+from tdlab.files import cells, headers, times
+from tdlab.files.coding import CodedColumn, coded
+from tdlab.files.delimited import TextSource
 from tdlab.files.labelling import combined, shared_labels
 from tdlab.files.reading import File
-from tdlab.files.sources import Frame, Source, Workbook, is_workbook
+from tdlab.files.sources import FrameSource, TableSource
+from tdlab.files.workbooks import WorkbookSource, is_workbook
 from tdlab.mdp.labels import Labels
 
-_ENOUGH_FAULTS = 1000  # distinct cells, among which to name the first in the table
+_MOST_BAD_CELLS = 1000  # converting stops here, and the error names the first of them in the table
+_EXAMPLE_TIME = "2024-02-01 14:30"
+_ROW_NUMBERS = "", "Unnamed: 0", "index"  # the headers that pandas gives its index
 
 
 def read_table(
     given: Any, wanted: headers.Wanted, *, sheet: str | None = None, decimal: str | None = None
-) -> "Table":
+) -> "InputTable":
     """Read a path or a DataFrame. `wanted` has each role, with the user's column for it or None."""
     if decimal is not None:
         checks.one_of("decimal mark", decimal, (".", ","))
-    source: Source
+    source: TableSource
     if isinstance(given, pd.DataFrame):
-        source = Frame(given)
+        source = FrameSource(given)
     elif not isinstance(given, str | os.PathLike):
         raise Error(f"A table is a path or a DataFrame, not {given!r:.80}.")
     elif is_workbook(file := File(given)):
-        source = Workbook(file, wanted, sheet)
+        source = WorkbookSource(file, wanted, sheet)
     else:
-        source = Delimited(file, wanted, decimal)
-    source.marks = decimal or source.marks
-    return Table(source, wanted)
+        source = TextSource(file, wanted, decimal)
+    if sheet is not None and not isinstance(source, WorkbookSource):
+        raise Error(
+            f"{source.name} is not a workbook, so it has no sheets. "
+            "Leave out --sheet (sheet= in Python)."
+        )
+    headers.refuse_headerless(source, wanted)
+    return InputTable(source, wanted, decimal)
 
 
-class Table:
-    """The rows that fill any role. Asking for a role that has no column is an Error."""
+class InputTable:
+    """The rows that are not blank. Asking for a role that has no column raises an Error."""
 
-    def __init__(self, source: Source, wanted: headers.Wanted) -> None:
-        self.name, self._source = source.name, source
+    def __init__(self, source: TableSource, wanted: headers.Wanted, decimal: str | None) -> None:
+        self.name, self._source, self._decimal = source.name, source, decimal
         self._roles = headers.assign(source.name, source.headers, wanted)
-        used = {at for columns in self._roles.values() for at in columns}
+        if not (used := self._used()):
+            self.require(*wanted)
+        self._refuse_unreadable(used)
         textual = self._roles.keys() - headers.NUMERIC_ROLES  # a step can be part of the state too
         numeric = used.difference(*(self._roles[role] for role in textual))
-        self.unused = [name for at, name in enumerate(source.headers) if name and at not in used]
-        if not used:
-            self.require(*wanted)
-        raw = source.columns(used, numeric)
-        self._length = len(raw[min(used)])
-        try:  # pandas lets go of the GIL as it hashes, and each raw column is freed once it is done
-            with ThreadPoolExecutor(os.cpu_count()) as pool:
-                columns = pool.map(lambda at: _prepared(raw.pop(at), at in numeric), sorted(used))
-                self._columns = dict(zip(sorted(used), columns, strict=True))
-        except TypeError as error:
-            raise Error(f"{self.name} has a cell that cannot be a label: {error}.") from error
-        self._origin = _filled_rows(list(self._columns.values()))  # None if every row is
-        if self._origin is not None:
-            self._length = len(self._origin)
-            self._columns = {at: _taken(self._columns[at], self._origin) for at in used}
-        if not self._length:
+        self._columns: dict[int, Any] = {}  # floats, or a CodedColumn
+        self._kept: Offsets | None = None  # the source's rows that are not blank; None for all
+        self._load(used, numeric)
+        self._kept = _filled_rows(list(self._columns.values()))
+        self._columns = {at: _taken(self._columns[at], self._kept) for at in used}
+        if not len(self):
             raise Error(f"{self.name} has no rows under its header.")
+        if decimal and isinstance(source, FrameSource):
+            self._refuse_idle_decimal()
 
     def __len__(self) -> int:
-        return self._length
+        column = next(iter(self._columns.values()))
+        return len(column.codes if isinstance(column, CodedColumn) else column)
 
     def __contains__(self, role: str) -> bool:
         return role in self._roles
@@ -87,13 +90,46 @@ class Table:
                     f"{headers.listed(self._source.headers)} Add one, or {headers.option(role)}."
                 )
 
-    def _headers_of(self, role: str) -> list[str]:
-        self.require(role)
-        return [self._source.headers[at] for at in self._roles[role]]
+    @property
+    def unused(self) -> list[str]:
+        """The headers of the columns that have no role."""
+        return [self._source.headers[at] for at in self._unused()]
+
+    def unused_flags(self) -> list[str]:
+        """The headers of the unused columns that hold only true and false, and some true.
+
+        A cell that a workbook failed to calculate may be true.
+        """
+        names, used = self._source.headers, self._used()
+        likely = [
+            at
+            for at, name in enumerate(names)
+            if at not in used and (at > 0 or name not in _ROW_NUMBERS)
+            if all(map(cells.may_be_flag, self._source.first_cells(at)))
+        ]
+        self._load(likely)
+        return [
+            names[at] or f"number {at + 1}"
+            for at in likely
+            if all(map(cells.may_be_flag, self._columns[at].cells))
+            if any(map(cells.is_true, self._columns[at].cells)) or at in self._source.unreadable
+        ]
+
+    def unused_codes(self) -> dict[str, Offsets]:
+        """For each unused column, a code for each row: equal for equal cells, -1 for a blank."""
+        self._load(self._unused())
+        return {self._source.headers[at]: self._columns[at].codes for at in self._unused()}
+
+    def use(self, role: str, header: str) -> None:
+        """Give a role of labels or flags to a column that had none."""
+        columns = [at for at in self._unused() if self._source.headers[at] == header]
+        self._refuse_unreadable(columns)
+        self._load(columns)
+        self._roles[role] = columns
 
     def place(self, rows: Offsets) -> str:
         """Such as "model.csv, lines 4-5"."""
-        origins = rows if self._origin is None else self._origin[rows]
+        origins = rows if self._kept is None else self._kept[rows]
         return f"{self.name}, {self._source.place(origins)}"
 
     def error(self, row: int, fault: str) -> Error:
@@ -107,15 +143,20 @@ class Table:
         return Error(f"{self.place(np.array([row]))}{context}: {fault}.")
 
     def numbers(self, role: str, *, blanks: bool = False) -> Floats:
-        """The column as floats, which may be infinite. A blank is NaN if `blanks` are allowed."""
-        column = self._only_column(role)
-        if isinstance(column, Coded):
-            values = self._converted(role, partial(cells.number, marks=self._source.marks), np.nan)
-        else:
-            values = column
+        """The column as floats, which may be infinite. A blank is NaN if `blanks` are allowed.
+
+        A step may also be a date or a time, which is given in nanoseconds.
+        """
+        values = column = self._only_column(role)
+        if isinstance(column, CodedColumn) and role == "step" and _holds_times(column):
+            values = self._times(role, column)
+        elif isinstance(column, CodedColumn):
+            marks = self._decimal or self._source.decimal_marks
+            read = partial(cells.number, marks=marks, strict=self._decimal is not None)
+            values = self._converted(role, read, np.nan)
         if not blanks and (missing := np.isnan(values)).any():
             raise self.error(int(missing.argmax()), f"the {role} is blank or NaN")
-        return values
+        return values  # type: ignore[no-any-return]
 
     def flags(self, role: str) -> Flags:
         """The column as booleans. A blank is false, and so is all of a column that is not there."""
@@ -141,49 +182,132 @@ class Table:
         if blank.any():
             raise self.error(int(blank.argmax()), f"the {role} is blank")
 
+    def _used(self) -> set[int]:
+        return {at for columns in self._roles.values() for at in columns}
+
+    def _unused(self) -> list[int]:
+        used = self._used()
+        return [at for at, name in enumerate(self._source.headers) if name and at not in used]
+
+    def _load(self, columns: Collection[int], numeric: Collection[int] = ()) -> None:
+        if not (new := sorted(set(columns) - self._columns.keys())):
+            return
+        raw = self._source.columns(new, numeric)
+
+        def prepare(at: int) -> Any:
+            column = raw.pop(at)  # so that it is freed as soon as it is coded
+            if at in numeric and column.dtype.kind in "iuf":
+                return np.asarray(column, float)
+            try:
+                return _taken(coded(column), self._kept)
+            except TypeError as error:
+                if at not in self._used():  # such as lists, in a column that is only looked at
+                    return _taken(coded(column.astype(str).astype(object)), self._kept)
+                raise Error(f"{self.name} has a cell that cannot be a label: {error}.") from error
+
+        with ThreadPoolExecutor(os.cpu_count()) as pool:  # pandas releases the GIL as it hashes
+            self._columns |= zip(new, pool.map(prepare, new), strict=True)
+
+    def _refuse_unreadable(self, columns: Collection[int]) -> None:
+        for at in sorted(self._source.unreadable.keys() & columns):
+            row, reason = self._source.unreadable[at]
+            raise Error(
+                f"{self.name}, {self._source.place(np.array([row]))}: "
+                f"the cell under {self._source.headers[at]!r} {reason}."
+            )
+
+    def _refuse_idle_decimal(self) -> None:
+        numeric = (at for role in headers.NUMERIC_ROLES for at in self._roles.get(role, ()))
+        columns = (it for at in numeric if isinstance(it := self._columns[at], CodedColumn))
+        if not any(isinstance(cell, str) and cell for column in columns for cell in column.cells):
+            raise Error(
+                f"{self.name} holds its numbers as numbers, so a decimal mark does not apply. "
+                "Leave out --decimal (decimal= in Python)."
+            )
+
+    def _headers_of(self, role: str) -> list[str]:
+        self.require(role)
+        return [self._source.headers[at] for at in self._roles[role]]
+
     def _only_column(self, role: str) -> Any:
         if len(names := self._headers_of(role)) > 1:
             raise Error(f"{self.name}: the {role} takes one column, not {', '.join(names)}.")
         return self._columns[self._roles[role][0]]
 
     def _converted(self, role: str, convert: Callable[[Any], Any], blank: Any) -> NDArray[Any]:
-        column: Coded = self._only_column(role)
+        column: CodedColumn = self._only_column(role)
         results, faults = [], {}
         for code, cell in enumerate(column.cells.tolist()):
             try:
                 results.append(blank if cells.is_blank(cell) else convert(cell))
             except ValueError as error:
-                faults[code] = f"the {role} {cell!r:.80} {error}"
-                if len(faults) == _ENOUGH_FAULTS:
+                faults[code] = str(error)
+                if len(faults) == _MOST_BAD_CELLS:
                     break
+        self._refuse_cells(role, faults)
+        return column.per_row(results, blank, type(blank))
+
+    def _refuse_cells(self, role: str, faults: dict[int, str]) -> None:
+        """`faults` says, by its code, what is wrong with each bad cell."""
         if faults:
-            row = int(np.isin(column.codes, list(faults)).argmax())
-            raise self.error(row, faults[column.codes[row]])
-        return column.expanded(results, blank, type(blank))
+            codes, distinct = self._only_column(role)
+            code = int(codes[row := int(np.isin(codes, list(faults)).argmax())])
+            raise self.error(row, f"the {role} {distinct.tolist()[code]!r:.80} {faults[code]}")
+
+    def _times(self, role: str, column: CodedColumn) -> Floats:
+        filled = np.flatnonzero([not cells.is_blank(cell) for cell in column.cells])
+        distinct, values = column.cells[filled].tolist(), np.full(len(column.cells), np.nan)
+        try:
+            values[filled] = times.nanoseconds(distinct)
+        except ValueError as error:
+            self._refuse_cells(role, {filled[0]: str(error)})
+        fault = f"is not a date or a time in a known form, such as {_EXAMPLE_TIME}"
+        self._refuse_cells(role, dict.fromkeys(filled[np.isnan(values[filled])].tolist(), fault))
+        result: Floats = column.per_row(values, np.nan, float)
+        if times.is_clock_time(distinct[0]):
+            self._refuse_midnight(role, result)
+        return result
+
+    def _refuse_midnight(self, role: str, clock: Floats) -> None:
+        """With no dates, 00:05 after 23:55 may be ten minutes later or most of a day earlier."""
+        episode = np.zeros(len(self), np.int32)
+        if "episode" in self:
+            _, (episode,) = self.labels("episode", "episode")
+        order = np.argsort(episode, kind="stable")
+        falls = (np.diff(clock[order]) < -times.DAY / 2) & (np.diff(episode[order]) == 0)
+        if falls.any():
+            fault = f"the {role} may be past midnight. Give it with its date, as {_EXAMPLE_TIME}"
+            raise self.error(int(order[falls.argmax() + 1]), fault)
 
     def _text(self, at: int, row: int) -> str:
         codes, values = self._columns[at]
         return str(values[codes[row]]).strip() if codes[row] >= 0 else ""
 
 
-def _prepared(column: Any, numeric: bool) -> Any:
-    """Floats where numbers are wanted and found, and otherwise a Coded."""
-    return np.asarray(column, float) if numeric and column.dtype.kind in "iuf" else coded(column)
+Table = InputTable
 
 
-def _taken(column: Any, rows: Any) -> Any:
-    return Coded(column.codes[rows], column.cells) if isinstance(column, Coded) else column[rows]
+def _holds_times(column: CodedColumn) -> bool:
+    first = next((cell for cell in column.cells if not cells.is_blank(cell)), None)
+    return first is not None and not cells.is_number(first) and times.is_time(first)
+
+
+def _taken(column: Any, rows: Offsets | None) -> Any:
+    if rows is None:
+        return column
+    if isinstance(column, CodedColumn):
+        return CodedColumn(column.codes[rows], column.cells)
+    return column[rows]
 
 
 def _filled_rows(columns: list[Any]) -> Offsets | None:
-    """The rows with something in them, if any has not."""
-    blank: Any = None
-    for column in sorted(columns, key=lambda column: isinstance(column, Coded)):  # quickest first
-        if isinstance(column, Coded):
-            empty = column.expanded(list(map(cells.is_blank, column.cells.tolist())), True, bool)
+    """The rows that are not blank in every column; None if that is all of them."""
+    blank: Any = True
+    for column in sorted(columns, key=lambda it: isinstance(it, CodedColumn)):  # quickest first
+        if isinstance(column, CodedColumn):
+            blank &= column.per_row(list(map(cells.is_blank, column.cells.tolist())), True, bool)
         else:
-            empty = np.isnan(column)
-        blank = empty if blank is None else blank & empty
+            blank &= np.isnan(column)
         if not blank.any():
             return None
     return np.flatnonzero(~blank)

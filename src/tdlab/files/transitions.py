@@ -1,4 +1,4 @@
-"""What the tables of models and of logs share: their options, and a reward or a cost."""
+"""What the tables of models and of logs share: their options, a reward or a cost, and endings."""
 
 from difflib import get_close_matches
 from typing import Any
@@ -6,13 +6,28 @@ from typing import Any
 from tdlab.base import checks
 from tdlab.base.errors import Error
 from tdlab.files import headers
-from tdlab.files.table import Table, read_table
+from tdlab.files.table import InputTable, read_table
+
+# These may name other things, such as an end time, so they count only above true and false.
+_ENDING_HEADERS = {
+    *("gameover", "isgameover", "finished", "isfinished", "end", "ends", "isend"),
+    *("episodeend", "endofepisode", "episodedone", "episodeover"),
+}
 
 
 def read_transitions(
-    source: Any, roles: tuple[str, ...], needed: tuple[str, ...], options: dict[str, Any]
-) -> tuple[Table, bool]:
-    """The table of a model or a log, and whether it has costs in place of rewards."""
+    source: Any,
+    roles: tuple[str, ...],
+    needed: tuple[str, ...],
+    options: dict[str, Any],
+    *,
+    endings_known: bool = False,
+) -> tuple[InputTable, bool]:
+    """The table of a model or a log, and whether it has costs in place of rewards.
+
+    With `endings_known`, the user has said how episodes end, and is not asked about unused flags.
+    """
+    options = {option: value for option, value in options.items() if value is not None}
     for option in options:
         checks.one_of("option for a table", option, (*roles, "sheet", "decimal"))
     wanted = {role: options.get(role) for role in roles}
@@ -21,20 +36,33 @@ def read_transitions(
     table = read_table(source, wanted, sheet=options.get("sheet"), decimal=options.get("decimal"))
     costs = "cost" in table or "reward" not in wanted
     table.require(*needed, "cost" if costs else "reward")
-    _check_columns(table)
-    return table, costs
-
-
-def _check_columns(table: Table) -> None:
     if "reward" in table and "cost" in table:
         raise Error(
             f"{table.name} has both a reward and a cost. Choose one with --reward or --cost "
             "(reward= or cost= in Python), or put their difference in one column."
         )
-    # A model can be well formed, and wrong, without its endings.
-    for header in table.unused if "terminated" not in table else ():
-        if get_close_matches(headers.key(header), ["terminated"], cutoff=0.85):
-            raise Error(
-                f"{table.name}: does the column {header!r} mark endings? "
-                f"If so, {headers.option('terminated')}; if not, rename it."
-            )
+    if "terminated" not in table and "terminated" not in options:
+        _find_endings(table, endings_known)
+    return table, costs
+
+
+def _find_endings(table: InputTable, endings_known: bool) -> None:
+    """Without its endings a table is still well formed, and gives a wrong answer. So ask."""
+    chances = headers.spellings("probability")  # all 1 where nothing is random
+    flags = [header for header in table.unused_flags() if headers.key(header) not in chances]
+    named = [header for header in flags if headers.key(header) in _ENDING_HEADERS]
+    if len(named) == 1:
+        table.use("terminated", named[0])
+        return
+    misspelt = [
+        header
+        for header in table.unused
+        if get_close_matches(headers.key(header), ["terminated", "gameover"], cutoff=0.85)
+    ]
+    if doubtful := named or misspelt or ([] if endings_known else flags):
+        columns = " or ".join(f"{header!r:.40}" for header in doubtful[:3])
+        raise Error(
+            f"{table.name}: does the column {columns} mark endings? If so, head it 'terminated', "
+            f"or {headers.option('terminated')}. If no column does, say --terminated none "
+            "(terminated=False)."
+        )

@@ -1,5 +1,6 @@
 """Gridworlds from text maps."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -10,10 +11,12 @@ from numpy.typing import NDArray
 from tdlab.base import checks
 from tdlab.base.arrays import Flags, Indices, frozen
 from tdlab.base.errors import Error
-from tdlab.mdp.building import build_model, check_size
+from tdlab.mdp.building import build_model
 from tdlab.mdp.geometry import CellKind, Grid
 from tdlab.mdp.labels import Labels
-from tdlab.mdp.model import DEFAULT_GAMMA, Model
+from tdlab.mdp.model import Model
+from tdlab.mdp.outcomes import check_size
+from tdlab.mdp.settings import DEFAULT_GAMMA
 
 KINDS: dict[str, CellKind] = {
     ".": "open",
@@ -34,7 +37,7 @@ _KING = {  # clockwise, so that a slip is to a neighbour in the list
     "left": (0, -1),
     "up-left": (-1, -1),
 }
-_MOVES = {"compass": dict(list(_KING.items())[::2]), "king": _KING}
+_MOVES = {"compass": dict(list(_KING.items())[::2]), "king": _KING, "octile": _KING}
 
 
 def gridworld(
@@ -54,13 +57,55 @@ def gridworld(
     time_limit: int | None = None,
     name: str = "grid",
 ) -> Model:
-    """A model whose states are the (row, column) of a map's cells.
+    """Make a model from a map of letters. Its states are the cells' (row, column), from 0.
 
-    `.` or `F` is open, `#` a wall, `S` a start, `G` a goal, `H` a hole and `C` a cliff, which
-    leads back to the first start. A move earns the reward of the cell where it lands: `goal`,
-    `hole`, `cliff`, or else `step`. `rewards` adds letters of your own; those in `ends` end the
-    episode, as goals and holes do. With the chance `slip` a move veers to one side or the other.
-    `wind` pushes up by so many rows from each column, and `gusts` vary it by one where it blows.
+    `.` or `F` is open, `#` a wall, `S` a start, `G` a goal, `H` a hole and `C` a cliff. A goal or a
+    hole ends the episode, and a cliff leads back to the first start. A move earns the reward of
+    the cell where it lands. With no `S`, an episode starts in any open cell.
+
+    Parameters
+    ----------
+    text : str or sequence of str
+        The map, as one string or as a string for each row. Spaces and blank lines are ignored.
+    step : float, default 0
+        The reward for landing on an open cell or a start.
+    goal : float, default 1
+        The reward for landing on `G`.
+    hole : float, default 0
+        The reward for landing on `H`.
+    cliff : float, default -100
+        The reward for landing on `C`.
+    rewards : mapping of str to float, optional
+        Letters of your own, each with the reward for landing on it.
+    ends : str, default ""
+        Those of your own letters that end the episode.
+    slip : float, default 0
+        The chance that a move veers to the next direction, half to each side.
+    wind : sequence of int, default ()
+        For each column, the number of rows by which a move out of it is pushed up.
+    gusts : bool, default False
+        Whether wind that blows is one less, the same or one more, with equal chances.
+    moves : {"compass", "king", "octile"}, default "compass"
+        Four moves, or eight. With "octile", a diagonal move earns an extra (√2 - 1) `step`, for
+        its length, and cannot cut the corner of a wall.
+    gamma : float, default 0.99
+        The problem's own discount.
+    time_limit : int, optional
+        The number of steps after which an episode is cut.
+    name : str, default "grid"
+        The name that results and pictures show.
+
+    Returns
+    -------
+    Model
+        Walls and cliffs are not among its states. Its actions are "up", "right" and so on.
+
+    Examples
+    --------
+    >>> room = tdlab.gridworld(["S.#", "#.G"], step=-1, goal=10, gamma=1)
+    >>> best = tdlab.solve(room)
+    >>> best.policy((0, 1)), round(best.start_value, 6)
+    ('down', 8.0)
     """
     pays = dict.fromkeys(KINDS, checks.number("step", step))
     for letter, option, value in ("G", "goal", goal), ("H", "hole", hole), ("C", "cliff", cliff):
@@ -68,7 +113,7 @@ def gridworld(
     pays |= _own_letters(rewards, ends)
     letters = _letters(text, pays)
     directions = _MOVES[checks.one_of("moves", moves, _MOVES)]
-    terrain = _Terrain(letters == "#", _wind(wind, *letters.shape))
+    terrain = _Terrain(letters == "#", _wind(wind, *letters.shape), moves != "octile")
     chances = _chances(checks.number("slip", slip, 0, 1), gusts, terrain.wind)
 
     is_state = ~np.isin(letters, ["#", "C"])
@@ -80,11 +125,16 @@ def gridworld(
     vectors = list(directions.values())
     shape = len(row), len(vectors), len(chances)
     landing, probability = np.empty(shape, np.int32), np.empty(shape)
+    extra_length = np.zeros(shape[1:])
     for branch, (veer, gust, by_column) in enumerate(chances):
         probability[:, :, branch] = by_column[column, None]
         for action in range(len(vectors)):
             move = vectors[(action + veer) % len(vectors)]
             landing[:, action, branch] = terrain.landing(row, column, move, gust)
+            extra_length[action, branch] = math.hypot(*move) - 1
+    reward = reward_at.take(landing)
+    if moves == "octile":
+        reward += step * extra_length
 
     cells = np.argwhere(is_state).astype(np.int32)
     kind_of = dict.fromkeys(pays, "open") | KINDS
@@ -98,7 +148,7 @@ def gridworld(
         action=np.tile(np.arange(shape[1], dtype=np.int32).repeat(shape[2]), shape[0]),
         next_state=state_at.take(landing.ravel()),
         probability=probability.ravel(),
-        reward=reward_at.take(landing.ravel()),
+        reward=reward.ravel(),
         terminated=over.take(landing.ravel()),
         start=starts / starts.sum() if starts.any() else None,
         name=name,
@@ -110,10 +160,20 @@ def gridworld(
     )
 
 
+def refuse_unused(model: Model, options: Mapping[str, Any]) -> None:
+    """Refuse an option of `load` that gives a reward to a kind of cell that the map lacks."""
+    if model.grid is None:
+        return
+    for kind in options.keys() & {"goal", "hole", "cliff"}:
+        if not any(kind in row for row in model.grid.kinds):
+            raise Error(f"The map has no {kind}, so {kind}= would have no effect. Leave it out.")
+
+
 @dataclass(frozen=True)
 class _Terrain:
     walls: Flags
     wind: Indices
+    cuts_corners: bool
 
     def landing(self, row: Any, column: Any, move: tuple[int, int], gust: int) -> Any:
         """The flat index of the cell reached. As in the book, the edge applies after the wind."""
@@ -125,6 +185,9 @@ class _Terrain:
 
     def _unless_blocked(self, row: Any, column: Any, down: Any, right: int) -> tuple[Any, Any]:
         free = ~self.walls.take(self._cell(row + down, column + right))
+        if right and not self.cuts_corners:
+            walled = np.pad(self.walls, 1, constant_values=True)
+            free &= ~walled[row + 1 + down, column + 1] & ~walled[row + 1, column + 1 + right]
         return row + down * free, column + right * free
 
     def _cell(self, row: Any, column: Any) -> Any:
@@ -144,7 +207,7 @@ def _own_letters(rewards: Mapping[str, float] | None, ends: str) -> dict[str, fl
 
 
 def _letters(text: str | Sequence[str], known: Mapping[str, float]) -> NDArray[np.str_]:
-    """The map as an array. Blank lines and spaces mean nothing."""
+    """The map as an array. Blank lines and spaces are ignored."""
     lines = text.splitlines() if isinstance(text, str) else text
     if not isinstance(lines, Sequence) or not all(isinstance(line, str) for line in lines):
         raise Error(f"A map is a string or a list of strings, not {text!r:.80}.")
@@ -174,9 +237,11 @@ def _wind(wind: Sequence[int], rows: int, columns: int) -> Indices:
 
 
 def _chances(slip: float, gusts: bool, wind: Indices) -> list[tuple[int, int, Any]]:
-    """Each turn of the move and change of the wind, with its chance in each column."""
+    """Each way that a move can go: (its veer, the change in the wind, its chance by column)."""
     if gusts not in (False, True):
         raise Error(f"gusts must be true or false, not {gusts!r}.")
+    if gusts and not wind.any():
+        raise Error("gusts vary the wind, and there is none. Give wind too, or leave gusts out.")
     veers = {0: 1 - slip, -1: slip / 2, 1: slip / 2}
     gusty = np.where((wind != 0) & bool(gusts), 1 / 3, 0)
     winds = {0: np.where(gusty, gusty, 1), -1: gusty, 1: gusty}

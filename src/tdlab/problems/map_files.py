@@ -10,8 +10,10 @@ from tdlab.base import checks
 from tdlab.base.errors import Error
 from tdlab.files import cells
 from tdlab.files.reading import File
+from tdlab.mdp.building import restated
 from tdlab.mdp.model import Model
-from tdlab.problems.grids import gridworld
+from tdlab.problems.grids import gridworld, refuse_unused
+from tdlab.problems.moving_ai import is_moving_ai, moving_ai_grid
 
 _SETTING = re.compile(r"\s*(\S|\w+)\s*[:=](.*)")
 _OPTIONS = [name for name in inspect.signature(gridworld).parameters if name != "text"]
@@ -27,28 +29,40 @@ def is_map(path: Any) -> bool:
     return suffix in (".map", ".grid")
 
 
-def read_map(path: Any, options: dict[str, Any]) -> Model:
-    """`options` take the place of the file's own settings."""
+def read_map(path: Any, options: dict[str, Any], start: Any = None, terminal: Any = None) -> Model:
+    """`options` are those of `gridworld`, and take the place of the file's own settings."""
     lines = File(path).lines()
-    settings: dict[str, Any] = {"rewards": {}}
+    settings: dict[str, Any] = {"name": Path(path).name}
     try:
-        for number, line in enumerate(lines):
-            if setting := _SETTING.match(line):
-                name, text = setting[1], setting[2].strip()
-                if len(name) == 1:
-                    into, value = settings["rewards"], _value(text)
-                else:
-                    name = name.lower()
-                    into, value = settings, _setting(name, text)
-                if into.setdefault(name, value) != value:
-                    raise Error(f"Line {number + 1} gives {name!r} a second, different value.")
-                lines[number] = ""  # so that the map's lines keep their numbers
-        for name in settings | options:
+        for name in options:
             checks.one_of("setting", name, _OPTIONS)
-        settings.setdefault("name", Path(path).name)
-        return gridworld(lines, **settings | options)
+        if is_moving_ai(lines):
+            model = moving_ai_grid(lines, settings | options, start, terminal)
+        else:
+            own_settings, rows = _split(lines)
+            model = gridworld(rows, **settings | own_settings | options)
+            if start is not None or terminal is not None:
+                model = restated(model, start, terminal)
+        refuse_unused(model, options)
     except Error as error:
         raise Error(f"{path}: {error}") from None
+    return model
+
+
+def _split(lines: list[str]) -> tuple[dict[str, Any], list[str]]:
+    """The settings, and the lines with those of the settings blank, so that no number changes."""
+    settings: dict[str, Any] = {"rewards": {}}
+    for number, line in enumerate(lines, 1):
+        if setting := _SETTING.match(line):
+            name, text = setting[1], setting[2].strip()
+            if len(name) == 1:
+                into, value = settings["rewards"], _value(text)
+            else:
+                name = checks.one_of("setting", name.lower(), _OPTIONS)
+                into, value = settings, _setting(name, text)
+            if into.setdefault(name, value) != value:
+                raise Error(f"Line {number} gives {name!r} a second, different value.")
+    return settings, ["" if _SETTING.match(line) else line for line in lines]
 
 
 def _setting(name: str, text: str) -> Any:
@@ -67,4 +81,4 @@ def _value(text: str) -> Any:
         return cells.number(text, ".")
     with suppress(ValueError):
         return cells.flag(text)
-    return text
+    return {"on": True, "off": False}.get(text.lower(), text)

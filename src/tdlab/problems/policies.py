@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 
 from tdlab.base.arrays import Floats, Offsets
 from tdlab.base.errors import Error
-from tdlab.mdp.building import Place
 from tdlab.mdp.labels import Labels
+from tdlab.mdp.outcomes import Place
 from tdlab.mdp.pairs import Pairs
 from tdlab.mdp.policy import Policy
 from tdlab.mdp.starts import ROUNDING
