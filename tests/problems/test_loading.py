@@ -35,6 +35,7 @@ class Keeping(Lenient):
         ("Taxi-v4", {"rainy_probability": 0.5}, "Add is_rainy=True"),
         ("Blackjack-v1", {"natural": True}, "Add sab=False"),
         ("FrozenLake-v1", {"render_mode": "human"}, "to_gymnasium"),
+        (Lenient, {"render_mode": "film"}, "ignores it"),
         ("Taxi-v4", {"time_limit": 5, "max_episode_steps": 9}, "only one"),
         (Lenient, {"alpah": 1}, "'alpah', but ignores it. Did you mean 'alpha'"),
         (Lenient, {"alpha": "high"}, "must be a number"),

@@ -37,6 +37,8 @@ def test_the_render_mode_is_kept():
         assert tdlab.to_gymnasium(pole, render_mode="rgb_array").render_mode == "rgb_array"
     with pytest.raises(tdlab.Error, match="cliff cannot render"):
         tdlab.to_gymnasium("cliff", render_mode="ansi")
+    with pytest.raises(tdlab.Error, match="Unknown render_mode"), pytest.warns(UserWarning):
+        tdlab.to_gymnasium("FrozenLake-v1", render_mode="film")
     with pytest.raises(tdlab.Error, match="need a model"):
         tdlab.to_gymnasium("FrozenLake-v1", render_mode="ansi", start=1)
 

@@ -47,8 +47,8 @@ def restore(attributes: list[Attribute]) -> None:
         if not hasattr(owner, "__dict__"):
             continue  # a resource that the copy has not opened yet
         # An equal value stays, since the constructor may have shared it with other objects.
-        if name not in vars(owner) or not _equal(vars(owner)[name], value):
-            vars(owner)[name] = value
+        if name not in owner.__dict__ or not _equal(owner.__dict__[name], value):
+            owner.__dict__[name] = value
 
 
 def _picklable(

@@ -69,8 +69,9 @@ class SimulatorEnv(_ProblemEnv):
         if self._state is None:
             raise Error("Call reset() before step().")
         space = self.simulator.space
-        action = 0 if isinstance(space, Pairs) and action >= space.counts[self._state] else action
+        action = action if action < space.action_count(self._state) else 0
         state, reward, terminated = self.simulator.step(self._state, int(action), self.np_random)
+        # A simulator may end an episode in a state outside its table, which cannot be observed.
         if not (terminated and isinstance(space, Pairs) and space.states.get(state) is None):
             self._state = state
         self._steps += 1
@@ -80,9 +81,9 @@ class SimulatorEnv(_ProblemEnv):
 
     def _observe(self) -> tuple[Any, dict[str, Any]]:
         space = self.simulator.space
-        if not isinstance(space, Pairs):
+        if not space.tabular:
             return np.array(self._state, float, ndmin=1), {}
-        mask = np.arange(len(space.actions)) < space.counts[self._state]
+        mask = np.arange(len(space.actions)) < space.action_count(self._state)
         return int(self._state), {"action_mask": mask.astype(np.int8)}
 
 

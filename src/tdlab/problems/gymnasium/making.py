@@ -11,6 +11,7 @@ import gymnasium
 from gymnasium.envs.registration import load_env_creator
 from gymnasium.envs.toy_text import BlackjackEnv, FrozenLakeEnv, TaxiEnv
 
+from tdlab.base import checks
 from tdlab.base.errors import Error, did_you_mean
 from tdlab.problems.arguments import check_arguments
 from tdlab.problems.builtin.catalogue import BUILTINS
@@ -42,6 +43,9 @@ def make(source: Source, time_limit: int | None, arguments: dict[str, Any]) -> A
     env = _construct(source, time_limit, arguments)
     with closed_on_failure(env):
         _refuse_overridden(name, maker, defaults_of(source), arguments)
+        modes = env.metadata.get("render_modes")
+        if modes and env.render_mode is not None and "render_mode" in arguments:
+            checks.one_of(f"render_mode of {name}", env.render_mode, modes)
         for swallowed in _swallowed(source, env, time_limit, arguments):
             hint = did_you_mean(swallowed, defaults_of(source))
             raise Error(f"{name} accepts the option {swallowed!r}, but ignores it.{hint}")
@@ -143,7 +147,7 @@ def _swallowed(
 ) -> Iterator[str]:
     """The arguments that went into a `**kwargs`, and without which the environment is the same."""
     core = type(env.unwrapped)
-    known = {*defaults_of(source), *parameters_of(core), "render_mode"}
+    known = {*defaults_of(source), *parameters_of(core)}
     known |= _FOR_MAKE if isinstance(source, str) else set()
     for maker in _maker(source), *(vars(base).get("__init__") for base in core.__mro__):
         # As in kwargs.get("pay", 1), where the value given may equal the default.

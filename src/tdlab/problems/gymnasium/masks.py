@@ -51,6 +51,7 @@ class MaskReader:
 
     def __init__(self, env: Env[Any, Any]) -> None:
         self._layers = layers_of(env)
+        self._owner: Any
         self._owner, self._name = mask_attribute(self._layers) or (None, "")
         self._owner_is_wrapper = isinstance(self._owner, Wrapper)
         core = self._layers[-1]
@@ -72,7 +73,7 @@ class MaskReader:
         mask, taxi = self.read(observation, info), self._taxi
         if mask is None or taxi is None:
             return mask is not None
-        return np.asarray(mask).tolist() != taxi.action_mask(taxi.s).tolist()  # type: ignore[no-any-return]
+        return not np.array_equal(mask, taxi.action_mask(taxi.s))
 
     def is_masked(self, observation: Any, info: Any) -> bool:
         """Whether a run must use masks, judged at its first reset.

@@ -41,7 +41,7 @@ def changed_setting(env: Any, ignored: set[str]) -> str | None:
     new = _original_class(type(env))()
     for name in sorted(used & vars(new).keys() - ignored):
         if not _same(getattr(env, name, _MISSING), getattr(new, name)):
-            return name
+            return str(name)
     return None
 
 

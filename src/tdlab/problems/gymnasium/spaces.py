@@ -163,8 +163,9 @@ def _axes(space: Space[Any], name: str, noun: str) -> list[_Axis]:
         prefix = "" if name == "state" else f"{name}_"
         for key, part in space.items():
             # A mask is often declared as a Box of floats, but holds only zeros and ones.
-            is_mask = key in MASK_NAMES and isinstance(part, Box) and part.dtype.kind == "f"
-            parts.append((f"{prefix}{key}", MultiBinary(part.low.size) if is_mask else part))
+            if key in MASK_NAMES and isinstance(part, Box) and part.dtype.kind == "f":
+                part = MultiBinary(part.low.size)
+            parts.append((f"{prefix}{key}", part))
     if not parts:
         wrapper = "TransformObservation" if noun == "state" else "TransformAction"
         raise Error(
