@@ -61,3 +61,10 @@ def test_bad_maps(tmp_path, text, message):
         tdlab.load(tmp_path / "bad.map")
     assert "bad.map: " in str(error.value)
     assert message in str(error.value)
+
+
+@pytest.mark.parametrize("options", [{"hole": -1}, {"cliff": -1}, {"rewards": {"y": 1, "x": 2}}])
+def test_a_reward_for_a_cell_that_is_not_there_is_refused(tmp_path, options):
+    (tmp_path / "room.map").write_text("x: 1\nSxG")
+    with pytest.raises(tdlab.Error, match="would have no effect"):
+        tdlab.load(tmp_path / "room.map", **options)

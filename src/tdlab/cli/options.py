@@ -81,15 +81,18 @@ class ProblemOptions(ColumnOptions):
         ),
     ] = None
 
-    def load(self) -> "Problem":
-        from tdlab.problems.loading import load
-
+    def given(self) -> dict[str, Any]:
+        """The arguments for `load` that were given, by their own options or with -o."""
         given = {name: value for name, value in vars(self).items() if value is not None}
         arguments = key_values(given.pop("arguments", None), literal)
         if twice := given.keys() & arguments.keys():
             raise Error(f"{min(twice)} is given twice: by itself, and with -o. Give it once.")
-        given["problem"] = from_python_file(self.problem) or self.problem
-        return load(**given, **arguments)
+        return given | arguments
+
+    def load(self) -> "Problem":
+        from tdlab.problems.loading import load
+
+        return load(**self.given() | {"problem": from_python_file(self.problem) or self.problem})
 
     def load_model(self) -> "Model":
         from tdlab.problems.loading import load_model

@@ -46,19 +46,20 @@ class FrameSource(TableSource):
         self.headers = [str(header).strip() for header in self.frame.columns]
 
     def columns(self, used: Collection[int], numeric: Collection[int]) -> dict[int, Any]:
-        columns = {at: self.frame.iloc[:, at] for at in used}
-        return {
-            at: cells.to_numpy()
-            if cells.dtype.kind in "biuf" and not cells.hasnans
-            else cells.array
-            for at, cells in columns.items()
-        }
+        return {at: _as_array(self.frame.iloc[:, at]) for at in used}
 
     def first_cells(self, column: int) -> list[Any]:
         return self.frame.iloc[:HEAD_ROWS, column].tolist()
 
     def place(self, rows: Offsets) -> str:
         return numbered("row", (rows + self.first_row).tolist())
+
+
+def _as_array(cells: "pd.Series[Any]") -> Any:
+    """NumPy's if that keeps the cells as they are, and otherwise pandas' own."""
+    plain = isinstance(cells.dtype, np.dtype) and cells.dtype.kind not in "mM"
+    numbers = cells.dtype.kind in "biuf" and not cells.hasnans
+    return cells.to_numpy() if plain or numbers else cells.array
 
 
 def numbered(word: str, numbers: Sequence[int]) -> str:

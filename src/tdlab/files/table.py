@@ -4,8 +4,7 @@ Only the distinct cells of a column pass through Python, which keeps long tables
 """
 
 import os
-from collections.abc import Callable, Collection
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -17,7 +16,8 @@ from tdlab.base import checks
 from tdlab.base.arrays import Flags, Floats, Indices, Offsets
 from tdlab.base.errors import Error, did_you_mean
 from tdlab.files import cells, headers, times
-from tdlab.files.coding import CodedColumn, coded
+from tdlab.files.coding import CodedColumn
+from tdlab.files.columns import Columns
 from tdlab.files.delimited import TextSource
 from tdlab.files.labelling import combined, shared_labels
 from tdlab.files.reading import File
@@ -62,22 +62,16 @@ class InputTable:
         self._roles = headers.assign(source.name, source.headers, wanted)
         if not (used := self._used()):
             self.require(*wanted)
-        self._refuse_unreadable(used)
         textual = self._roles.keys() - headers.NUMERIC_ROLES  # a step can be part of the state too
         numeric = used.difference(*(self._roles[role] for role in textual))
-        self._columns: dict[int, Any] = {}  # floats, or a CodedColumn
-        self._kept: Offsets | None = None  # the source's rows that are not blank; None for all
-        self._load(used, numeric)
-        self._kept = _filled_rows(list(self._columns.values()))
-        self._columns = {at: _taken(self._columns[at], self._kept) for at in used}
+        self._columns = Columns(source, used, numeric)
         if not len(self):
             raise Error(f"{self.name} has no rows under its header.")
         if decimal and isinstance(source, FrameSource):
             self._refuse_idle_decimal()
 
     def __len__(self) -> int:
-        column = next(iter(self._columns.values()))
-        return len(column.codes if isinstance(column, CodedColumn) else column)
+        return self._columns.length
 
     def __contains__(self, role: str) -> bool:
         return role in self._roles
@@ -107,7 +101,7 @@ class InputTable:
             if at not in used and (at > 0 or name not in _ROW_NUMBERS)
             if all(map(cells.may_be_flag, self._source.first_cells(at)))
         ]
-        self._load(likely)
+        self._columns.load(likely)
         return [
             names[at] or f"number {at + 1}"
             for at in likely
@@ -117,20 +111,19 @@ class InputTable:
 
     def unused_codes(self) -> dict[str, Offsets]:
         """For each unused column, a code for each row: equal for equal cells, -1 for a blank."""
-        self._load(self._unused())
+        self._columns.load(self._unused())
         return {self._source.headers[at]: self._columns[at].codes for at in self._unused()}
 
     def use(self, role: str, header: str) -> None:
         """Give a role of labels or flags to a column that had none."""
         columns = [at for at in self._unused() if self._source.headers[at] == header]
-        self._refuse_unreadable(columns)
-        self._load(columns)
+        self._columns.refuse_unreadable(columns)
+        self._columns.load(columns)
         self._roles[role] = columns
 
     def place(self, rows: Offsets) -> str:
         """Such as "model.csv, lines 4-5"."""
-        origins = rows if self._kept is None else self._kept[rows]
-        return f"{self.name}, {self._source.place(origins)}"
+        return f"{self.name}, {self._source.place(self._columns.source_rows(rows))}"
 
     def error(self, row: int, fault: str) -> Error:
         """An error that names the row's line, and its state and action where it has them."""
@@ -189,33 +182,6 @@ class InputTable:
         used = self._used()
         return [at for at, name in enumerate(self._source.headers) if name and at not in used]
 
-    def _load(self, columns: Collection[int], numeric: Collection[int] = ()) -> None:
-        if not (new := sorted(set(columns) - self._columns.keys())):
-            return
-        raw = self._source.columns(new, numeric)
-
-        def prepare(at: int) -> Any:
-            column = raw.pop(at)  # so that it is freed as soon as it is coded
-            if at in numeric and column.dtype.kind in "iuf":
-                return np.asarray(column, float)
-            try:
-                return _taken(coded(column), self._kept)
-            except TypeError as error:
-                if at not in self._used():  # such as lists, in a column that is only looked at
-                    return _taken(coded(column.astype(str).astype(object)), self._kept)
-                raise Error(f"{self.name} has a cell that cannot be a label: {error}.") from error
-
-        with ThreadPoolExecutor(os.cpu_count()) as pool:  # pandas releases the GIL as it hashes
-            self._columns |= zip(new, pool.map(prepare, new), strict=True)
-
-    def _refuse_unreadable(self, columns: Collection[int]) -> None:
-        for at in sorted(self._source.unreadable.keys() & columns):
-            row, reason = self._source.unreadable[at]
-            raise Error(
-                f"{self.name}, {self._source.place(np.array([row]))}: "
-                f"the cell under {self._source.headers[at]!r} {reason}."
-            )
-
     def _refuse_idle_decimal(self) -> None:
         numeric = (at for role in headers.NUMERIC_ROLES for at in self._roles.get(role, ()))
         columns = (it for at in numeric if isinstance(it := self._columns[at], CodedColumn))
@@ -261,7 +227,7 @@ class InputTable:
             values[filled] = times.nanoseconds(distinct)
         except ValueError as error:
             self._refuse_cells(role, {filled[0]: str(error)})
-        fault = f"is not a date or a time in a known form, such as {_EXAMPLE_TIME}"
+        fault = f"is not a date or a time written like the first, such as {_EXAMPLE_TIME}"
         self._refuse_cells(role, dict.fromkeys(filled[np.isnan(values[filled])].tolist(), fault))
         result: Floats = column.per_row(values, np.nan, float)
         if times.is_clock_time(distinct[0]):
@@ -290,24 +256,3 @@ Table = InputTable
 def _holds_times(column: CodedColumn) -> bool:
     first = next((cell for cell in column.cells if not cells.is_blank(cell)), None)
     return first is not None and not cells.is_number(first) and times.is_time(first)
-
-
-def _taken(column: Any, rows: Offsets | None) -> Any:
-    if rows is None:
-        return column
-    if isinstance(column, CodedColumn):
-        return CodedColumn(column.codes[rows], column.cells)
-    return column[rows]
-
-
-def _filled_rows(columns: list[Any]) -> Offsets | None:
-    """The rows that are not blank in every column; None if that is all of them."""
-    blank: Any = True
-    for column in sorted(columns, key=lambda it: isinstance(it, CodedColumn)):  # quickest first
-        if isinstance(column, CodedColumn):
-            blank &= column.per_row(list(map(cells.is_blank, column.cells.tolist())), True, bool)
-        else:
-            blank &= np.isnan(column)
-        if not blank.any():
-            return None
-    return np.flatnonzero(~blank)

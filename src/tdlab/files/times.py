@@ -13,6 +13,7 @@ from tdlab.base.arrays import Floats
 
 _CLOCK = re.compile(r"(\d+):(\d\d)(?::(\d\d(?:[.,]\d+)?))?(?: ?([ap])m)?", re.IGNORECASE)
 _DATE = re.compile(r"\d{1,4}([-/.])\d\d?\1\d|\d{4}-\d\d$|.*\d.*\b\d{4}\b|\d\d?-[a-z]{3}-\d", re.I)
+_ZONE = re.compile(r":\d\d[\d.,]* ?(Z|[-+]\d\d)")
 SECOND = 1e9
 DAY = 86_400 * SECOND
 
@@ -38,7 +39,9 @@ def nanoseconds(cells: list[Any]) -> Floats:
         return _elapsed(pd.to_timedelta(cells, errors="coerce"))
     texts = [str(cell).strip() for cell in cells]
     if re.match(r"\d{4}\D", texts[0]):  # nobody writes the day between the year and the month
-        return _elapsed(pd.to_datetime(texts, format="ISO8601", errors="coerce", utc=True))
+        zoned = np.array([bool(_ZONE.search(text)) for text in texts])
+        times = pd.to_datetime(texts, format="ISO8601", errors="coerce", utc=True)
+        return np.where(zoned == zoned[0], _elapsed(times), np.nan)  # a missing zone is unknown
     month_first, day_first = (_dates(texts, day_first) for day_first in (False, True))
     faults = np.isnan(month_first).sum(), np.isnan(day_first).sum()
     if faults == (0, 0) and (month_first.argsort() != day_first.argsort()).any():

@@ -5,18 +5,18 @@ To `FrozenLakeEnv`, `is_slippery="no"` is true. An argument's default shows what
 
 import inspect
 from collections.abc import Callable, Mapping
-from contextlib import suppress
 from numbers import Real
 from typing import Any
 
 import numpy as np
 
 from tdlab.base.errors import Error
+from tdlab.problems.options import parameters_of
 
 
 def check_arguments(maker: Callable[..., Any], arguments: Mapping[str, Any]) -> None:
     """Refuse an argument of a class or a function that is of the wrong kind for its parameter."""
-    kinds = _kinds(maker)
+    kinds = {name: _kind(parameter) for name, parameter in parameters_of(maker).items()}
     for name, value in arguments.items():
         kind, is_flag = kinds.get(name), isinstance(value, bool | np.bool_)
         if kind is bool and not (is_flag or value is None or _is_zero_or_one(value)):
@@ -34,18 +34,6 @@ def check_arguments(maker: Callable[..., Any], arguments: Mapping[str, Any]) -> 
 
 def _is_zero_or_one(value: Any) -> bool:
     return isinstance(value, Real) and value in (0, 1)
-
-
-def _kinds(maker: Callable[..., Any]) -> dict[str, type | None]:
-    """The kind of each parameter, including those that a class passes on to its bases."""
-    kinds: dict[str, type | None] = {}
-    for each in maker.__mro__ if isinstance(maker, type) else [maker]:
-        with suppress(ValueError, TypeError):  # compiled code may have no signature
-            parameters = inspect.signature(each).parameters.values()
-            kinds = {parameter.name: _kind(parameter) for parameter in parameters} | kinds
-            if all(parameter.kind is not parameter.VAR_KEYWORD for parameter in parameters):
-                break
-    return kinds
 
 
 def _kind(parameter: inspect.Parameter) -> type | None:

@@ -160,13 +160,19 @@ def gridworld(
     )
 
 
-def refuse_unused(model: Model, options: Mapping[str, Any]) -> None:
-    """Refuse an option of `load` that gives a reward to a kind of cell that the map lacks."""
+def refuse_unused(model: Model, options: Mapping[str, Any], rows: Sequence[str] = ()) -> None:
+    """Refuse an option of `load` that gives a reward to a cell that the map lacks.
+
+    `rows` are those of a map that may have letters of the user's own.
+    """
     if model.grid is None:
         return
     for kind in options.keys() & {"goal", "hole", "cliff"}:
         if not any(kind in row for row in model.grid.kinds):
             raise Error(f"The map has no {kind}, so {kind}= would have no effect. Leave it out.")
+    for letter in options.get("rewards") or ():
+        if not any(letter in row for row in rows):
+            raise Error(f"The map has no {letter!r}, so its reward would have no effect.")
 
 
 @dataclass(frozen=True)

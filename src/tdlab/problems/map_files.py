@@ -38,12 +38,13 @@ def read_map(path: Any, options: dict[str, Any], start: Any = None, terminal: An
             checks.one_of("setting", name, _OPTIONS)
         if is_moving_ai(lines):
             model = moving_ai_grid(lines, settings | options, start, terminal)
+            refuse_unused(model, options)
         else:
             own_settings, rows = _split(lines)
             model = gridworld(rows, **settings | own_settings | options)
+            refuse_unused(model, options, rows)
             if start is not None or terminal is not None:
                 model = restated(model, start, terminal)
-        refuse_unused(model, options)
     except Error as error:
         raise Error(f"{path}: {error}") from None
     return model
