@@ -24,16 +24,20 @@ class _ProblemEnv(gymnasium.Env[Any, int]):
     _state: Any = None
     _steps = 0
 
+    def __identity__(self) -> dict[str, Any]:
+        """The problem, and any attributes that the user has set."""
+        derived = "observation_space", "action_space", "spec"
+        return {k: v for k, v in vars(self).items() if k not in derived and not k.startswith("_")}
+
     def _stored_fields(self) -> dict[str, Any]:
-        own = {"observation_space", "action_space", "spec"}
-        public = {k: v for k, v in vars(self).items() if k not in own and not k.startswith("_")}
-        problem = {name: public.pop(name) for name in ("model", "simulator") if name in public}
+        added = self.__identity__()
+        problem = {name: added.pop(name) for name in ("model", "simulator") if name in added}
         episode = {"state": self._state, "steps": self._steps, "np_random": self._np_random}
-        return problem | episode | {"added": public}
+        return problem | episode | {"added": added}
 
     def _restored(self, state: Any, steps: int, np_random: Any, added: Any) -> Self:
         self._state, self._steps, self._np_random = state, steps, np_random
-        vars(self).update(added)  # attributes that the user has set
+        vars(self).update(added)
         return self
 
 
