@@ -3,6 +3,7 @@
 import inspect
 import math
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -18,11 +19,12 @@ from tdlab.planning.chains import chain_values, unanswered
 from tdlab.planning.cycles import UndefinedError
 from tdlab.planning.equations import EPSILON, Equations
 from tdlab.planning.graphs import can_reach, trapped
+from tdlab.planning.history import History, bellman_residual
 from tdlab.planning.horizon import TimedPolicy, induct
 from tdlab.planning.iteration import value_iteration
 from tdlab.planning.named import MOST_ITERATIONS
 from tdlab.planning.options import Objective, model_for
-from tdlab.planning.solution import Evaluation, Found, History, start_value
+from tdlab.planning.solution import Evaluation, Found, start_value
 from tdlab.planning.tolerance import DEFAULT_TOLERANCE, largest, wanted_bound
 from tdlab.planning.work import WorkMeter
 from tdlab.problems.loading import ProblemLike
@@ -124,10 +126,12 @@ def _swept(
 ) -> Found:
     """Iterative policy evaluation (section 4.1), judged against the exact values."""
     finite, wanted = np.isfinite(exact.values), wanted_bound(tolerance, largest(exact.values))
-    for count, (values, _) in enumerate(value_iteration(chain, in_place), 1):
+    start = partial(value_iteration, chain, in_place)
+    for count, (values, _) in enumerate(start() if history is None else history.timed(start), 1):
+        residual = math.nan if history is None else bellman_residual(chain, values)
         values[np.isnan(exact.values)] = np.nan
         if history is not None:
-            history.add(values, exact.policy)
+            history.add(values, exact.policy, residual)
         if count == (sweeps or MOST_ITERATIONS):
             break
         if sweeps is None and np.abs(values - exact.values)[finite].max() <= wanted:

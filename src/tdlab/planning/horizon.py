@@ -1,20 +1,20 @@
 """A finite horizon: backward induction, and the policy that knows the time."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from tdlab.base.arrays import Floats
+from tdlab.base.arrays import Floats, Offsets
 from tdlab.base.checks import whole_number
 from tdlab.base.errors import Error
+from tdlab.base.stored import stored
 from tdlab.mdp.policy import Policy
 from tdlab.planning.backups import sweep
-from tdlab.planning.equations import EPSILON, Equations
-from tdlab.planning.reduction import Reduction
+from tdlab.planning.equations import EPSILON, Equations, Rows, Unsigned
 from tdlab.planning.tolerance import check_finite, largest
 from tdlab.planning.work import WorkMeter
 
@@ -52,13 +52,19 @@ def _discounted(steps: int, gamma: float) -> float:
     return steps if gamma == 1 else min(steps, 1 / (1 - gamma))
 
 
+@stored("TimedPolicy")
 @dataclass(frozen=True, eq=False, repr=False)
 class TimedPolicy(Policy):
     """The best policy over a horizon. It acts as at the first step; `at` gives any other."""
 
     horizon: int
-    _reduction: Reduction
     _swept: int  # with more steps than this to go, the values and the policy no longer change
+    # The model's `Rows`, from which the policies of later steps are found when first needed.
+    _first_outcome: Offsets
+    _target: Unsigned
+    _probability: Floats
+    _reward: Floats
+    _gamma: float
 
     def at(self, step: int) -> Policy:
         """The policy once `step` steps have been taken."""
@@ -75,13 +81,16 @@ class TimedPolicy(Policy):
                 yield self._policy(choice), int(length)
 
     def _policy(self, places: NDArray[Any]) -> Policy:
-        choice = self._reduction.reduced.rows.first[:-1] + places
-        return Policy(self.pairs, self._reduction.chosen(choice).astype(float))
+        weights = np.zeros(len(self.pairs))
+        weights[(self.pairs.first[:-1] + places)[self.pairs.counts > 0]] = 1.0
+        return Policy(self.pairs, weights)
 
     @cached_property
     def _schedule(self) -> tuple[NDArray[Any], list[NDArray[Any]]]:
         """The steps to go at which the policy changes, and each state's action from there on."""
-        equations = replace(self._reduction.reduced, meter=WorkMeter())
+        outcomes = self._first_outcome, self._target, self._probability, self._reward
+        rows = Rows.read_only(self.pairs.first, *outcomes, self._gamma)
+        equations, _ = Equations(rows, np.zeros(len(self.pairs)), WorkMeter()).with_every_state()
         smallest = np.min_scalar_type(int(self.pairs.counts.max()))
         values, changes = np.zeros(equations.end + 1), []
         choices: list[NDArray[Any]] = []

@@ -1,7 +1,9 @@
 """Running one of the book's algorithms: when it stops, and what it has then proven."""
 
 import math
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
+from typing import TypeVar
 
 import numpy as np
 
@@ -14,14 +16,17 @@ from tdlab.planning.backups import advantages, greedy
 from tdlab.planning.bounds import discounted_bound, excess, solved_bound
 from tdlab.planning.equations import EPSILON, Equations
 from tdlab.planning.graphs import proper
+from tdlab.planning.history import History, bellman_residual
 from tdlab.planning.optimum import optimum
 from tdlab.planning.reduction import Reduction
 from tdlab.planning.refinement import Answer
-from tdlab.planning.solution import History
+from tdlab.planning.solution import Found
 from tdlab.planning.tolerance import check_finite, largest, wanted_bound
 
 METHODS = "policy-iteration", "value-iteration"
 MOST_ITERATIONS = 30_000  # with no limit from the user, the automatic method then takes over
+
+_Step = TypeVar("_Step")
 
 
 @dataclass
@@ -43,10 +48,11 @@ class NamedMethod:
     def run(self, model: Model, reduction: Reduction, tolerance: float) -> Answer:
         mdp = reduction.reduced
         before, trigger = np.zeros(mdp.end + 1), math.inf
-        for count, (values, choice) in enumerate(self._steps(reduction), 1):
+        for count, (values, choice) in enumerate(self.timed(lambda: self._steps(reduction)), 1):
             check_finite(values)
             if self.history is not None:
-                self.history.add(reduction.values(values), self._policy(model, reduction, choice))
+                policy = self._policy(model, reduction, choice)
+                self.history.add(reduction.values(values), policy, bellman_residual(mdp, values))
             change, before = float(np.abs(values - before).max()), values
             if count == (self.limit or MOST_ITERATIONS):
                 break
@@ -61,11 +67,23 @@ class NamedMethod:
         answer = _proven(mdp, values, choice if self.evaluates_exactly else None, count)
         if answer.bound <= wanted_bound(tolerance, largest(values)) or count == self.limit:
             return answer
-        self.notes.append(
-            f"After {count:,} iterations, {self.name.replace('-', ' ')} had not reached the "
-            "tolerance, so the automatic method finished from there."
-        )
+        self.note_handover(count)
         return replace(optimum(mdp, tolerance, values), iterations=count)
+
+    def timed(self, start: Callable[[], Iterator[_Step]]) -> Iterator[_Step]:
+        """The steps of `start()`, timed if there is a history to keep."""
+        return start() if self.history is None else self.history.timed(start)
+
+    def note_handover(self, iterations: int) -> None:
+        self.notes.append(
+            f"After {iterations:,} iterations, {self.name.replace('-', ' ')} had not reached the "
+            "tolerance, so the automatic method finished."
+        )
+
+    def annotated(self, found: Found) -> Found:
+        """What was found, with this run's notes and history."""
+        stopped_at = self.limit if found.iterations == self.limit else None
+        return replace(found, stopped_at=stopped_at, notes=self.notes, history=self.history)
 
     def _policy(self, model: Model, reduction: Reduction, choice: Offsets | None) -> Policy:
         if choice is not None:

@@ -3,12 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
 from tdlab.base.arrays import Flags, Floats, frozen
-from tdlab.base.errors import Error
 from tdlab.base.stored import stored
 from tdlab.mdp.estimates import Estimates
 from tdlab.mdp.model import Model
@@ -18,6 +17,7 @@ from tdlab.planning.average.optimum import gain_changes
 from tdlab.planning.average.process import Process
 from tdlab.planning.backups import action_values
 from tdlab.planning.equations import REST, Equations
+from tdlab.planning.history import History, Iterate, in_user_units
 from tdlab.planning.notes import about_average, about_states, accuracy
 from tdlab.planning.options import Objective
 from tdlab.planning.ties import collecting, tied
@@ -26,36 +26,6 @@ from tdlab.planning.work import WorkMeter
 
 if TYPE_CHECKING:
     import pandas as pd
-
-MOST_HISTORY_BYTES = 2**30
-
-
-@stored("Iterate")
-class Iterate(NamedTuple):
-    """The values after one iteration, and the policy that it used."""
-
-    values: Floats
-    policy: Policy
-
-
-class History(list[Iterate]):
-    """Collects iterates in the user's units, up to a limit on memory."""
-
-    def __init__(self, model: Model) -> None:
-        self.model = model
-
-    def add(self, values: Floats, policy: Policy) -> None:
-        if (len(self) + 1) * (values.nbytes + policy.weights.nbytes + 500) > MOST_HISTORY_BYTES:
-            raise Error(
-                f"The history would take over {MOST_HISTORY_BYTES:,} bytes. "
-                f"Stop at {len(self):,} iterations or fewer, or leave history out."
-            )
-        self.append(Iterate(_in_user_units(self.model, values), policy))
-
-
-def _in_user_units(model: Model, values: Floats) -> Floats:
-    """The solver's values without the end, as costs if the model has costs, and with no -0."""
-    return frozen(model.sign * values[:-1] + 0.0)
 
 
 def start_value(model: Model, values: Floats) -> float:
@@ -187,7 +157,7 @@ class Found:
     endless: Flags | None = None  # the states from which the policy may never end
     stopped_at: int | None = None  # the user's limit on iterations, if it was reached
     notes: Sequence[str] = ()
-    history: Sequence[Iterate] | None = None
+    history: History | None = None
     gain: Floats | None = None  # for the average: `bound` is then its bound, and `values` the bias
     bias_bound: float = 0.0
 
@@ -208,7 +178,7 @@ class Found:
             remarks = about_average(
                 model, judged, self.bound, self.values, self.bias_bound, tolerance
             )
-            fields |= {"gain": _in_user_units(model, judged), "bias_error_bound": self.bias_bound}
+            fields |= {"gain": in_user_units(model, judged), "bias_error_bound": self.bias_bound}
         converged, on_accuracy = accuracy(
             model, judged, self.bound, tolerance, self.stopped_at, what
         )
@@ -216,13 +186,13 @@ class Found:
             model=model,
             gamma=objective.gamma,
             horizon=objective.horizon,
-            values=_in_user_units(model, self.values),
+            values=in_user_units(model, self.values),
             policy=self.policy,
             error_bound=self.bound,
             converged=converged,
             iterations=self.iterations,
             notes=(*self.notes, *on_accuracy, *remarks),
-            history=tuple(self.history or ()),
+            history=tuple(self.history.iterates) if self.history else (),
             _later=self.later,
             **fields,
         )

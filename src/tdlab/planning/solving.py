@@ -1,7 +1,6 @@
 """`solve`: the optimal values of a model, with a proven bound."""
 
 import inspect
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -14,12 +13,13 @@ from tdlab.mdp.policy import Policy
 from tdlab.planning.average.answers import optimal_average
 from tdlab.planning.backups import greedy
 from tdlab.planning.equations import Equations
+from tdlab.planning.history import History
 from tdlab.planning.horizon import TimedPolicy, induct
 from tdlab.planning.named import METHODS, NamedMethod
 from tdlab.planning.optimum import optimum
 from tdlab.planning.options import Objective, model_for
 from tdlab.planning.reduction import Reduction
-from tdlab.planning.solution import Found, History, Solution
+from tdlab.planning.solution import Found, Solution
 from tdlab.planning.ties import prefer_ending
 from tdlab.planning.tolerance import DEFAULT_TOLERANCE
 from tdlab.planning.work import WorkMeter
@@ -56,13 +56,8 @@ def solve(
     tolerance = checks.number("tolerance", tolerance, 0, above=True)
     named = _named_method(model, method, sweeps, policy, in_place, max_iterations, history)
     if objective.average:
-        if named:
-            raise Error(
-                "The book's methods need a discount: give gamma, or leave out their options."
-            )
-        return optimal_average(model, tolerance, meter).result(
-            Solution, model, objective, tolerance
-        )
+        found = optimal_average(model, tolerance, meter, named)
+        return found.result(Solution, model, objective, tolerance)
     if objective.horizon and named:
         raise Error("A horizon is solved by backward induction: leave out method and its options.")
     whole = Equations.of(model, objective.gamma, meter)
@@ -114,10 +109,7 @@ def _for_ever(
     )
     policy = Policy(model.pairs, chosen.astype(float))
     found = Found(values, values, policy, bound, answer.iterations, endless)
-    if named is None:
-        return found
-    stopped_at = named.limit if answer.iterations == named.limit else None
-    return replace(found, stopped_at=stopped_at, notes=named.notes, history=named.history)
+    return found if named is None else named.annotated(found)
 
 
 def _within(model: Model, reduction: Reduction, horizon: int) -> Found:
@@ -126,5 +118,5 @@ def _within(model: Model, reduction: Reduction, horizon: int) -> Found:
     values = later.copy()
     bound += induct(reduction.reduced, values, 1)[0]
     weights = reduction.chosen(greedy(reduction.reduced, later)).astype(float)
-    policy = TimedPolicy(model.pairs, weights, horizon, reduction, swept + 1)
+    policy = TimedPolicy(model.pairs, weights, horizon, swept + 1, *reduction.whole.rows[1:])
     return Found(values, later, policy, bound, swept + 1)

@@ -126,6 +126,15 @@ def test_a_better_gain_at_the_end_of_a_long_corridor():
     assert best.gain == pytest.approx(1.001, abs=1e-9)
 
 
+@pytest.mark.parametrize("method", ["value-iteration", "policy-iteration"])
+def test_named_methods(method):
+    found = tdlab.solve("access-control", method=method, history=True)
+    assert found.start_value == pytest.approx(2.747642, abs=5e-7) and not found.notes
+    assert found.history[0].residual > 0.1 and found.history[-1].residual < 1e-9
+    early = tdlab.solve("access-control", method=method, max_iterations=1)
+    assert not early.converged and 0.1 < 2.747642 - early.start_value <= early.error_bound
+
+
 def test_which_objective_is_used():
     model = from_rows((0, 0, 0, 1, 2), average=True)
     assert tdlab.solve(model).start_value == tdlab.evaluate(model).start_value == 2

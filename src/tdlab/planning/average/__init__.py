@@ -6,4 +6,5 @@ total of R - g over all steps, so that g + h = r + P h, and h averages to 0 in t
 `process` turns endings into restarts. `evaluation` finds one policy's gain and bias with the
 solvers in `poisson`, and proves bounds on both. `optimum` improves policies, and proves that none
 is better. `relative` is the fast way to get close, and `components` handles gains that differ.
+`named` runs a method that the user names, and `answers` turns all this into results.
 """

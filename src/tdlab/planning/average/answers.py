@@ -2,27 +2,40 @@
 
 import numpy as np
 
-from tdlab.base.arrays import Flags
+from tdlab.base.arrays import Flags, Floats, Offsets
 from tdlab.mdp.model import Model
 from tdlab.mdp.policy import Policy
 from tdlab.planning.average.evaluation import LongRun, long_run
+from tdlab.planning.average.named import run_named
 from tdlab.planning.average.optimum import best_average
 from tdlab.planning.average.process import Process
 from tdlab.planning.chains import unanswered
 from tdlab.planning.equations import REST, Equations
+from tdlab.planning.named import NamedMethod
 from tdlab.planning.solution import Found
 from tdlab.planning.tolerance import check_finite, first_aim
 from tdlab.planning.work import WorkMeter
 
 
-def optimal_average(model: Model, tolerance: float, meter: WorkMeter) -> Found:
+def optimal_average(
+    model: Model, tolerance: float, meter: WorkMeter, named: NamedMethod | None
+) -> Found:
     """The optimal gain, and a policy that earns it."""
     equations, origin = Equations.of(model.continuing, 1.0, meter).with_every_state()
-    best = best_average(Process.of(model, equations), first_aim(equations, tolerance))
-    pairs = origin[best.choice[: equations.end]]
-    weights = np.zeros(len(model.pairs))
-    weights[pairs[pairs != REST]] = 1.0
-    return _found(model, Policy(model.pairs, weights), best.evaluation, best.bound, best.iterations)
+    process, accuracy = Process.of(model, equations), first_aim(equations, tolerance)
+
+    def policy_of(choice: Offsets) -> Policy:
+        pairs, weights = origin[choice[: equations.end]], np.zeros(len(model.pairs))
+        weights[pairs[pairs != REST]] = 1.0
+        return Policy(model.pairs, weights)
+
+    def record(values: Floats, choice: Offsets, residual: float) -> None:
+        if named is not None and named.history is not None:
+            named.history.add(values, policy_of(choice), residual)
+
+    best = run_named(named, process, accuracy, record) if named else best_average(process, accuracy)
+    found = _found(model, policy_of(best.choice), best.evaluation, best.bound, best.iterations)
+    return named.annotated(found) if named else found
 
 
 def policy_average(model: Model, policy: Policy, tolerance: float, meter: WorkMeter) -> Found:

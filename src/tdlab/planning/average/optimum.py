@@ -5,6 +5,7 @@ among them. Applied to each end component, that bounds the optimal gain from abo
 own gain bounds it from below.
 """
 
+from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -37,22 +38,26 @@ class BestAverage:
     iterations: int
 
 
-class _Improved(NamedTuple):
+class Evaluated(NamedTuple):
     choice: Offsets
     evaluation: LongRun
     surplus: Equations  # its rewards are r + P h - h, for the policy's bias h
-    policies: int  # how many were evaluated
 
 
 def best_average(process: Process, accuracy: float) -> BestAverage:
     """A policy whose gain is within `accuracy` of the best in every state, if rounding permits."""
     with np.errstate(all="ignore"):  # overflow fails the proofs
         choice, guess, sweeps = _first_policy(process, accuracy)
-        best = _policy_iteration(process, choice, guess, accuracy)
-        bound = best.evaluation.gain_bound
-        if not process.equations.is_chain:
-            bound = max(bound, _shortfall(process, best, accuracy))
-    return BestAverage(best.choice, best.evaluation, bound, sweeps + best.policies)
+        [(count, last)] = deque(enumerate(policy_iteration(process, choice, guess, accuracy), 1), 1)
+        return proven(process, last, accuracy, sweeps + count)
+
+
+def proven(process: Process, policy: Evaluated, accuracy: float, iterations: int) -> BestAverage:
+    """The policy with its bound, which is worked on until it is below `accuracy`, if it can be."""
+    bound = policy.evaluation.gain_bound
+    if not process.equations.is_chain:
+        bound = max(bound, _shortfall(process, policy, accuracy))
+    return BestAverage(policy.choice, policy.evaluation, bound, iterations)
 
 
 def gain_changes(equations: Equations, gain: Floats, bound: float) -> Floats:
@@ -95,26 +100,26 @@ def _discounted(process: Process, gain: Floats, gamma: float) -> tuple[Floats, O
     return values, greedy(centred, values) if choice is None else choice, approximate.iterations
 
 
-def _policy_iteration(
+def policy_iteration(
     process: Process, choice: Offsets, guess: Floats | None, accuracy: float
-) -> _Improved:
-    """Improve a policy until it is stable. A `guess` at its bias says that sweeps are fast."""
+) -> Iterator[Evaluated]:
+    """Each policy until one is stable. A `guess` at its bias says that sweeps are fast."""
     found = long_run(process.following(choice), accuracy / 2, guess, try_sweeps=guess is not None)
     seen = {hash(choice.tobytes())}
     while True:
         surplus = process.equations
         for term in found.terms:
             surplus, _ = advantages(surplus, term)
+        yield Evaluated(choice, found, surplus)
         better = _improved(surplus, choice, found, accuracy / 4)
         if (key := hash(better.tobytes())) in seen or len(seen) == _MOST_POLICIES:
-            break
+            return
         seen.add(key)
         chain = process.following(better)
         after = long_run(chain, accuracy / 2, found.bias, try_sweeps=found.swept)
         if not (after.gain + after.gain_bound >= found.gain - found.gain_bound).all():
-            break  # only rounding favoured the change
+            return  # only rounding favoured the change
         choice, found = better, after
-    return _Improved(choice, found, surplus, len(seen))
 
 
 def _improved(surplus: Equations, choice: Offsets, found: LongRun, margin: float) -> Offsets:
@@ -133,7 +138,7 @@ def _improved(surplus: Equations, choice: Offsets, found: LongRun, margin: float
     return np.where(best < 0, choice, best)
 
 
-def _shortfall(process: Process, best: _Improved, accuracy: float) -> float:
+def _shortfall(process: Process, best: Evaluated, accuracy: float) -> float:
     """A bound on how far the optimal gain can lie above the policy's, in any state."""
     gain = best.evaluation.gain
     anywhere = float(_excess(process, best.surplus, np.full_like(gain, gain.min())).max())
@@ -156,7 +161,7 @@ def _shortfall(process: Process, best: _Improved, accuracy: float) -> float:
 
 
 def _certificates(
-    process: Process, best: _Improved, inside: Flags, gain: Floats, accuracy: float
+    process: Process, best: Evaluated, inside: Flags, gain: Floats, accuracy: float
 ) -> Iterator[Equations]:
     """r + P h - h for several h that may prove the gain optimal, the cheapest first."""
     yield best.surplus
@@ -165,7 +170,7 @@ def _certificates(
     earned, highest = process.per_pair(gain), best.surplus.rows.reward + best.surplus.slack
     if np.isfinite(highest).all():
         errors = process.paying(np.where(inside, highest - earned, 0.0))
-        again = _policy_iteration(errors, best.choice, None, accuracy).surplus
+        [(_, _, again)] = deque(policy_iteration(errors, best.choice, None, accuracy), 1)
         rounding = 2 * EPSILON * (np.abs(highest) + np.abs(earned) + np.abs(again.rows.reward))
         yield again.paying(again.rows.reward + earned, again.slack + rounding)
     # A bias can be too large for floats to prove anything. Discounted values are bounded.

@@ -40,8 +40,8 @@ class RelativeValues:
             self.evaluate(process.following(choice), max(_FORCING * residual, goal / 2), goal / 2)
             self._pace.forget()  # the next improvement will raise the residual again
 
-    def _sweep(self, process: Process, goal: float) -> tuple[Offsets, float]:
-        """One update. Gives the best pairs, and the residual, which is 0 if it is only rounding."""
+    def step(self, process: Process) -> tuple[Offsets, float]:
+        """One update. Gives the best pairs and the residual, both for the values before it."""
         change = self.values.copy()
         choice, _, _ = sweep(process.equations, change)
         change -= self.values
@@ -49,7 +49,11 @@ class RelativeValues:
         change[:-1] -= self.gain * process.duration
         self.values += _STEP * change
         self.sweeps += 1
-        residual = max(float(change.max()), -float(change.min()))
+        return choice, max(float(change.max()), -float(change.min()))
+
+    def _sweep(self, process: Process, goal: float) -> tuple[Offsets, float]:
+        """As `step`, but watching the pace. A residual that is only rounding counts as 0."""
+        choice, residual = self.step(process)
         if self.sweeps % _WINDOW == 0:
             noise = NOISE * (np.abs(self.values).max() + abs(self.gain))
             if residual <= noise:

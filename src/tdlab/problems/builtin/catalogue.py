@@ -18,6 +18,7 @@ from tdlab.problems.builtin.access_control import access_control
 from tdlab.problems.builtin.blackjack import blackjack
 from tdlab.problems.builtin.car_rental import car_rental
 from tdlab.problems.builtin.lost_sales import lost_sales
+from tdlab.problems.builtin.racetrack import racetrack
 from tdlab.problems.grids import gridworld
 
 _CORNERS = """
@@ -82,6 +83,16 @@ def gambler(p: float = 0.4, goal: int = 100) -> Model:
     return Model.from_function(outcomes, range(1, goal), gamma=1)
 
 
+def short_corridor() -> Model:
+    """States 0 to 2 lead to the goal, 3. In state 1, each action moves the opposite way."""
+
+    def outcomes(state: int) -> dict[str, list[Any]]:
+        moves = {"left": -1, "right": 1} if state != 1 else {"left": 1, "right": -1}
+        return {a: [(1, max(state + move, 0), -1, state + move == 3)] for a, move in moves.items()}
+
+    return Model.from_function(outcomes, 0, gamma=1)
+
+
 class Builtin(NamedTuple):
     description: str
     build: Callable[..., Model]
@@ -95,6 +106,7 @@ BUILTINS = {
     "car-rental": Builtin("Jack's car rental (Example 4.2)", car_rental),
     "gambler": Builtin("The gambler's problem (Example 4.3)", gambler),
     "blackjack": Builtin("Blackjack (Example 5.1)", blackjack),
+    "racetrack": Builtin("The racetrack (Exercise 5.12); track= takes your own", racetrack),
     "walk5": Builtin("The 5-state random walk (Example 6.2)", partial(walk, 5, left=0)),
     "walk19": Builtin("The 19-state random walk (Example 7.1); walkN has N", partial(walk, 19)),
     "windy": Builtin("The windy gridworld (Example 6.5)", _windy),
@@ -106,6 +118,7 @@ BUILTINS = {
     "cliff": Builtin("Cliff walking (Example 6.6)", partial(_shortest_path, _CLIFF)),
     "dyna-maze": Builtin("The Dyna maze (Example 8.1)", partial(gridworld, _MAZE, gamma=0.95)),
     "access-control": Builtin("The access-control queue (Example 10.2)", access_control),
+    "short-corridor": Builtin("The corridor with switched actions (Example 13.1)", short_corridor),
     "lost-sales": Builtin("Inventory with a lead time and lost sales (Zipkin)", lost_sales),
 }
 
