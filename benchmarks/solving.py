@@ -1,13 +1,16 @@
-"""`solve` beside QuantEcon and Storm, to 1e-6 and with model building left out.
+"""`solve` beside QuantEcon, Storm and mdpsolver, to 1e-6 and with model building left out.
 
-    pip install quantecon stormpy      # on Python 3.12 or later
-    python benchmarks/solving.py [taxi] [grid] [shuffled] [random] [large]
+    pip install quantecon stormpy mdpsolver      # on Python 3.12 or later
+    python benchmarks/solving.py [taxi] [grid] [shuffled] [random] [average] [lost-sales] [large]
 
+`average` and `lost-sales` optimise the long-run average.
 `large` needs no peer: it measures time and memory at ten times the size.
 """
 
 import sys
 import tracemalloc
+from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -98,6 +101,38 @@ def storm(model):
     )
 
 
+def mdpsolver(model, algorithm):
+    """Its relative values for the long-run average, on all cores."""
+    import mdpsolver
+
+    def nested(flat, offsets):
+        return [flat[begin:end] for begin, end in pairwise(offsets.tolist())]
+
+    _, reward, P = pair_form(model)
+    chances, columns = (
+        nested(nested(flat.tolist(), P.indptr), model.pairs.first) for flat in (P.data, P.indices)
+    )
+    problem = mdpsolver.model()
+    rewards = nested(reward.tolist(), model.pairs.first)
+    problem.mdp(rewards=rewards, tranMatProbs=chances, tranMatColumns=columns)
+
+    def solve():  # without the first policy and values, it would go on from its last answer
+        problem.solve(algorithm, 1e-6, criterion="average", **afresh)
+        return problem
+
+    first = np.maximum.reduceat(reward, model.pairs.first[:-1])
+    greedy = [int(np.argmax(own)) for own in rewards]
+    afresh = {"initPolicy": greedy, "initValueVector": first.tolist()}
+    return solve
+
+
+def mdpsolver_gain(model, problem):
+    """It has no getter for the gain, so take that from one backup of its values."""
+    _, reward, P = pair_form(model)
+    values = np.array(problem.getValueVector())
+    return model.sign * (model.pairs.highest(reward + P @ values) - values)
+
+
 def race(name, model, peers, targets, rounds):
     """Time all side by side, check that they agree, and judge tdlab by each peer's best."""
     answers = {}
@@ -110,7 +145,10 @@ def race(name, model, peers, targets, rounds):
     print(f"{name}: tdlab {1e3 * seconds['tdlab']:,.2f} ms, bound {solution.error_bound:.1e}")
     assert solution.error_bound <= 1e-6
     for peer, values in answers.items():
-        gap = np.abs(values[: len(model.states)] - solution.values).max()
+        if model.average:
+            gap = np.abs(mdpsolver_gain(model, values) - solution.gain).max()
+        else:
+            gap = np.abs(values[: len(model.states)] - solution.values).max()
         print(f"{name}: {peer} {1e3 * seconds[peer]:,.2f} ms, differing by {gap:.1e}")
         assert gap < 1e-5
     for family, target in targets.items():
@@ -136,7 +174,18 @@ def race_grid(shuffled):
 
 def race_random():
     model = random_model(100_000)
-    race("random", model, quantecons(model, "mpi"), {"QuantEcon": 2}, rounds=5)
+    race("random", model, quantecons(model, "mpi"), {"QuantEcon": 3}, rounds=5)
+
+
+def race_average(name, model):
+    peers = {f"mdpsolver {method}": mdpsolver(model, method) for method in ("mpi", "vi")}
+    race(name, model, peers, {"mdpsolver": 3}, rounds=3)
+
+
+def race_lost_sales():
+    for penalty in 4, 39:
+        model = tdlab.load("lost-sales", lead_time=4, penalty=penalty)
+        race_average(f"lost sales, penalty {penalty}", model)
 
 
 def measure_large():
@@ -161,6 +210,10 @@ BENCHMARKS = {
     "grid": lambda: race_grid(shuffled=False),
     "shuffled": lambda: race_grid(shuffled=True),
     "random": race_random,
+    "average": lambda: race_average(
+        "random, average", replace(random_model(100_000), average=True)
+    ),
+    "lost-sales": race_lost_sales,
     "large": measure_large,
 }
 

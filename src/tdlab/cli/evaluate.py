@@ -9,7 +9,7 @@ from tdlab.cli.files import check_outputs, write_tables
 from tdlab.cli.options import ProblemOptions
 from tdlab.cli.output import working
 from tdlab.cli.parsing import from_python_file
-from tdlab.cli.solve import report
+from tdlab.cli.solve import check_options, report
 
 
 def evaluate(
@@ -28,9 +28,8 @@ def evaluate(
 ) -> None:
     """Find the exact values of a given policy."""
     from tdlab.planning import evaluation, solving
-    from tdlab.planning.options import refuse_time_limit
 
-    refuse_time_limit(vars(source))
+    check_options(source)
     check_outputs([source.problem, policy], out, out_q, plot)
     with working("Evaluating"):
         model = source.load_model()
@@ -45,5 +44,5 @@ def evaluate(
         else:
             followed = from_python_file(policy) or policy
         result = evaluation.evaluate(model, followed, **asked)
-        write_tables(result, out, out_q)
+        write_tables(result, out, out_q, every_action=True)
     report(result, "policy's", plot, as_json)

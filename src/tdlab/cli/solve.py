@@ -7,6 +7,7 @@ from tdlab.cli import options
 from tdlab.cli.files import check_outputs, write_plot, write_tables
 from tdlab.cli.options import ProblemOptions, option
 from tdlab.cli.output import by_state, denoised, say, say_grid, say_json, say_notes, working
+from tdlab.cli.parsing import key_values, literal
 from tdlab.views.terminal import frame_table, number
 
 if TYPE_CHECKING:
@@ -31,9 +32,8 @@ def solve(
 ) -> None:
     """Find the optimal policy, with a proven error bound."""
     from tdlab.planning import solving
-    from tdlab.planning.options import refuse_time_limit
 
-    refuse_time_limit(vars(source))
+    check_options(source)
     check_outputs([source.problem], out, out_q, plot)
     with working("Solving"):
         solution = solving.solve(
@@ -48,6 +48,14 @@ def solve(
         )
         write_tables(solution, out, out_q)
     report(solution, "optimal", plot, as_json)
+
+
+def check_options(source: ProblemOptions) -> None:
+    """Refuse a time limit, whether it is given by itself or with -o."""
+    from tdlab.planning.options import refuse_time_limit
+
+    refuse_time_limit(key_values(source.arguments, literal))
+    refuse_time_limit(vars(source))
 
 
 def report(result: "Evaluation", whose: str, plot: Path | None, as_json: bool) -> None:

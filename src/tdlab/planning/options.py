@@ -9,14 +9,14 @@ from tdlab.base import checks
 from tdlab.base.errors import Error
 from tdlab.mdp.model import Model
 from tdlab.mdp.settings import uses_average
-from tdlab.problems.loading import ProblemLike, load_model
+from tdlab.problems.loading import ProblemLike, load_model, option_defaults
 
 _LONGEST_HORIZON = 10**9
 _TIME_LIMITS = "time_limit", "max_episode_steps"
-_OTHER_NAMES = {  # what other libraries and textbooks call each option
-    "gamma": ("discount", "discount_factor", "discount_rate", "beta"),
-    "tolerance": ("tol", "atol", "epsilon", "eps", "theta", "precision", "threshold"),
-    "horizon": ("steps", "n_steps", "max_steps", "periods", "T", "N"),
+_OTHER_NAMES = {  # what other solvers call each option; `load` knows the names that learners share
+    "gamma": ("beta",),
+    "tolerance": ("atol", "epsilon", "eps", "precision"),
+    "horizon": ("steps", "n_steps", "periods", "T", "N"),
     "average": ("criterion", "objective", "average_reward"),
     "method": ("algorithm", "solver"),
     "max_iterations": ("max_iter", "iterations", "n_iter", "n_iters"),
@@ -50,8 +50,9 @@ def model_for(problem: ProblemLike, options: Mapping[str, Any], own: Collection[
         return load_model(problem, **options)
     except Error as error:
         for name in options:  # only now, since a problem may have an option of any name
-            if name in str(error) and (meant := _meant(name, own)):
-                raise Error(f"{error} If {name}= was meant for the solver, use {meant}=.") from None
+            refused = f"'{name}'" in str(error) or f" {name}=" in str(error)
+            if refused and (meant := _meant(name, own)) and name not in option_defaults(problem):
+                raise Error(f"There is no option {name}= here. Did you mean {meant}=?") from None
         raise
 
 
@@ -65,6 +66,5 @@ def refuse_time_limit(options: Mapping[str, Any]) -> None:
 
 
 def _meant(name: str, own: Collection[str]) -> str | None:
-    known = [option for option in own if name in _OTHER_NAMES.get(option, ())]
-    known.sort(key=list(_OTHER_NAMES).index)
-    return next(iter(known or get_close_matches(name, own, n=1, cutoff=0.75)), None)
+    known = [option for option, others in _OTHER_NAMES.items() if option in own and name in others]
+    return next(iter(known or get_close_matches(name, own, n=1, cutoff=0.8)), None)

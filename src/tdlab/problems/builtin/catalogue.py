@@ -19,7 +19,7 @@ from tdlab.problems.builtin.blackjack import blackjack
 from tdlab.problems.builtin.car_rental import car_rental
 from tdlab.problems.builtin.lost_sales import lost_sales
 from tdlab.problems.builtin.racetrack import racetrack
-from tdlab.problems.grids import gridworld
+from tdlab.problems.grids import gridworld, refuse_unused
 
 _CORNERS = """
     G...
@@ -134,4 +134,6 @@ def build_builtin(name: str, options: dict[str, Any]) -> Model:
         if not known:
             raise Error(f"{name} takes no option {option!r}.")
         checks.one_of(f"option of {name}", option, known)
-    return replace(build(**options), name=name)
+    model = replace(build(**options), name=name)
+    refuse_unused(model, options)
+    return model
