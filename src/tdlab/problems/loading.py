@@ -184,7 +184,7 @@ def _from_file(source: Any, start: Any, terminal: Any, options: dict[str, Any]) 
     from tdlab.problems.map_files import is_map, read_map
 
     if not is_frame(source) and is_map(source):
-        return load_model(read_map(source, options), start=start, terminal=terminal)
+        return read_map(source, options, start, terminal)
     from tdlab.problems.model_files import read_model
 
     return read_model(source, start, terminal, options)

@@ -24,10 +24,10 @@ class Till:
 class Shop(gymnasium.Env):
     observation_space = action_space = gymnasium.spaces.Discrete(2)
 
-    def __init__(self, pay=1, fee=0, stock=(1, 2)):
+    def __init__(self, pay=1, fee=0, stock=(1, 2), shelves=2):
         self.pay, self.till, self.stock = pay, Till(fee), np.array(stock)
         self.rng, self.sold = np.random.default_rng(), np.zeros(2)
-        self.total_steps, self.history = 0, []
+        self.total_steps, self.history, self.shelves = 0, [], np.zeros(shelves)
 
     def reset(self, *, seed=None, options=None):
         super().reset(seed=seed)
@@ -39,6 +39,7 @@ class Shop(gymnasium.Env):
             self.side = 1
         self.till.open()
         self.sold.fill(0)
+        self.shelves[:] = 1
         self.begin_day()
         return self.side, {}
 
@@ -50,6 +51,7 @@ class Shop(gymnasium.Env):
         self.total_steps += 1
         self.history.append(action)
         self.sold[action] += 1
+        self.shelves[action] -= 1
         self.last = self.till.take(self.pay * self.stock[action])
         return self.side, self.last, self.hour == 3, False, {}
 
@@ -89,6 +91,7 @@ def altered(env, **attributes):
 def test_every_setting_counts():
     envs = [
         *(Shop(), Shop(pay=100), Shop(fee=1), Shop(stock=(1, 3)), altered(Shop(), pay=2)),
+        Shop(shelves=3),
         *(Fading(), Fading(pay=100), Carrying(), Carrying(pay=100), Carrying(stock=(1, 3))),
         *(wrappers.StickyAction(Shop(), chance) for chance in (0.1, 0.9)),
         *(wrappers.TimeLimit(Shop(), limit) for limit in (1, 2)),

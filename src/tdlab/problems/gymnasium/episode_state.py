@@ -13,7 +13,7 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from itertools import product
 from types import CodeType, FunctionType
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from tdlab.jit.bytecode import nested
 
@@ -27,8 +27,13 @@ _ADD_CONTENTS = "append", "appendleft", "extend", "add"
 _DRAWING = "render", "close"
 
 
-def episode_state(layers: list[Any], queries: tuple[str, ...]) -> set[Key]:
-    """The attributes that do not matter. `queries` names methods that are called between steps."""
+class EpisodeState(NamedTuple):
+    ignored: set[Key]
+    refilled: set[Key]  # containers that are emptied in place, so only their size matters
+
+
+def episode_state(layers: list[Any], queries: tuple[str, ...]) -> EpisodeState:
+    """`queries` names the methods, besides `reset` and `step`, that are called in an episode."""
     analysis = _Analysis()
     # Each layer is followed by itself, since a wrapper may call the next in ways not seen here.
     resets = [analysis.call(layer, "reset") for layer in layers]
@@ -40,7 +45,9 @@ def episode_state(layers: list[Any], queries: tuple[str, ...]) -> set[Key]:
     for layer, name in product(layers, _DRAWING):
         analysis.call(layer, name)
     written = analysis.written - needed
-    return {key for key in written if key in overwritten or key[1] not in unsure}
+    state = {key for key in written if key in overwritten or key[1] not in unsure}
+    refilled = state & (analysis.refilled - analysis.assigned)
+    return EpisodeState(state - refilled, refilled)
 
 
 class _Effect(NamedTuple):
@@ -50,16 +57,19 @@ class _Effect(NamedTuple):
 
 @dataclass
 class _Access:
-    """A use of `self.a.b`, as `path` ("a", "b"). Its kind is "read", "write" or "update"."""
+    """A use of `self.a.b`, whose path is ["a", "b"]."""
 
     path: list[str]
-    kind: str = "read"
+    # As in `self.x`, `self.x = 0`, `self.x[:] = 0` and `self.x += 1`.
+    kind: Literal["read", "assign", "refill", "update"] = "read"
     through_super: bool = False
 
 
 @dataclass
 class _Analysis:
     written: set[Key] = field(default_factory=set)
+    assigned: set[Key] = field(default_factory=set)
+    refilled: set[Key] = field(default_factory=set)
     names_read_elsewhere: set[str] = field(default_factory=set)  # on objects that are not known
     effects: dict[tuple[int, CodeType], _Effect] = field(default_factory=dict)
 
@@ -107,13 +117,16 @@ class _Analysis:
         if len(path) > 1 and path[-1] in (*_REPLACE_CONTENTS, *_ADD_CONTENTS):
             container = _resolve(owner, path[:-1])
             if not hasattr(container, "__dict__"):  # a list or an array, not the user's own class
-                path, kind = path[:-1], "write" if path[-1] in _REPLACE_CONTENTS else "update"
+                path, kind = path[:-1], "refill" if path[-1] in _REPLACE_CONTENTS else "update"
         reads: set[Key] = set()
         for depth, name in enumerate(path):
             key, last = (id(owner), name), depth == len(path) - 1
             if last and kind != "read":
                 self.written.add(key)
-                return _Effect(frozenset(reads), frozenset({key} if kind == "write" else ()))
+                if kind == "update":
+                    return _Effect(frozenset(reads))
+                (self.assigned if kind == "assign" else self.refilled).add(key)
+                return _Effect(frozenset(reads), frozenset({key}))
             effect = _Effect() if name in _DRAWING else self.call(owner, name)
             reads |= effect.reads
             if last:
@@ -209,7 +222,20 @@ def _accesses(steps: list[dis.Instruction], own: str) -> Iterator[tuple[int, int
             access.path.append(following.argval)
             last = at
             if following.opname == "STORE_ATTR":
-                access.kind = "write"
+                access.kind = "assign"
                 break
+        if access.kind == "read" and _stores_in_whole_slice(steps[last + 1 : last + 5]):
+            access.kind = "refill"
         if access.path:
             yield first, last, access
+
+
+def _stores_in_whole_slice(steps: list[dis.Instruction]) -> bool:
+    """Whether these instructions begin with `[:] =`, as one version of Python or another has it."""
+    words = [step.argval if step.opname == "LOAD_CONST" else step.opname for step in steps]
+    forms = (
+        [None, None, "BUILD_SLICE", "STORE_SUBSCR"],
+        [None, None, "STORE_SLICE"],
+        [slice(None), "STORE_SUBSCR"],
+    )
+    return any(words[: len(form)] == form for form in forms)

@@ -43,11 +43,20 @@ def identity_of(env: Env[Any, Any]) -> str | None:
                 found["env"] = found["env"].env
         elif not isinstance(found := contents(thing), dict):
             return found
-        return {name: value for name, value in found.items() if (id(thing), name) not in state}
+        return {
+            name: _size(value) if (id(thing), name) in state.refilled else value
+            for name, value in found.items()
+            if (id(thing), name) not in state.ignored
+        }
 
     counted = [layer for layer in layers if type(layer) not in _ONLY_WATCH]
     now = identity(counted[0], list(map(_library_code, counted)), narrow=settings)
     return now and _BEFORE_USE.get(id(layers[-1]), {}).get(now, now)
+
+
+def _size(container: Any) -> Any:
+    """What remains of a container when it is emptied or filled."""
+    return type(container), [getattr(container, it, None) for it in ("shape", "dtype", "maxlen")]
 
 
 def _library_code(layer: Any) -> list[Any]:
