@@ -2,12 +2,15 @@
 
     python benchmarks/logs.py [--logs 200] [--only NAME] [--rows N ...] [--greedy]
 
-ICU-Sepsis is included if the `icu-sepsis` package is installed.
+The policy is judged in every form in which `fit` gives it. Where it gives no action, the true
+behaviour acts. ICU-Sepsis is included if the `icu-sepsis` package is installed.
 """
 
 import argparse
+import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -16,7 +19,9 @@ import pandas as pd
 from timing import at_least, at_most
 
 import tdlab
-from tdlab.mdp.pairs import Pairs
+from tdlab.cli.files import write_tables
+from tdlab.cli.fit import json_result
+from tdlab.problems.policies import as_policy
 
 FIRST_SEED = 1_000
 MAINTENANCE = Path(__file__).parents[1] / "examples" / "maintenance.csv"
@@ -29,6 +34,7 @@ class Case:
     gamma: float
     behaviour: tdlab.Policy
     sizes: tuple[int, ...]  # in rows
+    next_states: bool = True  # whether its logs have that column
 
 
 def exploring(model, gamma, epsilon):
@@ -47,6 +53,19 @@ def random_model(states, actions, successors):
     return tdlab.Model.from_arrays(P, random.normal(size=P.shape), axes="sas", start=0)
 
 
+def near_ties(states, actions):
+    """Rewards of 1 or -1 whose means differ only slightly, so that most apparent gains are luck."""
+    edges = np.random.default_rng(0).normal(0, 0.03, (states, actions))
+
+    def outcomes(state):
+        return {
+            action: [((1 + won * edge) / 2, (state + 1) % states, won, False) for won in (1, -1)]
+            for action, edge in enumerate(edges[state])
+        }
+
+    return tdlab.Model.from_function(outcomes, 0, time_limit=2**40)
+
+
 def corridor(length):
     """A prize at the far end, and a trifle for each step away from it. One step in ten slips."""
 
@@ -62,6 +81,15 @@ def corridor(length):
 
     anywhere = dict.fromkeys(range(length), 1 / length)
     return tdlab.Model.from_function(outcomes, anywhere, time_limit=20)
+
+
+def retrying():
+    """Paying costs 4. Trying again costs 1 and works one time in five, so it costs 5 in all."""
+    offers = {
+        "pay": [(1, None, -4, True)],
+        "retry": [(0.2, None, -1, True), (0.8, "open", -1, False)],
+    }
+    return tdlab.Model.from_function(lambda _: offers, "open")
 
 
 def sepsis_cases() -> Iterator[Case]:
@@ -98,72 +126,74 @@ def cases() -> Iterator[Case]:
         yield Case(name, model, gamma, exploring(model, gamma, epsilon), sizes)
     model = corridor(300)
     yield Case("corridor", model, 0.995, tdlab.Policy.uniform(model.pairs), large)
+    model = near_ties(10, 3)
+    yield Case(
+        "near-ties", model, 0.9, tdlab.Policy.uniform(model.pairs), (300, 3_000, 30_000, 1_000_000)
+    )
     yield from sepsis_cases()
+    # Short episodes with no next_state column, so that a cut hides where its last step led.
+    for name, model, limit, gamma, epsilon, sizes in [
+        ("retry", retrying(), 2, 1, 1, small),
+        ("maintenance", tdlab.load(MAINTENANCE, start="new"), 10, 0.9, 1, small),
+        ("frozen-lake", tdlab.load("FrozenLake-v1"), 15, 0.99, 0.6, large),
+        ("taxi", tdlab.load("Taxi-v4"), 30, 0.95, 0.5, large),
+    ]:
+        model = replace(model, time_limit=limit)
+        behaviour = exploring(model, gamma, epsilon)
+        yield Case(f"{name}-cut", model, gamma, behaviour, sizes, next_states=False)
 
 
 def drawn_log(case: Case, rows: int, seed: int) -> pd.DataFrame:
     """Without the behaviour's probabilities, which real logs seldom have."""
     method = tdlab.TD(policy=case.behaviour)
     run = tdlab.train(case.model, method, gamma=case.gamma, steps=rows, seed=seed, log=True)
-    return run.log.drop(columns="behaviour_probability")
+    hidden = ["behaviour_probability"] + ([] if case.next_states else ["next_state"])
+    return run.log.drop(columns=hidden)
 
 
-def in_the_model(case: Case, own: Pairs) -> np.ndarray:
-    """The model's pair for each of a log's."""
+def forms(fitted: tdlab.Fit, folder: Path) -> list:
+    """The policy in each form in which a user gets it."""
+    policy, states, printed = fitted.policy, list(fitted.table()["state"]), json_result(fitted)
+    files = folder / "out.csv", folder / "out-q.csv"
+    write_tables(fitted, *files, every_action=True)
+    called = {state: policy(state) for state in states}
+    drawn_from = {state: policy.probabilities(state) for state in states}
+    return [called, drawn_from, *files, printed["policy"], printed["probabilities"]]
+
+
+def completed(case: Case, form) -> np.ndarray:
+    """The weights of the model's pairs: the policy's, or else the true behaviour's."""
     pairs = case.model.pairs
-    state, action = (
-        np.array([-1 if (at := true.get(label)) is None else at for label in labels])[index]
-        for true, labels, index in [
-            (pairs.states, own.states, own.state),
-            (pairs.actions, own.actions, own.action),
-        ]
-    )
-    return pairs.find(state, action)
+    given = as_policy(form, pairs).weights
+    return np.where(pairs.total(given)[pairs.state] > 0, given, case.behaviour.weights)
 
 
-def true_value(case: Case, logged: np.ndarray, weights: np.ndarray) -> float:
-    """Of taking the `logged` pairs in proportion to `weights`, and elsewhere the behaviour."""
-    pairs = case.model.pairs
-    given = np.bincount(logged, weights, len(pairs))
-    total = pairs.total(given)[pairs.state]
-    mixed = np.divide(given, total, out=case.behaviour.weights.copy(), where=total > 0)
-    return tdlab.evaluate(case.model, tdlab.Policy(pairs, mixed), gamma=case.gamma).start_value
+def study(case: Case, rows: int, logs: int, folder: Path, **options) -> pd.DataFrame:
+    """A row for each log. Gains are shares of the gap between the behaviour and the optimum."""
 
+    @cache
+    def true_value(weights: bytes) -> float:
+        policy = tdlab.Policy(case.model.pairs, np.frombuffer(weights).copy())
+        return tdlab.evaluate(case.model, policy, gamma=case.gamma).start_value
 
-def study(case: Case, rows: int, logs: int, **options) -> pd.DataFrame:
-    """A row for each log. Gains are shares of the gap between the behaviour and the optimum.
-
-    Where the policy does not depart from the behaviour, one can go on "as before", always take the
-    likeliest action ("one action"), or draw from `fitted.policy` (all the rest). The "oracle" is
-    the true behaviour, but confined to the logged actions, as `fitted.policy` must be.
-    """
-    usual = tdlab.evaluate(case.model, case.behaviour, gamma=case.gamma).start_value
+    usual = true_value(case.behaviour.weights.tobytes())
     gap = tdlab.solve(case.model, gamma=case.gamma).start_value - usual
     records = []
     for seed in range(FIRST_SEED, FIRST_SEED + logs):
         fitted = tdlab.fit(drawn_log(case, rows, seed), gamma=case.gamma, **options)
-        policy, own = fitted.policy, fitted.pairs
-        logged = in_the_model(case, own)
-        truth = true_value(case, logged, policy.weights)
-        deferring = true_value(case, logged, policy.weights * fitted.changed[own.state])
-        single = true_value(case, logged, own.action == policy.likeliest[own.state])
-        oracle = true_value(case, logged, case.behaviour.weights[logged])
-        bounds = fitted.one_action or fitted.estimate
+        truths = [true_value(completed(case, it).tobytes()) for it in forms(fitted, folder)]
+        gain = min((truth - usual) / gap for truth in truths)  # of the worst form
         records.append(
             {
-                "covered": fitted.low <= truth <= fitted.high,
-                "covered as before": fitted.low <= deferring <= fitted.high,
+                "covered": all(fitted.low <= truth <= fitted.high for truth in truths),
                 "behaviour covered": fitted.behaviour.low <= usual <= fitted.behaviour.high,
                 "width": (fitted.high - fitted.low) / abs(gap),
-                "gain": (truth - usual) / gap,
-                "worse": (truth - usual) / gap < -0.01,
-                "worse, oracle": (oracle - usual) / gap < -0.01,
-                "worse, as before": (deferring - usual) / gap < -0.01,
-                "worse, one action": (single - usual) / gap < -0.01,
-                "one action covered": bounds.low <= single <= bounds.high,
+                "gain": gain,
+                "worse": gain < -0.01,
+                "forms differ": len(set(truths)) > 1,
+                "changes": fitted.changed.any(),
                 "claims": fitted.improves,
-                "false claims": fitted.improves
-                and min((truth - usual) / gap, (deferring - usual) / gap) <= 0,
+                "false claims": fitted.improves and gain <= 0,
             }
         )
     return pd.DataFrame(records)
@@ -181,17 +211,16 @@ def main() -> None:
         results = {}
         for rows in given.rows or case.sizes:
             logs = max(min(given.logs, given.logs * 200_000 // rows), given.logs // 5, 1)
-            each = study(case, rows, logs, greedy=given.greedy)
+            with tempfile.TemporaryDirectory() as folder:
+                each = study(case, rows, logs, Path(folder), greedy=given.greedy)
             everything.append(each)
             results[rows] = {"logs": logs, **each.mean(), **each[["width", "gain"]].median()}
         table = pd.DataFrame(results).T.rename_axis("rows")
         print(f"\n{case.name}\n{table.round(3).to_string()}")
         at_least("the least coverage", table["covered"].min(), 0.9)
+        at_least("the behaviour's least coverage", table["behaviour covered"].min(), 0.9)
         if not given.greedy:
-            at_least("the same, going on as before", table["covered as before"].min(), 0.9)
-            at_most("the most that are worse", table["worse"].max(), 0.05)
-            at_most("the same, going on as before", table["worse, as before"].max(), 0.05)
-            at_most("the same with one action a state", table["worse, one action"].max(), 0.05)
+            at_most("the most that are worse, in any form", table["worse"].max(), 0.05)
             at_least("the gap closed with the most rows", table["gain"].iloc[-1], 0.8)
     pooled = pd.concat(everything).drop(columns=["width", "gain"])
     print(f"\nPooled over {len(pooled):,} logs\n{pooled.mean().round(4).to_string()}")

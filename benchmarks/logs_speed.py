@@ -1,4 +1,4 @@
-"""Fitting a log of 5 million rows, beside the time that pandas takes just to read it.
+"""The time to fit logs of 5 million rows, reading included, and the memory that it takes.
 
     python benchmarks/logs_speed.py [FOLDER] [NAME ...]
 
@@ -7,6 +7,7 @@ The logs are written to FOLDER, and kept there for the next time.
 
 import sys
 import tempfile
+import time
 import tracemalloc
 from functools import partial
 from pathlib import Path
@@ -17,11 +18,14 @@ from timing import at_most, best_seconds
 
 import tdlab
 
-ROWS, LENGTH = 5_000_000, 50
+ROWS, LENGTH, ROUNDS = 5_000_000, 50, 2
 
 
 def wandering(states: int, rows: int, actions: int = 4, ring: bool = False) -> pd.DataFrame:
-    """Episodes of a model in which each action has five random successors, near ones in a ring."""
+    """Episodes of a model in which each action has five random successors, near ones in a ring.
+
+    Nearly all end after `LENGTH` steps, and the rest are cut there.
+    """
     random = np.random.default_rng(0)
     successors = random.integers(states, size=(states, actions, 5))
     if ring:
@@ -41,7 +45,7 @@ def wandering(states: int, rows: int, actions: int = 4, ring: bool = False) -> p
         "action": action,
         "reward": (mean_reward[path[:, :-1], action] + random.normal(size=shape)).round(3),
         "next_state": path[:, 1:],
-        "done": (step == LENGTH - 1).astype(int),
+        "done": ((step == LENGTH - 1) & (random.random(shape) < 0.99)).astype(int),
     }
     return pd.DataFrame({name: column.ravel() for name, column in columns.items()})
 
@@ -142,10 +146,10 @@ def measure(folder: Path, name: str) -> None:
     path = written(folder, name, ROWS)
     gammas = (0.95,) if name == "four-columns" else (0.95, 1)  # that log has no endings
     fits = {f"gamma {gamma}": partial(fit, path, gamma) for gamma in gammas}
-    seconds = best_seconds({"pandas": partial(pd.read_csv, path), **fits})
-    print(f"{name}:", ", ".join(f"{job} {taken:.2f} s" for job, taken in seconds.items()))
-    for job in fits:
-        at_most(f"{name}, {job}, time over pandas'", seconds[job] / seconds["pandas"], 3)
+    seconds, began = best_seconds(fits, ROUNDS), time.process_time()
+    fit(path)
+    taken = ", ".join(f"{job} {it:.2f} s" for job, it in seconds.items())
+    print(f"{name}: {taken}; processor time {time.process_time() - began:.2f} s", flush=True)
 
 
 def measure_memory(folder: Path) -> None:

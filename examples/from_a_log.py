@@ -25,7 +25,9 @@ model = tdlab.load(HERE / "maintenance.csv", start="new")
 for machines in 3, 80:
     fitted = tdlab.fit(log[log["episode"] <= machines], gamma=GAMMA)
     print(f"With {machines} machines:", fitted.table().round(2), *fitted.summary(), sep="\n")
-    truth = tdlab.evaluate(model, fitted.policy, gamma=GAMMA).start_value
+    # Where the policy gives no action, the workshop goes on as before.
+    advised = {state: fitted.policy.probabilities(state) or HABITS[state] for state in HABITS}
+    truth = tdlab.evaluate(model, advised, gamma=GAMMA).start_value
     print(f"In truth the policy costs {truth:.0f}.\n")
 
 usual = tdlab.evaluate(model, HABITS, gamma=GAMMA).start_value

@@ -3,11 +3,11 @@ from functools import partial
 import pytest
 
 from tdlab.jit.machine import Machine
-from tdlab.logs import replaying
+from tdlab.logs import replay
 
 
 @pytest.fixture
 def interpreted(monkeypatch):
     """Replays of a few rows are over long before they could be compiled."""
-    monkeypatch.setattr(replaying, "Machine", partial(Machine, compiled=False))
-    monkeypatch.setattr(replaying, "_LEAST_UPDATES", 2_000)
+    monkeypatch.setattr(replay, "Machine", partial(Machine, compiled=False))
+    monkeypatch.setattr(replay, "_LEAST_UPDATES", 2_000)

@@ -5,13 +5,13 @@ import pandas as pd
 import pytest
 from pytest import approx
 
-from tdlab.logs import chain, sweeping
-from tdlab.logs.counts import Counts
-from tdlab.logs.estimation import Start, estimate
-from tdlab.logs.following import Following
-from tdlab.logs.log_files import read_log
-from tdlab.logs.returns import Returns
-from tdlab.planning.linear.rough_elimination import RoughElimination
+from tdlab.logs.estimation import chain
+from tdlab.logs.estimation.counts import Counts
+from tdlab.logs.estimation.evaluation import PolicyValues
+from tdlab.logs.estimation.intervals import Start, estimate
+from tdlab.logs.reading.table import read_log
+from tdlab.planning.linear import iterative
+from tdlab.planning.linear.incomplete_lu import IncompleteLU
 
 STATES = 700
 STEPS = {
@@ -28,8 +28,8 @@ def counted(state, after, reward, gamma):
     """A move out of the range of states ends the episode."""
     size = state.max() + 1
     done = (after < 0) | (after >= size)
-    read = read_log(pd.DataFrame({"s": state, "r": reward, "sp": after % size, "done": done}))
-    return Counts.of(read, gamma, Returns.of(read, gamma))
+    rows = pd.DataFrame({"s": state, "r": reward, "sp": after % size, "done": done})
+    return Counts.of(read_log(rows, done_at_limit=False), gamma)
 
 
 def check_against_dense(state, after, reward, gamma, tolerance=1e-6):
@@ -40,11 +40,13 @@ def check_against_dense(state, after, reward, gamma, tolerance=1e-6):
     values = inverse @ (np.bincount(state, reward) / rows)
 
     counts = counted(state, after, reward, gamma)
-    exact = Following.of(counts, counts.frequencies, tolerance=tolerance)
+    exact = PolicyValues.of(counts, counts.frequencies, tolerance=tolerance)
     assert exact.values[:-1] == approx(values, rel=1e-6)
-    found = estimate(Following.of(counts, counts.frequencies), Start(np.eye(STATES)[350], np.inf))
+    found = estimate(
+        PolicyValues.of(counts, counts.frequencies), Start(np.eye(STATES)[350], np.inf)
+    )
     assert found.mean == approx(values[350], rel=1e-6)
-    assert np.abs(found.use - inverse[350]).sum() <= 1e-3 * inverse.sum(axis=1).max()
+    assert np.abs(found.visits - inverse[350]).sum() <= 1e-3 * inverse.sum(axis=1).max()
 
 
 def walk(steps, shuffled=False):
@@ -58,8 +60,8 @@ def walk(steps, shuffled=False):
 @pytest.fixture
 def never_exact(monkeypatch):
     """The last resorts would give the right answer too, and hide a broken iteration."""
-    monkeypatch.delattr(sweeping, "optimum")
-    monkeypatch.delattr(sweeping, "_exact_visits")
+    monkeypatch.delattr(iterative, "optimum")
+    monkeypatch.delattr(iterative, "_exact_visits")
 
 
 @pytest.mark.parametrize("gamma", [0.9, 1])
@@ -86,7 +88,7 @@ def test_a_state_that_leads_everywhere(gamma, never_exact):
 
 @pytest.mark.parametrize("shape", ["anywhere", "grid"])
 def test_the_last_resorts(shape, monkeypatch):
-    monkeypatch.setattr(sweeping, "settle", lambda *_: False)
+    monkeypatch.setattr(iterative, "bicgstab", lambda *_: (None, False))
     check_against_dense(*walk(STEPS[shape], shuffled=True), 1)
 
 
@@ -96,22 +98,22 @@ def test_the_last_resorts(shape, monkeypatch):
 )
 def test_the_order_suits_the_shape(shape, is_own, mixes_slowly):
     order = counted(*walk(STEPS[shape], shuffled=True), 1).ordering
-    assert (order.is_own, order.mixes_slowly) == (is_own, mixes_slowly)
+    assert ((order.state == range(STATES + 1)).all(), order.mixes_slowly) == (is_own, mixes_slowly)
     assert order.place[order.state].tolist() == list(range(STATES + 1))
 
 
 def test_a_line_is_eliminated_exactly_and_a_tangle_within_its_allowance():
     line = counted(*walk([-1, 1]), 1)
     moves = chain.Chain(line, line.frequencies)
-    steps = RoughElimination.of(moves._rows).values(np.append(np.ones(STATES), 0))
+    steps = IncompleteLU.of(moves.equations.rows).values(np.append(np.ones(STATES), 0))
     exact = moves.values(np.ones(STATES), 1e-9, None)
     assert steps[line.ordering.place] == approx(exact, rel=1e-3)
 
     state = np.arange(5_000).repeat(3)
     after = np.random.default_rng(0).integers(5_000, size=len(state))
     tangle = counted(state, after, np.ones(len(state)), 0.999)
-    back, on, _ = RoughElimination.of(chain.Chain(tangle, tangle.frequencies)._rows)
-    assert 3 * 5_000 < back.first[-1] + on.first[-1] < 10 * 5_000  # in full, over a million
+    lower, upper, _ = IncompleteLU.of(chain.Chain(tangle, tangle.frequencies).equations.rows)
+    assert 3 * 5_000 < lower.first[-1] + upper.first[-1] < 10 * 5_000  # in full, over a million
 
 
 @pytest.mark.parametrize("size", [30, STATES])
@@ -138,7 +140,7 @@ def test_the_chance_of_winning_a_walk_that_lasts_for_aeons(seed):
     winning = resistance[:-1] / resistance[-1]
 
     counts = counted(state, after, 1.0 * (after == 3_000), 1)
-    policy = Following.of(counts, counts.frequencies)
+    policy = PolicyValues.of(counts, counts.frequencies)
     assert policy.values[:-1] == approx(winning, abs=1e-3)
     found = estimate(policy, Start(np.full(3_000, 1 / 3_000), np.inf))
     assert found.mean == approx(winning.mean(), abs=1e-3)
@@ -149,5 +151,5 @@ def test_the_moves_of_a_hub_are_not_handed_to_all_that_lead_there():
     everywhere, hub = np.arange(STATES), np.zeros(STATES, int)
     state, after = np.r_[state, hub, everywhere], np.r_[after, everywhere, hub]
     counts = counted(state, after, np.ones(len(state)), 0.999)
-    _, on, _ = RoughElimination.of(chain.Chain(counts, counts.frequencies)._rows)
-    assert np.diff(on.first).max() <= 128
+    _, upper, _ = IncompleteLU.of(chain.Chain(counts, counts.frequencies).equations.rows)
+    assert np.diff(upper.first).max() <= 128

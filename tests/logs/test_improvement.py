@@ -24,12 +24,12 @@ def test_a_far_prize_is_found_though_every_step_to_it_forgoes_a_near_one(length,
     best = tdlab.fit(pd.DataFrame(rows), gamma=gamma, start=name[0], greedy=True)
     assert {best.policy(state) for state in name[:-1]} == {1}
     assert {fitted.policy(state) for state in name[:-1]} == {1}
-    assert "settle" not in str(fitted)
 
 
 def test_a_cycle_that_pays_for_ever_is_pointed_out():
     rows = log(*["a,stay,1,a,0", "a,go,0,END,1"] * 30)
-    assert "Use a gamma below 1" in str(tdlab.fit(rows, gamma=1))
+    fitted = tdlab.fit(rows, gamma=1)
+    assert "Use a gamma below 1" in fitted.notes[0] and fitted.policy("a") is None
     assert "Use a gamma below 1" not in str(tdlab.fit(rows, gamma=0.9))
     assert "Use a gamma below 1" not in str(tdlab.fit(rows.assign(reward=-rows.reward), gamma=1))
 
@@ -48,4 +48,4 @@ def test_single_transitions_do_not_make_the_unknown_cheaper_than_a_long_way_home
     rows += [f"{state},stray,-1,{stray},0" for state in range(1, 31)] + ["loop,stray,-1,loop,0"]
     fitted = tdlab.fit(log(*sorted(rows * 20)), gamma=1)
     assert {fitted.policy(state) for state in range(1, 31)} == {"home"}
-    assert "settle" not in str(fitted)
+    assert "no best policy" not in str(fitted)

@@ -35,6 +35,9 @@ class LogOptions(ColumnOptions):
     endings: Annotated[
         bool | None, option("Whether the states that no row leaves end episodes.")
     ] = None
+    done_at_limit: Annotated[
+        bool | None, option("Whether a time limit also sets the ending flag.")
+    ] = None
     terminal: Annotated[list[str] | None, option("A state that ends episodes.", "STATE")] = None
     start: Annotated[list[str] | None, option("A start state. May be repeated.", "STATE")] = None
 
@@ -62,7 +65,8 @@ def fit(
 ) -> None:
     """Learn from a log, and say how far it supports the answer.
 
-    With --policy FILE, or --policy behaviour, it estimates that policy's value instead.
+    The policy gives an action only where the log supports a change. A blank action means: go on as
+    before. With --policy FILE, or --policy behaviour, it estimates that policy's value instead.
     With --method, it replays the log through that learner.
     """
     from tdlab.logs import fitting
@@ -73,28 +77,43 @@ def fit(
         raise Error("The settings of a learner need one to replay the log. Add --method.")
     with working("Fitting") as progress:
         how: dict[str, Any] = {"gamma": gamma, "greedy": greedy, "passes": passes, "seed": seed}
-        how["min_count"] = fitting.MIN_COUNT if min_count is None else min_count
+        how["min_count"] = min_count
         how["policy"] = chosen.policy and (from_python_file(chosen.policy) or chosen.policy)
         how["method"] = learner.one(None, gamma) if learner.method else None
         fitted = fitting.fit(progress=progress, **source.given(), **how)
-        write_tables(fitted, out, out_q)
+        if out or out_q:
+            _refuse_unlogged_actions(fitted)
+        write_tables(fitted, out, out_q, every_action=True)
     write_plot(fitted, plot)
     if as_json:
-        say_json(_as_json(fitted))
+        say_json(json_result(fitted))
     else:
         _describe(fitted)
 
 
-def _as_json(fitted: "Fit") -> dict[str, Any]:
+def _refuse_unlogged_actions(fitted: "Fit") -> None:
+    """A fit has only the logged pairs, so its tables would show another policy than the given."""
+    for state in (fitted.changed & (fitted.pairs.total(fitted.policy.weights) < 0.999)).nonzero()[
+        0
+    ]:
+        raise Error(
+            f"In state {fitted.pairs.states[state]!r} the policy takes an action that was never "
+            "logged there, so it cannot be written. Leave out --out and --out-q."
+        )
+
+
+def json_result(fitted: "Fit") -> dict[str, Any]:
     result: dict[str, Any] = {"log": fitted.name} | {name: getattr(fitted, name) for name in _FACTS}
     result |= {"behaviour_low": fitted.behaviour.low, "behaviour_high": fitted.behaviour.high}
     result |= {"gain": vars(fitted.gain), "coverage": vars(fitted.coverage)} | by_state(fitted)
     seen = zip(result["values"].items(), fitted.policy.seen, strict=True)
     return result | {
         "values": dict(item for item, is_seen in seen if is_seen),
-        "one_action": fitted.one_action and vars(fitted.one_action),
         "changed": list(map(fitted.pairs.states.text, fitted.changed.nonzero()[0].tolist())),
-        "probabilities": _by_pair(fitted, fitted.policy.weights),
+        "probabilities": {
+            state: chances if any(chances.values()) else {}
+            for state, chances in _by_pair(fitted, fitted.policy.weights).items()
+        },
         "counts": _by_pair(fitted, fitted.pair_counts),
     }
 
@@ -110,11 +129,14 @@ def _by_pair(fitted: "Fit", numbers: Any) -> dict[str, dict[str, Any]]:
 
 def _describe(fitted: "Fit") -> None:
     seen, passes = fitted.coverage, f", passes {fitted.passes:,}" if fitted.passes else ""
+    sizes = {"row": seen.rows, "episode": seen.episodes, "state": seen.states}
+    counted = ", ".join(f"{size:,} {noun}{'s' * (size != 1)}" for noun, size in sizes.items())
     say(
-        f"{fitted.name}: {seen.rows:,} rows, {seen.episodes:,} episodes, {seen.states:,} states, "
-        f"gamma {fitted.gamma:.15g}, {fitted.method} policy{passes}",
+        f"{fitted.name}: {counted}, gamma {fitted.gamma:.15g}, {fitted.method} policy{passes}",
         "",
     )
     worth = f"in-sample {'cost' if fitted.costs else 'value'}"
-    say(frame_table(fitted.table().rename(columns={"value": worth}), 5), "", *fitted.summary())
+    table = fitted.table().rename(columns={"value": worth})
+    changes_first = (~fitted.changed[fitted.policy.seen]).argsort(kind="stable")
+    say(frame_table(table.iloc[changes_first], 5), "", *fitted.summary())
     say_notes(fitted.notes)

@@ -2,23 +2,34 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from tdlab.base.arrays import Flags, Floats, Indices, Offsets
-from tdlab.jit.compilation import kernel
-from tdlab.logs.log_grouping import Grouping
+from tdlab.base.arrays import Flags, Floats, Indices, Offsets, frozen, offsets_of, stable_order
 from tdlab.mdp.labels import Labels
 from tdlab.mdp.pairs import Pairs
 
-STATED_ROUNDING = 0.05  # of the sum of a state's stated probabilities
 _COLUMNS = "state", "action", "reward", "next_state", "terminated", "over", "probability"
+
+
+class Grouped(NamedTuple):
+    """A log's rows, sorted by pair. Pair p owns the places first[p]:first[p + 1]."""
+
+    pairs: Pairs
+    first: Offsets
+    row: Offsets  # of the log, in each place
+    target: Indices  # the next state, or the number of states for an ending
+    reward: Floats
 
 
 @dataclass(frozen=True, eq=False)
 class Log:
-    """Transitions, each episode's together. Unless a row is `over`, the next goes on from it."""
+    """Transitions, each episode's together. Unless a row is `over`, the next goes on from it.
+
+    A row is *censored* if the episode went on but its next state is not shown. Such rows lead to
+    a placeholder state, which comes after the user's `states` in `pairs` and in every array.
+    """
 
     name: str
     states: Labels
@@ -32,6 +43,7 @@ class Log:
     probability: Floats | None  # of each action under the behaviour
     starts: Indices  # the first state of each episode
     costs: bool
+    has_placeholder: bool
     notes: tuple[str, ...] = ()
 
     def __len__(self) -> int:
@@ -42,63 +54,53 @@ class Log:
         return -1.0 if self.costs else 1.0
 
     @property
+    def end(self) -> int:
+        """The index that stands for an ending, which is also the number of states."""
+        return len(self.states) + self.has_placeholder
+
+    @property
     def pairs(self) -> Pairs:
-        """Only those that were logged."""
-        return self.grouping.pairs
+        """The pairs of state and action that were logged."""
+        return self.grouped.pairs
 
     @cached_property
-    def grouping(self) -> Grouping:
-        rows = self.state, self.action, self.reward, self.next_state, self.terminated
-        return Grouping(self.states, self.actions, *rows)
+    def own_pairs(self) -> Pairs:
+        """The same pairs, on the user's states alone."""
+        first = self.pairs.first[: len(self.states) + 1]
+        return Pairs(self.states, self.actions, first, self.pairs.action)
+
+    @cached_property
+    def target(self) -> Indices:
+        """Each row's next state, or the `end`."""
+        return np.where(self.terminated, np.int32(self.end), self.next_state)
+
+    @cached_property
+    def grouped(self) -> Grouped:
+        cell = self.state * np.int64(len(self.actions)) + self.action
+        row = stable_order(cell)
+        cell = cell.take(row)
+        first = np.flatnonzero(np.concatenate([[True], cell[1:] != cell[:-1], [True]]))
+        state, action = np.divmod(cell[first[:-1]], len(self.actions))
+        states = self.states
+        if self.has_placeholder:
+            states = Labels((*states, "(not shown)"), states.noun, states.columns)
+        first_pair = offsets_of(np.bincount(state, minlength=self.end))
+        pairs = Pairs(states, self.actions, frozen(first_pair), frozen(action.astype(np.int32)))
+        return Grouped(pairs, first, row, self.target.take(row), self.reward.take(row))
 
     @cached_property
     def unknown(self) -> Flags:
         """The states that an episode entered without ending, and that no row leaves."""
-        unknown: Flags = self.pairs.counts == 0
-        return unknown & self.entered(~self.terminated) if unknown.any() else unknown
+        entered = np.zeros(self.end + 1, bool)
+        entered[self.target] = True
+        return np.logical_and(entered[:-1], self.pairs.counts == 0)
 
     @cached_property
-    def stated_behaviour(self) -> Floats | None:
-        """Each pair's probability, if the log gives them and they describe one policy."""
-        if self.probability is None:
-            return None
-        stated, pair = np.empty(len(self.pairs)), self.grouping.pair_of(slice(None))
-        stated[pair] = self.probability
-        possible = self.pairs.total(stated).max() <= 1 + STATED_ROUNDING
-        return stated if possible and (stated[pair] == self.probability).all() else None
-
-    def entered(self, rows: Flags) -> Flags:
-        """The states that these rows lead to."""
-        entered = np.zeros(len(self.states), bool)
-        _mark(self.next_state, rows, entered)
-        return entered
-
-    @cached_property
-    def episode_lengths(self) -> Offsets:
-        return np.diff(np.flatnonzero(self.over), prepend=-1)
-
-    @property
     def longest_episode(self) -> int:
-        return int(self.episode_lengths.max())
-
-    def endings_by_the_clock(self) -> int:
-        """If the longest episodes all end, how many do so on a pair that goes on in other rows."""
-        last, groups = self.episode_lengths.cumsum() - 1, self.grouping
-        ends, longest = self.terminated[last], self.episode_lengths == self.longest_episode
-        if not ends[longest].all():
-            return 0
-        endings = np.bincount(groups.pair_of(last[ends]), minlength=len(self.pairs))
-        goes_on = endings < np.diff(groups.first_row)
-        return int(np.count_nonzero(goes_on[groups.pair_of(last[longest])]))
+        return int(np.diff(np.flatnonzero(self.over), prepend=-1).max())
 
     def only(self, kept: Flags) -> "Log":
         """Some of the rows. No return reaches across those that are left out."""
         cut = replace(self, over=self.over | ~np.append(kept[1:], False))
         columns: dict[str, Any] = {name: getattr(cut, name) for name in _COLUMNS}
         return replace(self, **{name: it[kept] for name, it in columns.items() if it is not None})
-
-
-@kernel
-def _mark(states: Indices, rows: Flags, marked: Flags) -> None:
-    for row in range(len(rows)):
-        marked[np.uint32(states[row])] |= rows[row]

@@ -9,45 +9,27 @@ import numpy as np
 from tdlab.base.arrays import Flags, Floats, Indices, Offsets
 from tdlab.base.errors import Error, did_you_mean
 from tdlab.base.intervals import Interval
-from tdlab.jit.compilation import kernel
+from tdlab.base.stored import stored
 from tdlab.mdp.estimates import Estimates
 from tdlab.mdp.labels import as_text
 from tdlab.mdp.pairs import Pairs
 from tdlab.mdp.policy import Policy
-from tdlab.planning.equations import span
 
 if TYPE_CHECKING:
     import pandas as pd
 
 
-def likeliest_then_best(pairs: Pairs, weights: Floats, scores: Floats | float) -> Indices:
-    """Each state's likeliest action and, among equally likely ones, that with the best score."""
-    actions = np.full(len(pairs.states), -1, np.int32)
-    _pick(pairs.first, pairs.action, weights, np.broadcast_to(scores, len(pairs)), actions)
-    return actions
-
-
-@kernel
-def _pick(
-    first: Offsets, action: Indices, weights: Floats, scores: Floats, picked: Indices
-) -> None:
-    for state in range(len(picked)):
-        best = 0.0, np.inf
-        for pair in span(first, state):
-            if (weights[pair], scores[pair]) > best:
-                best, picked[state] = (weights[pair], scores[pair]), action[pair]
-
-
+@stored("LoggedPolicy")
 @dataclass(frozen=True, eq=False, repr=False)
 class LoggedPolicy(Policy):
     """A policy that says so when it is asked about a state that the log does not have."""
 
-    seen: Flags
-    _scores: Floats | float  # of each pair
+    seen: Flags  # the states that are in the log
+    choices: Indices | None = None  # each state's action, if ties do not simply go to the first
 
     @cached_property
     def likeliest(self) -> Indices:
-        return likeliest_then_best(self.pairs, self.weights, self._scores)
+        return super().likeliest if self.choices is None else self.choices
 
     def __call__(self, observation: Any) -> Any:
         return super().__call__(self._checked(observation))
@@ -64,6 +46,7 @@ class LoggedPolicy(Policy):
         return observation
 
 
+@stored("Coverage")
 @dataclass(frozen=True)
 class Coverage:
     """How much of the problem a log shows."""
@@ -86,27 +69,68 @@ class Coverage:
         )
 
 
+@stored("Fit")
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Fit(Estimates):
-    """A policy from a log. `start_value` is held out; `values` and `q` are in the sample.
+    """A policy from a log, its estimated value, and the evidence behind it. `fit` returns it.
 
-    Whatever the log does not show is NaN.
+    With a column of costs, every value is a cost. What the log does not show is NaN.
+
+    Attributes
+    ----------
+    policy : Policy
+        Where the log supports no advice, ``policy(state)`` is None and
+        ``policy.probabilities(state)`` is empty. That means: go on as before. Asking about a state
+        that is not in the log is an error.
+    changed : ndarray of bool
+        For each state, whether the policy departs from the logged behaviour.
+    estimate : Interval
+        The policy's value from the start, with a 95% interval. `start_value`, `low` and `high`
+        are its parts.
+    behaviour : Interval
+        The same for the logged behaviour. `behaviour_value` is its mean.
+    gain : Interval
+        The reward gained, or the cost saved, by the policy over the behaviour.
+    improves : bool
+        Whether that whole interval is above 0. `verdict` says the same in words.
+    values, q : ndarray
+        The policy's values, as ``values[state]`` and ``q[state, action]``. They come from the rows
+        that chose it, so they err on the good side. `q` is None for a method that has none.
+    counts : ndarray of int
+        The number of rows, as ``counts[state, action]``.
+    coverage : Coverage
+        How many rows, episodes, states and pairs the log has.
+    method : str
+        "safe", "greedy", "given", or the name of the method that replayed the log.
+    held_out : int
+        The number of rows that judged the policy without choosing it; 0 if all judged it.
+    passes : int or None
+        How many times the log was replayed.
+    notes : tuple of str
+        Anything that a reader of the result should know.
+
+    Examples
+    --------
+    >>> fitted = tdlab.fit("examples/maintenance_log.csv", gamma=0.95)
+    >>> fitted.improves, fitted.high < fitted.behaviour_value  # these are costs
+    (True, True)
+    >>> fitted.policy("worn"), fitted.policy("new")
+    ('service', None)
     """
 
     name: str
-    method: str  # "safe", "greedy", "given", or the learner's name
+    method: str
     gamma: float
     costs: bool
     policy: LoggedPolicy
     values: Floats
     pair_q: Floats | None
     pair_counts: Offsets
-    changed: Flags  # the states where the policy departs from the logged behaviour
-    estimate: Interval  # of the policy's value from the start
+    changed: Flags
+    estimate: Interval
     behaviour: Interval
-    gain: Interval  # over the behaviour: more reward, or less cost
-    one_action: Interval | None  # of always taking `policy(state)`, if the default policy is random
-    held_out: int  # rows; 0 if the policy was not chosen by any
+    gain: Interval
+    held_out: int
     passes: int | None
     coverage: Coverage
     notes: tuple[str, ...]
@@ -142,6 +166,7 @@ class Fit(Estimates):
 
     @property
     def verdict(self) -> str:
+        """What the log shows about the policy, in a sentence."""
         if self.improves:
             what = "a saving" if self.costs else "a gain"
             return f"The log shows {what} over the behaviour of {self.gain}."
@@ -149,6 +174,11 @@ class Fit(Estimates):
             return "The log shows this policy to be worse than the behaviour."
         if self.method == "safe" and not self.changed.any():
             return "The log cannot show an improvement, so the policy is to go on as before."
+        if self.method == "safe":
+            return (
+                "The held-out rows favour the changes, but the log cannot show how much they "
+                f"gain, if anything: {self.gain}."
+            )
         return "The log cannot show that this policy is better than the behaviour."
 
     @cached_property
@@ -165,7 +195,15 @@ class Fit(Estimates):
         return self.pairs.dense(self.pair_counts.astype(float), 0).astype(np.int64)
 
     def table(self) -> "pd.DataFrame":
-        """For each state in the log: the likeliest action, the value, and the rows behind them."""
+        """A row for each state in the log.
+
+        Returns
+        -------
+        DataFrame
+            The state, the policy's likeliest `action` (blank for "go on as before"), the in-sample
+            `value`, the action's probability (`share`), the rows of the action and of the state,
+            and whether the state is `changed`.
+        """
         pairs, likeliest = self.pairs, self.policy.likeliest
         taken = pairs.action == likeliest[pairs.state]
         more = {
@@ -177,29 +215,33 @@ class Fit(Estimates):
         return _widened(super().table(), more)[self.policy.seen].reset_index(drop=True)
 
     def q_table(self) -> "pd.DataFrame":
-        """For each logged pair: its value, its probability under the policy, and its rows."""
+        """A row for each logged pair of state and action.
+
+        Returns
+        -------
+        DataFrame
+            The pair, its in-sample value `q`, its `probability` under the policy, and its `rows`.
+            The probabilities are all 0 in a state where the policy is to go on as before.
+        """
         return _widened(super().q_table(), {"rows": self.pair_counts})
 
     def summary(self) -> list[str]:
+        """The sentences that the command prints: both values, the verdict and the coverage."""
         worth, on = "cost" if self.costs else "value", "held-out" if self.held_out else "all the"
         return [
             f"The logged behaviour's {worth} from the start is {self.behaviour}.",
             f"The policy's {worth}, judged on {on} rows, is {self.estimate}.",
             self.verdict,
-            *self._about_one_action(worth),
+            *([self._how_to_act()] if self.method == "safe" and self.changed.any() else []),
             str(self.coverage),
         ]
 
-    def _about_one_action(self, worth: str) -> list[str]:
-        if self.one_action is None:
-            return []
-        mixed = int(np.count_nonzero(self.pairs.total(self.policy.weights > 0) > 1))
-        return [
-            f"In {mixed:,} state{'s' * (mixed > 1)} the policy keeps the behaviour's mix of "
-            "actions, and its estimate does not count any lean towards the better ones. Always "
-            "taking the commonest there is another policy, with no safeguard: its "
-            f"{worth} is {self.one_action}."
-        ]
+    def _how_to_act(self) -> str:
+        changed, states = int(self.changed.sum()), self.coverage.states
+        return (
+            f"The policy gives an action in {changed:,} of {states:,} state{'s' * (states > 1)}. "
+            "In any other, go on as before."
+        )
 
     def __repr__(self) -> str:
         head = f"<Fit of {self.name} at gamma {self.gamma:.15g}: {self.method} policy>"

@@ -10,19 +10,21 @@ import numpy as np
 
 from tdlab.base.arrays import Floats, Offsets, frozen, owners_of
 from tdlab.planning.equations import Equations
+from tdlab.planning.linear.bicgstab import bicgstab, dot, max_norm
 from tdlab.planning.linear.elimination import Elimination
 from tdlab.planning.outward import Outward
 
 SMALL_SYSTEM = 600  # states; elimination is then quick in any order, and SciPy is not imported
 _NARROW = 50  # cells a state; past this, SuperLU's ordering saves more than it costs
 _WIDEST = 5_000  # a wider band fills so much that elimination would exhaust memory
-_KRYLOV_STEPS = 100
+_FEW_STEPS, _MANY_STEPS = 200, 5_000  # of BiCGSTAB, with and without elimination to fall back on
+_RESIDUAL = 1e-11  # relative to the values after one sweep
 
 Solver = Callable[[Floats], Floats]
 
 
 def linear_solver(chain: Equations) -> Solver:
-    """A function from rewards to values, which still need a proof."""
+    """A function from rewards to values. The caller must bound their error."""
     elimination = Elimination.of(chain)
     if chain.end <= SMALL_SYSTEM or elimination.cells <= _NARROW * chain.end:
         return elimination
@@ -53,8 +55,9 @@ class SparseSystem:
     def __call__(self, reward: Floats) -> Floats:
         if self.iterating:
             affordable = self.band <= _WIDEST
-            values, settled = _krylov(self._outward, reward, restarts=2 if affordable else 50)
-            if settled or not affordable:
+            most_steps = _FEW_STEPS if affordable else _MANY_STEPS
+            values, converged = _iterated(self._outward, reward, most_steps)
+            if converged or not affordable:
                 return values
             self.iterating = False
         self.chain.charge(20)
@@ -108,28 +111,24 @@ def _narrowest_order(matrix: Any) -> tuple[Offsets, float, bool]:
     return np.append(others[order], hubs), np.mean(reach**2.0) ** 0.5 + len(hubs), len(hubs) > 0
 
 
-def _krylov(outward: Outward, reward: Floats, restarts: int) -> tuple[Floats, bool]:
-    """BiCGSTAB on the fixed point of an outward sweep, and whether it settled."""
-    from scipy.sparse.linalg import LinearOperator, bicgstab
+def _iterated(outward: Outward, reward: Floats, most_steps: int) -> tuple[Floats, bool]:
+    """The fixed point of an outward sweep by BiCGSTAB, and whether it converged."""
+    scale = max_norm(reward) or 1.0  # dot products square the entries
+    paid, unpaid = outward.arrange(reward / scale), frozen(np.zeros(len(reward)))
 
-    size, scale = len(reward), np.abs(reward).max() or 1.0  # norms square their entries
-    paid, unpaid = outward.arrange(reward / scale), frozen(np.zeros(size))
+    def sweep(values: Floats, weight: float) -> Floats:
+        swept = values.copy()
+        outward.sweep(paid if weight else unpaid, swept)
+        return swept
 
-    def swept(paying: Floats, values: Floats) -> Floats:
-        values = np.append(values, 0.0)
-        outward.sweep(paying, values)
-        return values[:-1]
+    def norm(vector: Floats) -> float:
+        return float(dot(vector, vector) ** 0.5)
 
-    operator: Any = LinearOperator((size, size), lambda v: v - swept(unpaid, v), dtype=float)
-    values = constant = swept(paid, unpaid)
-    for _ in range(restarts):
-        values, code = bicgstab(operator, constant, values, rtol=1e-11, maxiter=_KRYLOV_STEPS)
-        values = swept(paid, values)
-        if code == 0:
-            break
-    result = np.empty(size)
-    result[outward.origin] = scale * values
-    return result, code == 0
+    guess = sweep(np.zeros(len(reward) + 1), 1.0)
+    values, converged = bicgstab(sweep, guess, norm, _RESIDUAL * norm(guess), most_steps)
+    result = np.empty(len(reward))
+    result[outward.origin] = scale * sweep(values, 1.0)[:-1]
+    return result, converged
 
 
 def _interruptibly(job: Callable[[], Solver]) -> Solver:

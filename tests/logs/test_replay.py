@@ -4,7 +4,7 @@ from pytest import approx
 from sample_logs import by_label, drawn, example_6_4, ladder, log
 
 import tdlab
-from tdlab.logs import replaying
+from tdlab.logs import replay
 from tdlab.methods.method import REGISTRY
 
 
@@ -74,8 +74,8 @@ def test_only_methods_with_ratios_ask_for_probabilities(interpreted):
 
 
 def test_running_out_of_passes_is_not_silent(monkeypatch):
-    monkeypatch.setattr(replaying, "_LEAST_UPDATES", 1)
-    monkeypatch.setattr(replaying, "_MOST_UPDATES", 1)
+    monkeypatch.setattr(replay, "_LEAST_UPDATES", 1)
+    monkeypatch.setattr(replay, "_MOST_UPDATES", 1)
     assert "Not converged" in tdlab.fit(example_6_4(), "td", gamma=1).notes[-1]
 
 

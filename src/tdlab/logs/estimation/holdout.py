@@ -16,11 +16,11 @@ _ENOUGH_TO_JUDGE = 100_000  # rows; more are better spent on choosing
 def part_of_each_pair(log: Log, seed: int) -> Flags:
     """A random half of each pair's rows, falling to a quarter in a long log.
 
-    The number is rounded up, so no pair goes without. The order is that of the log's `Grouping`.
+    The number is rounded up, so no pair goes without. The order is that of `log.grouped`.
     """
     share = float(np.clip(_ENOUGH_TO_JUDGE / len(log), 1 / 4, 1 / 2))
     held, draws = np.empty(len(log), bool), np.random.default_rng(seed).random(len(log), np.float32)
-    _select(log.grouping.first_row, share, draws, held)
+    _select(log.grouped.first, share, draws, held)
     return held
 
 

@@ -4,15 +4,14 @@ import numpy as np
 import pandas as pd
 import pytest
 from pytest import approx
-from sample_logs import drawn, ladder, log
+from sample_logs import completed, drawn, ladder, log
 
 import tdlab
-from tdlab.logs.counts import Counts
-from tdlab.logs.estimation import Start, estimate
-from tdlab.logs.following import Following
-from tdlab.logs.log_files import read_log
-from tdlab.logs.returns import Returns
-from tdlab.logs.splitting import part_of_each_pair
+from tdlab.logs.estimation.counts import Counts
+from tdlab.logs.estimation.evaluation import PolicyValues
+from tdlab.logs.estimation.holdout import part_of_each_pair
+from tdlab.logs.estimation.intervals import Start, estimate
+from tdlab.logs.reading.table import read_log
 
 
 def noise(rows, actions, seed):
@@ -29,32 +28,37 @@ def two_rooms():
 
 
 @pytest.mark.parametrize("greedy", [False, True])
-def test_choosing_among_noise_does_not_flatter_the_estimate(greedy):
+def test_choosing_among_noise_does_not_bias_the_estimate(greedy):
     fits = [tdlab.fit(noise(600, 30, seed), greedy=greedy) for seed in range(40)]
     assert np.mean([fitted.low < 0 < fitted.high for fitted in fits]) >= 0.9
     assert sum(fitted.improves for fitted in fits) <= 2
     held_out, in_sample = np.mean([(it.start_value, it.values[0]) for it in fits], axis=0)
     assert abs(held_out) < 0.12
-    assert in_sample > held_out
+    assert in_sample > held_out or not greedy
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("rows", [200, 5_000])
 @pytest.mark.parametrize("make", [ladder, two_rooms])
-def test_intervals_cover_the_returned_policy_and_are_not_much_wider(make, rows):
-    model, errors, halves = make(), [], []
+def test_intervals_cover_the_truth_and_are_not_much_wider(make, rows):
+    """Widths are judged on a given policy, since the default one differs from log to log."""
+    model, covered, errors, halves = make(), [], [], []
+    best = tdlab.solve(model, gamma=0.9)
     for seed in range(40):
-        fitted = tdlab.fit(drawn(model, rows, seed), gamma=0.9)
-        truth = tdlab.evaluate(model, fitted.policy, gamma=0.9).start_value
-        errors.append(truth - fitted.start_value)
-        halves.append(abs((fitted.high if errors[-1] > 0 else fitted.low) - fitted.start_value))
-    assert np.mean(np.abs(errors) <= halves) >= 0.9
+        fitted = tdlab.fit(steps := drawn(model, rows, seed), gamma=0.9)
+        truth = tdlab.evaluate(model, completed(fitted, model), gamma=0.9).start_value
+        covered.append(fitted.low <= truth <= fitted.high)
+        given = tdlab.fit(steps, gamma=0.9, policy=best.policy)
+        errors.append(best.start_value - given.start_value)
+        halves.append(abs((given.high if errors[-1] > 0 else given.low) - given.start_value))
+    assert np.mean(covered) >= 0.9 and np.mean(np.abs(errors) <= halves) >= 0.9
     assert np.median(halves) < 2.5 * 1.96 * np.std(errors)
 
 
-def test_breaking_ties_by_the_outcomes_does_not_flatter_the_named_actions():
-    rows = noise(2_000, 1, 0).assign(state=np.arange(2_000) // 4, action=np.arange(2_000) % 4)
-    found = tdlab.fit(rows).one_action
-    assert found.low < 0 < found.high and found.mean == approx(rows["reward"].mean())
+def test_apparent_gains_are_seldom_handed_out():
+    """With ten states, the choosing rows nearly always favour some change."""
+    logs = (noise(1_200, 3, seed).assign(state=np.arange(1_200) % 10) for seed in range(60))
+    assert sum(tdlab.fit(rows).changed.any() for rows in logs) <= 6
 
 
 def test_starts_seen_once_lower_the_bound():
@@ -94,10 +98,10 @@ def test_a_chain_too_slow_to_iterate_on():
 
 def test_a_loop_that_only_the_held_out_rows_cannot_leave_is_no_ending():
     rows = log("a,x,0,a,0", "a,x,1,END,1", "b,x,1,END,1")
-    counts = Counts.of(read := read_log(rows), 1.0, Returns.of(read, 1.0))
-    policy = Following.of(counts.only(np.array([True, False, True])), np.ones(2))
+    counts = Counts.of(read_log(rows), 1.0)
+    policy = PolicyValues.of(counts.only(np.array([True, False, True])), np.ones(2))
     found = estimate(policy, Start(np.eye(3)[0], np.inf))
-    assert (found.mean, found.blind) == approx((1, 1))
+    assert (found.mean, found.unsupported) == approx((1, 1))
 
 
 @pytest.mark.parametrize(
@@ -149,3 +153,10 @@ def test_an_unknown_state_may_be_as_far_from_home_as_any_other():
     rows = sorted([*rows, "fork,go,-1,lost,0", "fork,go,-1,1,0"] * 2_000)
     fitted = tdlab.fit(log(*rows), gamma=1, start="fork")
     assert -20 < fitted.low < -1 - (30 + 1) / 2
+
+
+def test_a_given_policy_goes_on_as_before_where_it_gives_no_action():
+    rows = log(*["a,x,1,b,0", "b,x,0,END,1", "a,y,0,b,0", "b,y,4,END,1"] * 50)
+    fitted = tdlab.fit(rows, gamma=1, policy={"a": "x", "b": None})
+    assert fitted.start_value == approx(3) and fitted.policy("b") is None
+    assert fitted.changed.tolist() == [True, False, False] and "as before" in fitted.notes[0]

@@ -1,14 +1,14 @@
-"""A policy from elsewhere, on a log's pairs. It may go where the log never went."""
+"""A given policy, on a log's pairs. It may name states and actions that the log lacks."""
 
 from collections.abc import Hashable
 from typing import Any
 
 import numpy as np
 
-from tdlab.base.arrays import Floats, Offsets
+from tdlab.base.arrays import Flags, Floats, Offsets
 from tdlab.mdp.labels import Labels
 from tdlab.mdp.pairs import Pairs
-from tdlab.problems.policies import as_policy
+from tdlab.problems.policies import PolicyLike, as_policy
 
 _OTHER = "(not in the log)"
 
@@ -33,22 +33,26 @@ class _OpenPairs(Pairs):
         return np.where(found < 0, self.first[np.asarray(states) + 1] - 1, found)
 
 
-def weights_on(pairs: Pairs, given: Any) -> Floats:
-    """The probability of each logged pair. What a state's sum lacks, the log cannot show."""
+def weights_on(pairs: Pairs, given: PolicyLike) -> tuple[Floats, Flags]:
+    """The probability of each logged pair, and the states in which the policy gives any action.
+
+    A state's probabilities sum to less than 1 if the policy takes an action never logged there.
+    """
     if isinstance(given, str) and given == "uniform":
-        return as_policy(given, pairs).weights
+        return as_policy(given, pairs).weights, pairs.counts > 0
     if isinstance(given, np.ndarray | list | tuple):
         given = _by_position(given, pairs)
     offers = pairs.counts > 0
     first = pairs.first + np.append(0, np.cumsum(offers))
     action = np.insert(pairs.action, pairs.first[1:][offers], len(pairs.actions))
     labels = _OpenLabels(pairs.states), _OpenLabels(pairs.actions)
-    weights = as_policy(given, _OpenPairs(*labels, np.append(first, first[-1]), action)).weights
-    return weights[action < len(pairs.actions)]
+    policy = as_policy(given, _OpenPairs(*labels, np.append(first, first[-1]), action))
+    acts = policy.pairs.total(policy.weights)[:-1] > 0
+    return policy.weights[action < len(pairs.actions)], acts
 
 
 def _by_position(array: Any, pairs: Pairs) -> Any:
-    """Positions are the labels themselves where those are integers, whichever the log lacks."""
+    """Where the labels are integers they index the array, even if the log lacks some."""
     if not all(type(label) is int for it in (pairs.states, pairs.actions) for label in it):
         return as_policy(array, pairs)
     return {state: dict(enumerate(it)) if np.ndim(it) else it for state, it in enumerate(array)}

@@ -1,4 +1,4 @@
-"""A log played through any learner, for some passes or until its estimates settle."""
+"""A log played through any learner, for some passes or until its estimates converge."""
 
 import math
 from collections.abc import Callable
@@ -7,12 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from tdlab.base.arrays import Floats
+from tdlab.base.arrays import Floats, Indices, Offsets, offsets_of, owners_of
 from tdlab.base.budget import Budget
 from tdlab.base.errors import DivergenceError, Error
 from tdlab.jit.machine import Machine
-from tdlab.logs.counts import Counts
+from tdlab.logs.estimation.counts import Counts
+from tdlab.logs.log import Log
 from tdlab.mdp.policy import Policy
+from tdlab.methods.expected_sarsa import ExpectedSarsa
 from tdlab.methods.method import Method
 from tdlab.methods.setup import Setup
 from tdlab.parts.schedules import Visits
@@ -24,32 +26,32 @@ from tdlab.training.pacing import in_chunks
 from tdlab.training.replay import replay_loop
 from tdlab.training.task import make_setup
 
-_SETTLED = 1e-4  # of the largest estimate: the change that doubling the passes may still make
+_CONVERGED = 1e-4  # of the largest estimate: the change that doubling the passes may still make
 _LEAST_UPDATES, _MOST_UPDATES = 2_000_000, 200_000_000
 _LEAST_ALLOWED_PASSES = 64
 
 
 @dataclass(frozen=True)
-class Replayed:
+class Replay:
     learned: Learned
     predicts: bool
     passes: int
-    unsettled: float | None  # the latest change, if the passes ran out
+    last_change: float | None  # in an estimate, if the passes ran out before convergence
 
 
 def replayed(
     counts: Counts, method: Method, passes: int | None, seed: int, progress: Callable[[float], Any]
-) -> Replayed:
-    """Unless the method says how the actions were chosen, they were chosen as they were logged."""
+) -> Replay:
+    """Any expectation is taken under the logged frequencies, unless the method explores itself."""
     log, behaviour = counts.log, Policy(counts.log.pairs, counts.frequencies)
     stops = [passes] if passes else _doublings(len(log) * (1 + getattr(method, "planning", 0)))
-    says_how = any(getattr(method, way, None) is not None for way in _WAYS_OF_ACTING)
-    if not says_how and (not method.learns_q or log.pairs.counts.max() == 1):
+    explores = _has_own_exploration(method)
+    if not explores and (not method.learns_q or log.pairs.counts.max() == 1):
         method = replace(method, policy=behaviour)
     method = method if passes else _converging(method, counts)
     facts = {"sign": log.sign, "longest_episode": log.longest_episode, "outcomes": len(log)}
     setup = make_setup(method, log.pairs, counts.gamma, Budget(stops[-1] * len(log)), {}, **facts)
-    acting = setup if says_how else replace(setup, policy=behaviour)
+    acting = setup if explores else replace(setup, policy=behaviour)
     loop = replay_loop(acting, _experience(counts, seed), seed, Observer())
     rule, machine = loop.learner.rule, Machine(loop)
     run = machine.method("run", int, bool, long=True)
@@ -71,14 +73,30 @@ def replayed(
             machine.sync()
             now = _estimates(learned := Learned(rule, setup, log.pairs), setup)
             before, change = now, float(np.abs(now - before).max())
-            if passes or change <= _SETTLED * np.abs(now).max():
-                return Replayed(learned, setup.predicts, stop, None)
+            if passes or change <= _CONVERGED * np.abs(now).max():
+                return Replay(learned, setup.predicts, stop, None)
     except FAILURES as failure:
         raise explained(failure, setup, rule) from None
-    return Replayed(learned, setup.predicts, stops[-1], change)
+    return Replay(learned, setup.predicts, stops[-1], change)
 
 
-_WAYS_OF_ACTING = "policy", "epsilon", "temperature"
+def _has_own_exploration(method: Method) -> bool:
+    """Refuses the settings that only choose actions, since a replay takes the logged ones."""
+    if method.policy is not None:
+        raise Error(
+            "A replay takes the logged actions, so the method cannot follow a policy. To estimate "
+            "that policy's value, give it as fit(log, policy=...)."
+        )
+    names = "epsilon", "temperature", "exploring_starts"
+    given = [name for name in names if name in method.settings()]
+    averages = isinstance(method, ExpectedSarsa) and method.target is None
+    is_users = not type(method).__module__.startswith("tdlab.")  # its rule may use them too
+    if given and (given[-1] == "exploring_starts" or not (averages or is_users)):
+        raise Error(
+            f"A replay takes the logged actions, so {given[-1]} has no effect on {method.name}. "
+            "Leave it out."
+        )
+    return bool(given)
 
 
 def _doublings(updates_in_a_pass: int) -> list[int]:
@@ -89,7 +107,7 @@ def _doublings(updates_in_a_pass: int) -> list[int]:
 
 
 def _converging(method: Method, counts: Counts) -> Method:
-    """The method with a step size that falls, since a constant one circles the answer for ever.
+    """The method with a step size that falls, since with a constant one it never converges.
 
     α = D / (D + visits) forgets the first estimates quickly only if D exceeds the horizon.
     """
@@ -111,26 +129,40 @@ def _estimates(learned: Learned, setup: Setup) -> Floats:
 
 
 def _experience(counts: Counts, seed: int) -> Experience:
-    """Entering an unknown state ends the episode, and pays what is feared, as in the model."""
-    log, pair = counts.log, counts.log.grouping.pair_of(slice(None))
-    unknown = log.unknown[log.next_state] & ~log.terminated
+    """Entering an unknown state ends the episode, at the pessimistic value, as in the model."""
+    log, random = counts.log, np.random.default_rng(seed)
+    shuffled, pair = random.permutation(len(log)), np.empty(len(log), np.int64)
+    pair[log.grouped.row] = owners_of(log.grouped.first)
+    next_state = _imputed(log, pair, random) if log.has_placeholder else log.next_state
+    unknown = log.unknown[next_state] & ~log.terminated
     terminated = log.terminated | unknown
     # After a cut, a rule still needs an action to bootstrap from: that of any row of the state.
     after = np.arange(1, len(log) + 1)
-    shuffled = np.random.default_rng(seed).permutation(len(log))
-    example = np.zeros(len(log.states), np.int64)
+    example = np.zeros(log.end, np.int64)
     example[log.state[shuffled]] = shuffled
-    after[log.over] = example[log.next_state[log.over]]
+    after[log.over] = example[next_state[log.over]]
     action = pair - log.pairs.first[log.state]
     chance = np.zeros(len(log)) if log.probability is None else log.probability
     return Experience(
         state=log.state.astype(np.int64),
         action=action,
         probability=chance,
-        reward=log.reward + unknown * (counts.gamma * counts.returns.feared),
-        next_state=log.next_state.astype(np.int64),
+        reward=log.reward + unknown * (counts.gamma * counts.returns.pessimistic),
+        next_state=next_state.astype(np.int64),
         next_action=np.where(terminated, 0, action[after]),
         next_probability=chance[after],
         terminated=terminated,
         truncated=log.over & ~terminated,
     )
+
+
+def _imputed(log: Log, pair: Offsets, random: np.random.Generator) -> Indices:
+    """The next states, where a censored row takes that of a random continuing row of its pair."""
+    placeholder, grouped = len(log.states), log.grouped
+    shown = grouped.target < placeholder
+    first = offsets_of(shown)[grouped.first]
+    rows = np.flatnonzero((log.target == placeholder) & (np.diff(first)[pair] > 0))
+    donors = random.integers(first[pair[rows]], first[pair[rows] + 1])
+    next_state = log.next_state.copy()
+    next_state[rows] = grouped.target[shown][donors]
+    return next_state
