@@ -78,4 +78,6 @@ def test_figure_checks_everything_before_it_draws_anything(said, tmp_path):
     assert "no figure '9.9'" in said("figure 4.1 9.9", 2)
     assert "--runs" in said("figure 7.2 --runs 0", 2)
     assert "format" in said("figure 7.2 --format gif", 2)
+    assert "--runs would have no effect" in said("figure 4.1 --runs 5", 2)
+    assert "need a figure" in said("figure --format svg", 2)
     assert not list(tmp_path.iterdir())

@@ -56,7 +56,7 @@ def _in_notebook() -> bool:
 
 
 class _Bar:
-    """A timer opens it, so that it also appears during work that reports nothing, like compiling."""
+    """A timer opens the bar, so that it also appears while code is being compiled."""
 
     def __init__(self, doing: str) -> None:
         self.doing, self.drawn_at = doing, 0.0

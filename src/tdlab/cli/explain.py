@@ -5,6 +5,7 @@ from typing import Annotated, Any
 
 from typer import Option
 
+from tdlab.base.errors import Error
 from tdlab.cli import options
 from tdlab.cli.files import check_outputs
 from tdlab.cli.method_options import MethodOptions
@@ -21,7 +22,14 @@ def explain(
     episodes: Annotated[float | None, option("Record this many episodes.", "N")] = None,
     skip: Annotated[float, option("First run this many episodes unrecorded.", "N")] = 0,
     seed: options.Seed = None,
-    rows: Annotated[int, Option(min=0, help="Print this many updates.", metavar="N")] = MOST_ROWS,
+    experience: Annotated[
+        str | None,
+        option("For two methods: own steps for each, or shared, where the first acts.", "KIND"),
+    ] = None,
+    rows: Annotated[
+        int | None,
+        Option(min=0, help=f"Print this many updates. Default: {MOST_ROWS}.", metavar="N"),
+    ] = None,
     out: Annotated[
         Path | None, option("Write the page (.html), or every update (.csv).", "FILE")
     ] = None,
@@ -29,21 +37,25 @@ def explain(
 ) -> None:
     """Show a method's updates, one by one.
 
-    Two methods, such as --method sarsa,q-learning or --method sarsa --n 1,10, learn from the same
-    experience. The first one acts.
+    Two methods, such as --method sarsa,q-learning or --method sarsa --n 1,10, are shown side by
+    side. Each acts for itself from the same seed, unless both follow the same fixed policy.
     """
     from tdlab.views.explain import explanation, listing
 
+    if as_json and rows is not None:
+        raise Error("--json prints every update, so --rows would have no effect. Give one of them.")
+    if out is not None:
+        explanation.checked_suffix(out)
     check_outputs([source.problem, chosen.policy, chosen.target], out)
     with working("Skipping") as progress:
         problem = source.load()
         how: dict[str, Any] = {"gamma": gamma, "steps": steps, "episodes": episodes, "seed": seed}
-        how |= {"skip": skip, "progress": progress}
+        how |= {"skip": skip, "experience": experience, "progress": progress}
         result = explanation.explain(problem, chosen.methods(problem, gamma), **how)
         if out is not None:
             result.save(out)
     if as_json:
         say_json(result.as_dict())
         return
-    say(listing.listing(result, rows))
+    say(listing.listing(result, MOST_ROWS if rows is None else rows))
     say(f"Wrote {out}." if out else "Add --out page.html to step through it in a browser.")

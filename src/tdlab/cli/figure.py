@@ -7,6 +7,7 @@ from typer import Argument, Option
 
 from tdlab import book
 from tdlab.base import checks
+from tdlab.base.errors import Error
 from tdlab.cli.files import PICTURE_FORMATS, check_outputs
 from tdlab.cli.options import Json, option
 from tdlab.cli.output import say, say_json, working
@@ -18,19 +19,27 @@ def figure(
         list[str] | None,
         Argument(help="Such as 7.2 or example-6.6, or all. With none, they are listed."),
     ] = None,
-    out: Annotated[Path, Option(metavar="DIR", help="A folder for the files.")] = Path("figures"),
+    out: Annotated[Path | None, option("A folder for the files. Default: figures.", "DIR")] = None,
     runs: Annotated[int | None, option("The runs to average. Default: the figure's own.")] = None,
-    form: Annotated[str, Option("--format", metavar="KIND", help="png, svg or pdf.")] = "png",
+    form: Annotated[
+        str | None, Option("--format", metavar="KIND", help="png (the default), svg or pdf.")
+    ] = None,
     as_json: Json = False,
 ) -> None:
     """Reproduce a figure of Sutton and Barto's book, and its numbers."""
     if not names:
+        if (out, runs, form) != (None, None, None):
+            raise Error("--out, --runs and --format need a figure to draw, such as 7.2, or all.")
         _list(as_json)
         return
     every = [script.name for script in book.scripts()]
-    scripts = [book.find(it) for name in names for it in (every if name == "all" else [name])]
+    found = (book.find(it) for name in names for it in (every if name == "all" else [name]))
+    scripts, out = list({script.name: script for script in found}.values()), out or Path("figures")
+    if runs is not None and all(script.runs is None for script in scripts):
+        exact = ", ".join(script.name for script in scripts)
+        raise Error(f"--runs would have no effect: no runs are averaged for {exact}. Leave it out.")
     runs = None if runs is None else checks.whole_number("--runs", runs)
-    suffix = checks.one_of("format", form, PICTURE_FORMATS)
+    suffix = checks.one_of("format", "png" if form is None else form, PICTURE_FORMATS)
     check_outputs([], *{out / f"{script.name}.{suffix}" for script in scripts})
     made = []
     for script in scripts:

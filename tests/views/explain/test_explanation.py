@@ -1,3 +1,6 @@
+import html
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -61,6 +64,18 @@ def test_it_prints_a_table():
     ]
 
 
+def test_the_terminal_shows_every_setting_and_uses_words():
+    printed = repr(tdlab.explain("Taxi-v4", "sarsa-lambda", steps=30))
+    for word in "lam=0.8", "trace=accumulating", "initial=0", "pick up", "passenger at":
+        assert word in printed
+
+
+def test_a_notebook_gets_the_page_in_a_frame():
+    explanation = tdlab.explain("walk5", steps=3)
+    (source,) = re.findall('srcdoc="([^"]*)"', explanation._repr_html_())
+    assert html.unescape(source) == explanation.html()
+
+
 def test_labels_stay_text_in_the_terminal_and_in_csv(tmp_path):
     names = ["[red]x[/red]", "\x1b[2J:smile:", "=1+1"]
     explanation = tdlab.explain(chain([1, 2, 4], names=names), TWO_STEP, episodes=1)
@@ -77,6 +92,9 @@ def test_labels_stay_text_in_the_terminal_and_in_csv(tmp_path):
     [
         ({"method": ["sarsa"] * 3}, "one method or two, not 3"),
         ({"method": []}, "one method or two, not 0"),
+        ({"experience": "shared"}, "how two methods get their steps"),
+        ({"method": ["sarsa", "td"], "experience": "both"}, "experience"),
+        ({"progress": True}, "progress must be a function"),
         ({"skip": -1}, "skip must be a whole number"),
         ({"episodes": 0}, "episodes must be a whole number"),
         ({"alpha": 0.1}, "alpha is a setting of the method"),

@@ -3,29 +3,32 @@
 from itertools import groupby
 from typing import Any
 
-from tdlab.mdp.labels import as_text
-from tdlab.views.explain.account import Account, state_text
+from tdlab.views.explain.labelled import LabelledRecording
 from tdlab.views.explain.recording.updates import Update
 from tdlab.views.terminal import MOST_ROWS, console, number, printable, table
+from tdlab.views.words import Words, words_for
 
 _DIGITS = 4
-_WIDEST = 200
+_WIDEST = 240
 _MOST_RUNS = 3  # of equal rewards, in one cell
 
 
-def listing(account: Account, most: int = MOST_ROWS) -> str:
+def listing(recording: LabelledRecording, most: int = MOST_ROWS) -> str:
     """The facts, and a table of the first updates that changed something."""
-    methods = " and ".join(map(repr, account.methods))
-    head = [f"{account.problem.name}: {methods}", account.facts, account.who_acts]
-    everything = account.in_order
+    head = [f"{recording.problem.name}: {recording.facts}"]
+    for method, settings in zip(recording.methods, recording.settings, strict=True):
+        head.append(f"{method.name}: {', '.join(map('='.join, settings.items()))}")
+    head.append(recording.who_acts)
+    everything = recording.in_order
     effective = [it for it in everything if it[1].has_effect]
     shown = (effective or everything)[:most]
     weighs = any(len(update.rewards) > 1 for _, update in shown)
-    rows = [_cells(account, *numbered, weighs=weighs) for numbered in shown]
+    words = words_for(recording.problem)
+    rows = [_cells(recording, words, *numbered, weighs=weighs) for numbered in shown]
     count = f"Updates: {len(everything):,}, of which {len(effective):,} changed an estimate."
     if 0 < len(rows) < len(everything):
         count += f" The table has the first {len(rows):,}{' of those' * bool(effective)}."
-    notes = [f"note: {note}" for note in account.notes]
+    notes = [f"note: {note}" for note in recording.notes]
     return printable("\n".join([*filter(None, head), "", *_lines(rows), count, *notes]))
 
 
@@ -41,20 +44,22 @@ def _lines(rows: list[dict[str, Any]]) -> list[str]:
     return [*("".join(piece.text for piece in line).rstrip() for line in lines), ""]
 
 
-def _cells(account: Account, which: int, update: Update, *, weighs: bool) -> dict[str, Any]:
+def _cells(
+    recording: LabelledRecording, words: Words, which: int, update: Update, *, weighs: bool
+) -> dict[str, Any]:
     """One row, with None for whatever would tell nothing."""
-    row = dict(zip(account.update_columns, account.update_row(which, update), strict=True))
-    rewards = "costs" if account.costs else "rewards"
+    row = dict(zip(recording.update_columns, recording.update_row(which, update), strict=True))
+    rewards = "costs" if recording.costs else "rewards"
     pooled = any(source.kind == "rewards" for source in update.terms)
     from_model = any(source.moment is None for source in update.rewards)
     return {
         "ep:t": f"{row['episode']}:{row['step']}",
-        "method": row["method"] if len(account.methods) > 1 else None,
+        "method": row["method"] if len(recording.methods) > 1 else None,
         "table": None if row["table"] in ("Q", "V") else row["table"],
-        "state": state_text(row["state"], ","),
-        "action": None if row["action"] is None else as_text(row["action"]),
+        "state": words.state(row["state"]),
+        "action": None if row["action"] is None else words.action(row["action"]),
         rewards: _runs(row[rewards], more=pooled),
-        "weighted": account.signed(update.reward_sum) if weighs else None,
+        "weighted": recording.signed(update.reward_sum) if weighs else None,
         "discount": row["discount"] if from_model else None,
         "bootstrap": row["bootstrap"],
         "other": row["other"] or None,
@@ -63,7 +68,7 @@ def _cells(account: Account, which: int, update: Update, *, weighs: bool) -> dic
         "alpha": row["alpha"],
         "old": row["old"],
         "new": row["new"],
-        "changed": row["changed"] if update.by_trace else None,
+        "changed": row["changed"] if len(update.changes) > 1 or update.traces else None,
     }
 
 

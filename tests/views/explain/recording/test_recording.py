@@ -7,7 +7,7 @@ from registered import METHODS
 
 import tdlab
 from tdlab.methods.method import REGISTRY
-from tdlab.views.explain.recording import recorder, recording
+from tdlab.views.explain.recording import changes, recorder, recording
 
 SLIPPERY = tdlab.gridworld("S..\n.H.\n..G", step=-0.1, hole=-1, slip=0.2, gamma=0.9, time_limit=12)
 VARIANTS = [
@@ -56,7 +56,7 @@ def test_the_recorded_updates_make_the_table_of_train(method):
 
 @pytest.mark.parametrize("method", METHODS, ids=repr)
 def test_a_method_that_follows_itself_makes_the_same_updates(method):
-    updates = tdlab.explain(SLIPPERY, [method, method], steps=60).updates
+    updates = tdlab.explain(SLIPPERY, [method, method], steps=40, experience="shared").updates
     first, second = (it.drop(columns="method") for _, it in updates.groupby("method", sort=False))
     own_dice = method.name in ("dyna-q", "double-q-learning")  # which acting does not advance
     assert first.reset_index(drop=True).equals(second.reset_index(drop=True)) != own_dice
@@ -80,7 +80,9 @@ def test_ten_step_sarsa_learns_ten_steps_of_the_path_and_one_step_sarsa_one():
 
 def test_the_follower_learns_as_the_book_would_from_the_leaders_steps():
     leader = tdlab.Sarsa(alpha=0.3, epsilon=0.2)
-    both = tdlab.explain(SLIPPERY, [leader, tdlab.QLearning(alpha=0.5)], steps=200)
+    both = tdlab.explain(
+        SLIPPERY, [leader, tdlab.QLearning(alpha=0.5)], steps=200, experience="shared"
+    )
     run = tdlab.train(SLIPPERY, leader, steps=200, log=True, compiled=False)
     Q, index = np.zeros_like(run.q), SLIPPERY.states.index
     for it in run.log.itertuples():
@@ -91,11 +93,46 @@ def test_the_follower_learns_as_the_book_would_from_the_leaders_steps():
     np.testing.assert_allclose(replayed(both, run, "q-learning"), Q)
 
 
+def test_methods_that_would_act_differently_each_make_their_own_run():
+    methods = [cls(alpha=0.5, epsilon=0.1) for cls in (tdlab.Sarsa, tdlab.QLearning)]
+    both = tdlab.explain(SLIPPERY, methods, episodes=12)
+    assert both.experience == "own" and "Each method acts for itself" in both.who_acts
+    for method, label in zip(methods, both.labels, strict=True):
+        run = tdlab.train(SLIPPERY, method, episodes=12, compiled=False)
+        np.testing.assert_array_equal(replayed(both, run, label), run.q)
+
+
+def test_methods_that_follow_one_fixed_policy_share_their_steps():
+    both = tdlab.explain(SLIPPERY, ["td", tdlab.DynaQ(policy="uniform", planning=0)], steps=30)
+    assert both.experience == "shared" and "Shared experience" in both.who_acts
+    td, dyna = (it.state.tolist() for _, it in both.updates.groupby("method"))
+    assert td == dyna
+    with pytest.raises(tdlab.Error, match="cannot have its own policy"):
+        tdlab.explain(SLIPPERY, ["sarsa", tdlab.TD(policy="uniform")], experience="shared")
+
+
+@pytest.mark.parametrize("alpha", [0.1, "visits:0.7"])
+@pytest.mark.parametrize("trace", ["accumulating", "replacing"])
+def test_the_traces_are_the_books_and_explain_every_change(trace, alpha):
+    method = tdlab.TDLambda(lam=0.7, trace=trace, alpha=alpha)
+    (recorded,) = tdlab.explain(SLIPPERY, method, steps=60).recording.records
+    z = np.zeros(len(SLIPPERY.states))
+    for update in recorded.updates:
+        z *= 0.9 * 0.7 * (recorded.moments[update.origin].time > 0)
+        z[update.state] = 1 + z[update.state] * (trace == "accumulating")
+        assert {it.state: it.z for it in update.traces} == pytest.approx(
+            {state: z[state] for state in np.flatnonzero(z)}
+        )
+        for it in update.traces:
+            assert it.new == pytest.approx(it.old + it.alpha * update.error * it.z)
+            assert alpha != 0.1 or it.alpha == pytest.approx(0.1)
+
+
 def test_tree_backup_has_the_leaves_of_equation_7_16():
     first = np.random.default_rng(0).random((len(SLIPPERY.states), 4))
     method = tdlab.TreeBackup(n=2, target="uniform", initial=first)
-    recorded = tdlab.explain(SLIPPERY, method, steps=2).recording
-    (update,) = recorded.learnings[0].updates
+    (recorded,) = tdlab.explain(SLIPPERY, method, steps=2).recording.records
+    (update,) = recorded.updates
     terms = {(it.moment, it.action): weight for it, weight in update.terms.items()}
     untaken = {(1, A): 0.9 / 4 for A in range(4) if recorded.moments[1].action != A}
     last = {(2, A): 0.81 / 16 for A in range(4)}
@@ -106,16 +143,16 @@ def test_prioritized_sweeping_weighs_each_outcome_by_how_often_it_was_seen():
     method = tdlab.PrioritizedSweeping(policy="uniform")
     explanation = tdlab.explain(SLIPPERY, method, skip=30, episodes=1)
     log = tdlab.train(SLIPPERY, method, episodes=31, log=True, compiled=False).log
-    recorded, index = explanation.recording, SLIPPERY.states.index
-    for update in recorded.learnings[0].updates:
-        (row, column), action = explanation.pair(update.state, update.action)
+    recorded, index = explanation.recording.records[0], SLIPPERY.states.index
+    for update in recorded.updates:
+        (row, column), action = recorded.labels(update.state, update.action)
         so_far = log[: len(log) - explanation.steps + update.moment]
         seen = so_far[(so_far.row == row) & (so_far.column == column) & (so_far.action == action)]
         times = seen[~seen.terminated].value_counts(["next_row", "next_column"])
         weights = {source.state: weight for source, weight in update.estimates.items()}
         assert weights == pytest.approx({index(k): 0.9 * n / len(seen) for k, n in times.items()})
         assert update.reward_sum == pytest.approx(seen.reward.mean())
-    assert max(len(it.estimates) for it in recorded.learnings[0].updates) > 1
+    assert max(len(it.estimates) for it in recorded.updates) > 1
 
 
 def test_dyna_q_shows_the_rewards_that_it_saw_before_the_recording():
@@ -170,7 +207,32 @@ def own_rules(monkeypatch):
             self.Q.move(S, A + 4, R, 0.1)
             return 0
 
-    return {cls.__name__: cls for cls in (Assigning, Adding, Predicting, Squashing, Mistaken)}
+    @tdlab.method
+    class Writing(tdlab.StateRule):
+        def step(self, S, A, R, S2, terminated, truncated):
+            self.Q.weights[:] += R
+            return self.policy.choose(self.Q, S2)
+
+    rules = Assigning, Adding, Predicting, Squashing, Mistaken, Writing
+    return {cls.__name__: cls for cls in rules}
+
+
+def test_what_a_rule_writes_directly_is_shown_or_refused(own_rules, monkeypatch):
+    explanation = tdlab.explain(SLIPPERY, own_rules["Writing"], steps=20)
+    run = tdlab.train(SLIPPERY, own_rules["Writing"], steps=20, compiled=False)
+    np.testing.assert_array_equal(replayed(explanation, run), run.values)
+    assert explanation.updates.target.isna().all()
+    monkeypatch.setattr(changes, "MOST_COMPARED", 3)
+    with pytest.raises(tdlab.Error, match="without updating them one by one"):
+        tdlab.explain(SLIPPERY, own_rules["Writing"], steps=20)
+
+
+@pytest.mark.parametrize("method", ["double-q-learning", "sarsa-lambda", "td"])
+def test_a_large_table_gives_the_same_changes(monkeypatch, method):
+    small = tdlab.explain(SLIPPERY, method, steps=40).changes
+    monkeypatch.setattr(changes, "MOST_COMPARED", 3)
+    large = tdlab.explain(SLIPPERY, method, steps=40).changes
+    assert set(large.itertuples(index=False)) == set(small.itertuples(index=False))
 
 
 @pytest.mark.parametrize(
@@ -192,7 +254,7 @@ def test_an_update_written_out_by_hand_shows_its_target(own_rules, name, twin, p
 
 def test_a_rule_that_is_not_linear_and_picks_its_own_actions(own_rules):
     method = own_rules["Squashing"](alpha=0.5)
-    both = tdlab.explain(SLIPPERY, [method, "sarsa"], steps=100)
+    both = tdlab.explain(SLIPPERY, [method, "sarsa"], steps=100, experience="shared")
     run = tdlab.train(SLIPPERY, method, steps=100, compiled=False)
     np.testing.assert_array_equal(replayed(both, run), run.q)
     own, sarsa = (it for _, it in both.updates.groupby("method", sort=False))
@@ -204,7 +266,7 @@ def test_a_rule_that_is_not_linear_and_picks_its_own_actions(own_rules):
 def test_a_mistake_is_laid_at_the_rule_that_made_it(own_rules):
     for methods in ["sarsa", own_rules["Mistaken"]], [own_rules["Mistaken"], "sarsa"]:
         with pytest.raises(tdlab.Error, match=r"(?s)out of range in Mistaken.*A \+ 4"):
-            tdlab.explain(SLIPPERY, methods)
+            tdlab.explain(SLIPPERY, methods, experience="shared")
 
 
 class Corridor(gymnasium.Env):
@@ -225,13 +287,14 @@ class Corridor(gymnasium.Env):
 
 
 def test_masked_actions_keep_their_labels():
-    both = tdlab.explain(Corridor(), ["q-learning", "q-learning"], steps=200)
+    both = tdlab.explain(Corridor(), ["q-learning", "q-learning"], steps=200, experience="shared")
     run = tdlab.train(Corridor(), "q-learning", steps=200, compiled=False)
     offered = np.isfinite(run.q)
     for label in both.labels:
         np.testing.assert_array_equal(replayed(both, run, label)[offered], run.q[offered])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("problem", "methods"),
     [
@@ -242,8 +305,9 @@ def test_masked_actions_keep_their_labels():
     ids=["two methods", "its own step", "tiles"],
 )
 def test_skipping_gives_the_end_of_the_whole_run(problem, methods):
-    whole = tdlab.explain(problem, methods, episodes=8).updates
-    late = tdlab.explain(problem, methods, skip=6, episodes=2).updates
+    shared = {"experience": "shared"} if len(methods) > 1 else {}
+    whole = tdlab.explain(problem, methods, episodes=8, **shared).updates
+    late = tdlab.explain(problem, methods, skip=6, episodes=2, **shared).updates
     assert set(late.episode) == {7, 8}
     assert late.equals(whole[whole.episode > 6].reset_index(drop=True))
 
@@ -259,7 +323,7 @@ def test_tiles_name_each_update_by_its_observation():
 def test_the_default_length_suits_short_episodes_and_endless_ones(monkeypatch):
     short = tdlab.explain("walk5")
     assert 100 <= short.steps < 200
-    assert short.recording.moments[-1].ending == "terminated"
+    assert short.recording.records[0].moments[-1].ending == "terminated"
     monkeypatch.setattr(recording, "DEFAULT_MOST_STEPS", 50)
     endless = tdlab.explain("walk999", "monte-carlo")
     assert endless.steps == 50

@@ -5,7 +5,7 @@ import random
 import numpy as np
 import pytest
 
-from tdlab.views.explain.recording.traced import MOST_TERMS, Source, Traced, pooled, settled
+from tdlab.views.explain.recording.traced import MOST_TERMS, Source, Traced, final_terms, pooled
 
 
 def reward(value, moment=1):
@@ -30,7 +30,7 @@ def test_arithmetic_keeps_every_bit_and_the_terms_add_up():
             else:
                 plain, traced = combine(plain, x), combine(traced, other)
         assert traced == plain
-        assert total(settled(traced)) == pytest.approx(plain, rel=1e-7)
+        assert total(final_terms(traced)) == pytest.approx(plain, rel=1e-7)
 
 
 def test_what_is_not_linear_is_a_plain_number():
@@ -52,7 +52,7 @@ def test_a_long_return_lists_its_first_rewards_and_pools_the_rest():
     G = 0.0
     for moment in range(1000, 0, -1):
         G = reward(float(moment), moment) + 0.99 * G
-    terms = settled(G)
+    terms = final_terms(G)
     assert [source.moment for source in terms] == [*range(1, MOST_TERMS + 1), 1000]
     assert total(terms) == pytest.approx(sum(k * 0.99 ** (k - 1) for k in range(1, 1001)))
 

@@ -1,148 +1,294 @@
-// The backup diagram of one update, drawn as in the book but with time running to the right.
+// The backup diagram of one update, as the book draws it: time runs down from the updated estimate.
 
 const MOST_LINKS = 10;
-const MOST_OUTCOMES = 5;
-const AXIS = 44;
+const MOST_TREE_LINKS = 5;
+const MOST_TRACE_LINKS = 4;
+const MOST_OUTCOMES = 4;
+const MOST_LEAVES = 9;
+const DROP = { action: 19, link: 42, leaf: 32, leafLabels: 26, treeLink: 86 };
 
-const segment = (name, [x1, y1], [x2, y2]) => svg("line", { class: name, x1, y1, x2, y2 });
-const stateNode = (x) => dot("state", [x, AXIS], 7);
-const actionNode = (place) => dot("action", place, 3.8);
-const ring = (name, place) => square(name, place, 16);
-const caption = (x, y, text) => label("faint", [x, y], 11, text);
+const branches = (update) => update.fromModel || Object.keys(update.policies).length > 0;
+const diagramWidth = ({ updates }) => (updates.some(branches) ? 300 : 220);
 
-// The actions of a state that the target looks at without their being taken.
-function fan(x, reach, terms, isLast) {
-  const isRow = terms.some((term) => term.kind === "max" || term.kind === "mean");
-  const count = isRow ? 3 : Math.min(terms.length, isLast ? 6 : 4);
-  const offsets = range(0, count).map((at) =>
-    isLast ? (at - (count - 1) / 2) * 14 : (at % 2 ? 1 : -1) * (at < 2 ? 17 : 33),
-  );
-  const leaves = offsets.map((offset) => [x + reach, AXIS + offset]);
-  const isMax = terms.some((term) => term.kind === "max");
-  const names = [isMax && BEST, terms.some((term) => term.kind === "mean") && "mean"].filter(
-    Boolean,
-  );
-  const arc = `M${x + reach * 0.55},${AXIS - 11}q6,11 0,22`;
-  return [
-    leaves.map((leaf) => [segment("read", [x, AXIS], leaf), dot("action read", leaf, 3.8)]),
-    isMax && svg("path", { class: "read", d: arc }),
-    isLast && names.map((name, at) => caption(x + reach + 26, AXIS + 13 * at, name)),
-  ];
-}
+const stateNode = (place) => dot("state", place, 7);
+const actionNode = (name, place) => dot(`action ${name}`, place, 3.8);
+const endNode = (place) => square("end", place, 13);
+const subscripted = (letter, index) => [letter, svg("tspan", { dy: 3, "font-size": 8.5 }, `${index}`)];
+const tooltip = (text) => svg("title", {}, text);
 
-// A state of the path, the estimates read there, and the action that leads on from it.
-function station(update, moment, x, reach) {
-  const isLast = moment === update.last;
-  if (isLast && moments[moment].ending === "terminated") return square("end", [x, AXIS], 14);
-  const read = update.estimates.filter((it) => it.table && (it.moment ?? update.last) === moment);
-  const ofState = read.filter((it) => it.kind === "value" && it.action === null);
-  const taken = read.filter(
-    (it) => it.kind === "value" && it.moment !== null && it.action === moments[moment].action,
-  );
-  const others = read.filter((it) => !ofState.includes(it) && !taken.includes(it));
-  const next = [x + reach, AXIS];
-  return [
-    fan(x, reach, others, isLast && !taken.length),
-    (!isLast || taken.length > 0) && [
-      segment("", [x, AXIS], next),
-      dot(taken.length ? "action read" : "action", next, 3.8),
-    ],
-    taken.length > 0 && ring("bootstrap-mark", next),
-    stateNode(x),
-    ofState.length > 0 && square("bootstrap-mark", [x, AXIS], 22),
-  ];
-}
+class Diagram {
+  constructor(update, width) {
+    this.update = update;
+    this.timeline = update.timeline;
+    this.moments = update.timeline.moments;
+    this.width = width;
+    this.x = width > 220 ? width / 2 : 62;
+    this.y = 14; // of the next state to draw
+    this.parts = [];
+  }
 
-// The moments to draw after the first. Of a long return, only the start and the end.
-function stops({ first, last }) {
-  return last - first <= MOST_LINKS
-    ? range(first + 1, last + 1)
-    : [...range(first + 1, first + 7), ...range(last - 2, last + 1)];
-}
+  // Text to the right of the spine, if there is room for it.
+  aside(name, y, text, gap = 15) {
+    const fits = textWidth(text, 11) <= this.width - this.x - gap;
+    return fits && label(`start ${name}`, [this.x + gap, y], 11, text);
+  }
 
-// The estimate that is updated.
-function root(update, reach) {
-  const start = [24 + reach, AXIS];
-  return [
-    segment("", [24, AXIS], start),
-    stateNode(24),
-    actionNode(start),
-    update.action === null ? square("changed-mark", [24, AXIS], 22) : ring("changed-mark", start),
-  ];
-}
-
-function framed(width, top, bottom, ...children) {
-  const attributes = { class: "diagram", role: "img", "aria-label": "The backup diagram" };
-  attributes.viewBox = `0 ${top} ${width} ${bottom - top}`;
-  return canvas(width, bottom - top, attributes, children);
-}
-
-// What the model expects to follow: the likeliest states, the others as one, and an ending.
-function outcomes({ estimates }) {
-  const chance = (terms) => terms.reduce((sum, term) => sum + term.weight, 0) / gamma;
-  const named = estimates.filter((it) => it.table).toSorted((a, b) => b.weight - a.weight);
-  const shown = named.slice(0, named.length > MOST_OUTCOMES ? MOST_OUTCOMES - 1 : MOST_OUTCOMES);
-  const others = estimates.filter((term) => !shown.includes(term));
-  const leaf = (term) => [
-    fan(230, 36, [term], true),
-    stateNode(230),
-    label("faint name", [308, AXIS], 11, `in state ${stateName(term.state)}`),
-  ];
-  return [
-    ...shown.map((term) => [chance([term]), leaf(term)]),
-    [chance(others), label("faint name", [224, AXIS], 11, "other states")],
-    [1 - chance(estimates), square("end", [230, AXIS], 14)],
-  ].filter(([p]) => p > 1e-6);
-}
-
-// An update from a model branches to every outcome, where one from experience follows a path.
-function modelDiagram(update) {
-  const branches = outcomes(update);
-  const middle = 22 * Math.max(branches.length - 1, 0);
-  const drawn = branches.map(([p, leaf], at) => {
-    const down = 44 * at - middle;
+  state(moment, isNamed = true) {
+    const { x, y } = this;
+    const { state, time } = this.moments[moment];
+    const name = this.timeline.stateName(state);
     return [
-      segment("", [64, AXIS], [170, AXIS + down]),
-      svg(
-        "g",
-        { transform: `translate(0 ${down})` },
-        segment("", [170, AXIS], [222, AXIS]),
-        label("", [194, AXIS - 10], 11.5, number(p, 3)),
-        leaf,
-      ),
+      filled(stateNode([x, y]), {}, [tooltip(name)]),
+      label("faint end", [x - 15, y - 3], 11, subscripted("S", time)),
+      isNamed && this.aside("faint", y - 3, name),
     ];
-  });
-  return framed(500, AXIS - middle - 22, AXIS + middle + 22, drawn, root(update, 36));
+  }
+
+  // The edge from an action down to the next state, with its reward.
+  reward(moment, from, to) {
+    const { time, reward } = this.moments[moment];
+    const text = [subscripted(costs ? "C" : "R", time), svg("tspan", { dy: -3 }, ` = ${number(reward, 3)}`)];
+    return [segment("", [this.x, from], [this.x, to - 7]), label("start", [this.x + 15, to - 17], 11, text)];
+  }
+
+  // The action that was taken in the state being drawn.
+  action(moment, name = "") {
+    const { x, y } = this;
+    const text = hasChoices && this.timeline.actionName(this.moments[moment].action);
+    const place = [x, y + DROP.action];
+    const fits = text && textWidth(text, 10) <= x - 14;
+    return [
+      segment("", [x, y + 7], place),
+      filled(actionNode(name, place), {}, [text && tooltip(text)]),
+      fits && label("faint end", [x - 13, place[1] + 2], 10, text),
+    ];
+  }
+
+  readAt(moment) {
+    const { estimates, last } = this.update;
+    return estimates.filter((it) => it.table && (it.moment ?? last) === moment);
+  }
+
+  // Whether any of the target comes from beyond the action taken at this moment.
+  matters(moment) {
+    const { terms, last } = this.update;
+    return terms.some((it) => it.weight !== 0 && it.kind !== "average" && (it.moment ?? last) > moment);
+  }
+
+  // One action under a state, with its name and its probability under the target policy.
+  leaf(name, slot, spacing, [action, chance], isNamed) {
+    const [x, y] = [this.x + slot * spacing, this.y + DROP.leaf];
+    const text = this.timeline.actionName(action);
+    return group(
+      name,
+      tooltip(`${text}: π = ${number(chance, 3)}`),
+      segment("", [this.x, this.y], [x, y]),
+      actionNode("", [x, y]),
+      label("chance", [x, y + 12], 10, number(chance, spacing < 40 ? 2 : 3).replace(/^0\./, spacing < 40 ? "." : "0.")),
+      isNamed && label("faint", [x, y + 24], 10, text),
+    );
+  }
+
+  // Every action of a state that the target averages over. The one taken leads on, unless `isLast`.
+  tree(moment, isLast) {
+    const { action: taken, state } = this.moments[moment];
+    const actions = this.update.policies[moment];
+    const leaves = actions.filter(([action]) => isLast || action !== taken);
+    const left = Math.ceil(leaves.length / 2);
+    const slotOf = (at) => (isLast ? at - (leaves.length - 1) / 2 : at - left + (at >= left));
+    const spacing = Math.min(70, this.width / (isLast ? leaves.length : 2 * left + 1));
+    const isNamed = actions.every(([it]) => textWidth(this.timeline.actionName(it), 10) <= spacing - 1);
+    const read = this.readAt(moment);
+    const isRead = (action, chance) =>
+      read.some((it) => it.action === action) ||
+      (chance > 0 && this.matters(moment - 1) && this.update.estimates.some((it) => !it.table));
+    const spine = !isLast && actions.find(([action]) => action === taken);
+    const hidden = this.timeline.method.widths[state] - actions.length;
+    return [
+      leaves.map((it, at) => this.leaf(isRead(...it) ? "leaf read" : "leaf unused", slotOf(at), spacing, it, isNamed)),
+      spine && this.leaf(this.matters(moment) || isRead(taken, 0) ? "taken" : "taken unused", 0, spacing, spine, isNamed),
+      spine && isRead(taken, 0) && square("bootstrap-mark", [this.x, this.y + DROP.leaf], 13),
+      hidden > 0 && label("faint start", [0, this.y], 10, `+${hidden} more actions`),
+    ];
+  }
+
+  // The maximum, or the mean, over a state's actions.
+  fan([x, y], count, kinds, reach = 40) {
+    const shown = Math.min(count, MOST_LEAVES);
+    const ends = range(0, shown).map((at) => [x + reach * ((2 * at) / (shown - 1 || 1) - (shown > 1)), y + 28]);
+    const arc = `M${x - reach * 0.6},${y + 15}q${reach * 0.6},8 ${reach * 1.2},0`;
+    return group(
+      "read",
+      ends.map((end) => [segment("", [x, y], end), actionNode("", end)]),
+      kinds.includes("max") && svg("path", { d: arc }),
+    );
+  }
+
+  // What the target reads at a state, other than by an expectation.
+  reads(moment) {
+    const { x, y } = this;
+    const { state, action: taken } = this.moments[moment];
+    const read = this.readAt(moment).filter((it) => it.kind !== "share");
+    const kinds = [...new Set(read.map((it) => it.kind))].filter((kind) => kind !== "value");
+    const isLast = moment === this.update.last;
+    const pair = read.find((it) => it.kind === "value" && it.action !== null);
+    const names = kinds.map((kind) => (kind === "max" ? BEST : kind)).join(", ");
+    const place = [x, y + DROP.action];
+    const chosen = pair && hasChoices && this.timeline.actionName(pair.action);
+    return [
+      isLast && kinds.length > 0 && [
+        this.fan([x, y], this.timeline.method.widths[state], kinds),
+        this.aside("faint", y + 20, names, 50),
+      ],
+      pair && (isLast || pair.action === taken) && square("bootstrap-mark", place, 14),
+      pair && isLast && [
+        segment("", [x, y + 7], place),
+        group("read", actionNode("", place)),
+        chosen && !kinds.length && this.aside("faint", place[1], chosen),
+      ],
+      read.some((it) => it.kind === "value" && it.action === null) && square("bootstrap-mark", [x, y], 21),
+    ];
+  }
+
+  // A state and the step that leaves it. `next` is the next moment to draw, which may skip some.
+  link(moment, next) {
+    const isRoot = moment === this.update.first;
+    const isTree = !isRoot && moment in this.update.policies;
+    const top = this.y + (isTree ? DROP.leaf + DROP.leafLabels + 5 : DROP.action);
+    const bottom = this.y + (isTree ? DROP.treeLink + 4 : DROP.link + 6);
+    const onward = this.matters(moment) ? "" : "unused";
+    const edge =
+      next > moment + 1
+        ? [segment("gap", [this.x, top], [this.x, bottom]), this.aside("faint", bottom - 17, `${next - moment} steps`)]
+        : this.reward(next, top, bottom);
+    this.parts.push(
+      isTree ? this.tree(moment, false) : group(onward, this.action(moment)),
+      group(onward, edge),
+      group(isRoot || this.matters(moment - 1) ? "" : "unused", this.state(moment), !isRoot && !isTree && this.reads(moment)),
+      isRoot && this.subjectMark(),
+    );
+    this.y = bottom;
+  }
+
+  subjectMark() {
+    const { x, y } = this;
+    return this.update.action === null
+      ? square("changed-mark", [x, y], 21)
+      : square("changed-mark", [x, y + DROP.action], 14);
+  }
+
+  finalState(moment) {
+    const { x, y } = this;
+    const name = this.matters(moment - 1) ? "" : "unused";
+    if (this.moments[moment].ending === "terminated") {
+      this.parts.push(group(name, endNode([x, y]), this.aside("faint", y, "end")));
+      this.y += 10;
+      return;
+    }
+    const isTree = moment in this.update.policies;
+    this.parts.push(isTree ? this.tree(moment, true) : this.reads(moment), group(name, this.state(moment)));
+    this.y += isTree ? DROP.leaf + DROP.leafLabels + 6 : 36;
+  }
+
+  // Of a long return, only the start and the end are drawn.
+  path() {
+    const { first, last, policies } = this.update;
+    const most = Object.keys(policies).length > 1 ? MOST_TREE_LINKS : MOST_LINKS;
+    const stops =
+      last - first <= most ? range(first, last + 1) : [...range(first, first + most - 1), last - 1, last];
+    stops.slice(0, -1).forEach((moment, at) => this.link(moment, stops[at + 1]));
+    this.finalState(last);
+  }
+
+  // The backward view: the steps before the updated one, each with the trace by which δ reaches it.
+  earlierSteps() {
+    const { first, traces } = this.update;
+    const from = first - Math.min(this.moments[first].time, MOST_TRACE_LINKS);
+    const rowAt = (moment) => {
+      const { state, action } = this.moments[moment];
+      return traces.rows.find((it) => it.state === state && [null, action].includes(it.action));
+    };
+    for (const moment of range(from, first)) {
+      const { x, y } = this;
+      const row = rowAt(moment);
+      const isRenewed = row && range(moment + 1, first + 1).some((later) => rowAt(later) === row);
+      const text = isRenewed ? "visited again below" : `z = ${number(row?.z ?? 0, 3)}`;
+      const step = [this.action(moment), segment("", [x, y + DROP.action], [x, y + DROP.link - 7])];
+      this.parts.push(
+        group(row ? "earlier" : "earlier unused", step, this.state(moment)),
+        this.aside(isRenewed ? "faint" : "trace", y + 13, text),
+      );
+      this.y += DROP.link;
+    }
+    if (from < first) {
+      const arrow = svg("path", { class: "backward", d: `M4,${this.y + 14}V18m-3.5,7l3.5,-7l3.5,7` });
+      this.parts.push(arrow, label("trace", [4, 8], 12, "δ"));
+    }
+    this.parts.push(this.aside("trace", this.y + 13, `z = ${number(traces.rows[0].z, 3)}`));
+  }
+
+  // What the model expects to follow: the likeliest states, the others as one, and an ending.
+  outcomes() {
+    const estimates = this.update.estimates.filter((it) => it.kind !== "average");
+    const chance = (terms) => sum(terms.map((term) => term.weight)) / (gamma ?? 1);
+    const named = estimates.filter((it) => it.table).toSorted((a, b) => b.weight - a.weight);
+    const shown = named.slice(0, named.length > MOST_OUTCOMES ? MOST_OUTCOMES - 1 : MOST_OUTCOMES);
+    return [
+      ...shown.map((term) => ({ p: chance([term]), term, text: this.timeline.stateName(term.state) })),
+      { p: chance(estimates.filter((term) => !shown.includes(term))), text: "others" },
+      { p: 1 - chance(estimates), text: "end", isEnd: true },
+    ].filter(({ p }) => p > 1e-6);
+  }
+
+  // An update from a model branches to every outcome, where one from experience follows a path.
+  model() {
+    const outcomes = this.outcomes();
+    const spacing = Math.min(90, this.width / outcomes.length);
+    const y = this.y + 72;
+    this.root();
+    for (const [at, { p, term, text, isEnd }] of outcomes.entries()) {
+      const x = this.x + (at - (outcomes.length - 1) / 2) * spacing;
+      const width = term && this.timeline.method.widths[term.state];
+      this.parts.push(
+        segment("", [this.x, this.y + DROP.action], [x, y - 24]),
+        label("chance", [x, y - 16], 10, number(p, 3)),
+        term && term.action === null && term.kind !== "value" && this.fan([x, y], width, [term.kind], 18),
+        filled(isEnd ? endNode([x, y]) : stateNode([x, y]), {}, [tooltip(text)]),
+        textWidth(text, 10) < spacing && label("faint name", [x, y + 42], 10, text),
+      );
+    }
+    this.y = y + 50;
+  }
+
+  // The updated estimate, where no recorded step leads on from it.
+  root() {
+    const { x, y } = this;
+    const action = [x, y + DROP.action];
+    this.parts.push(segment("", [x, y], action), stateNode([x, y]), actionNode("", action), this.subjectMark());
+  }
+
+  draw() {
+    const { fromModel, rewards, traces } = this.update;
+    if (fromModel) {
+      this.model();
+    } else if (rewards.length) {
+      if (traces?.visit) this.earlierSteps();
+      this.path();
+    } else {
+      this.root();
+      this.parts.push(this.aside("faint", this.y + 40, "no recorded step", 0));
+      this.y += 50;
+    }
+    return canvas(this.width, this.y, { class: "diagram", role: "img", "aria-label": "The backup diagram" }, this.parts);
+  }
 }
 
-function diagram(update) {
-  if (update.fromModel) return modelDiagram(update);
-  const shown = update.rewards.length ? stops(update) : [];
-  const branches = update.estimates.some((it) => it.kind === "share");
-  const foot = AXIS + (branches ? 46 : 32);
-  const link = Math.min(110, 510 / Math.max(shown.length, 1));
-  const reach = Math.min(link * 0.4, 36);
-  const lastUsed =
-    update.terms.findLast((term) => isReward(term) && term.weight !== 0)?.moment ?? 0;
-  const links = shown.map((moment, at) => {
-    const x = 24 + (at + 1) * link;
-    const from = x - link + reach;
-    const skipped = moment - (shown[at - 1] ?? update.first) > 1;
-    const text = skipped ? "⋯" : number(moments[moment].reward, link < 80 ? 2 : 4);
-    return svg(
-      "g",
-      { class: moment > lastUsed ? "unused" : "" },
-      segment(skipped ? "gap" : "", [from + 4, AXIS], [x, AXIS]),
-      label("", [(from + x) / 2 + 1, AXIS - 14], 11.5, text),
-      station(update, moment, x, reach),
-      caption(x, foot, `t=${moments[moment].time}`),
-    );
-  });
-  const unknown = !shown.length && [
-    segment("gap", [32 + reach, AXIS], [150, AXIS]),
-    caption(270, AXIS, "a target that the rule works out by itself"),
-  ];
-  const width = shown.length ? 24 + shown.length * link + reach + 44 : 400;
-  const when = update.first !== null && caption(24, foot, `t=${moments[update.first].time}`);
-  return framed(width, branches ? 4 : 18, foot + 8, links, root(update, reach), when, unknown);
+function diagramKey(timeline) {
+  const any = (test) => timeline.updates.some(test);
+  return remark(
+    "○ state, ● action, ■ end.",
+    any((it) => it.traces?.visit) && " δ passes back to earlier steps by their traces z.",
+    any((it) => Object.keys(it.policies).length) && " Under each action is its probability π. Whatever is faded has weight 0.",
+    any((it) => it.fromModel) && " Above each outcome is its probability in the model.",
+  );
 }

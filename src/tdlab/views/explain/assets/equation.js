@@ -1,72 +1,34 @@
-// An update's equations, each symbol above its number. They come from the recorded terms alone.
+// An update's equations. They are built from the recorded terms alone, never from a method's name.
 
-const MOST_SHOWN_TERMS = 12;
+const MOST_SHOWN_TERMS = 14;
 
-const italic = (text) => html("i", {}, text);
-const timed = (letter, moment) => [italic(letter), html("sub", {}, moments[moment].time)];
-const block = (name, symbol, figure) => span(`term ${name}`, span("", symbol), span("", figure));
-const line = (...pieces) =>
-  html(
-    "div",
-    { class: "line" },
-    pieces.map((it) => span("", it)),
-  );
+const total = (terms) => sum(terms.map((term) => term.weight * term.value));
 
-function tableSymbol(table) {
-  const [, letters, digits] = table.match(/^(.*?)(\d*)$/);
-  return [italic(letters), digits && html("sub", {}, digits)];
-}
-
-// Q(S₃, A₃), or with the action's name where it is not the one that was taken.
-function estimateSymbol({ kind, table, moment, state, action }) {
-  const where = moment === null ? stateName(state) : timed("S", moment);
-  const isRow = kind === "max" || kind === "mean";
-  const isTaken = kind !== "share" && moment !== null && moments[moment].action === action;
-  const second = isRow ? italic("a") : isTaken ? timed("A", moment) : actionName(action);
-  const operator = isRow && [
-    "\u2009",
-    kind === "max" ? BEST : "mean",
-    html("sub", {}, italic("a")),
-    " ",
-  ];
-  return [operator, tableSymbol(table), "(", where, second && [", ", second], ")"];
-}
-
-// A weight as a power of γ, and whatever factor is left over.
-function weightSymbol(weight, power) {
-  const factor = weight / gamma ** power;
-  if (!Number.isFinite(factor)) return `${number(weight, 3)} `;
-  const discount = power > 0 && [italic("γ"), power > 1 && html("sup", {}, power)];
-  return [!close(factor, 1) && `${number(factor, 3)} `, discount];
-}
-
-function termBlock(term, update) {
-  const weight = Math.abs(term.weight);
-  const figure =
-    weight === 1 ? number(term.value) : `${number(weight, 3)}×${bracketed(term.value)}`;
-  const pool = { rewards: "⋯", estimates: "other estimates" }[term.kind];
-  if (pool) return block(isReward(term) ? "" : "bootstrap", pool, number(weight * term.value));
-  if (term.kind === "sum") {
-    const of = (symbol) => [symbol, html("sub", {}, italic("a")), " "];
-    const row = [tableSymbol(term.table), "(", timed("S", term.moment), ", ", italic("a"), ")"];
-    return block("bootstrap", [of("Σ"), of(italic("w")), row], number(term.value));
+// A recorded term of the target, with its symbol and the numbers to multiply.
+function targetTerm(update, term) {
+  const { kind, weight, value } = term;
+  const name = isReward(term) ? "" : "bootstrap";
+  const whole = (symbol) => ({ name, symbol, numbers: [amount(weight * value)] });
+  if (kind === "rewards") return whole("⋯");
+  if (kind === "estimates") return whole("other estimates");
+  if (kind === "sum") {
+    const of = (symbol) => [symbol, lowered(italic("a")), " "];
+    const row = [tableSymbol(term.table), "(", timed(update, "S", term.moment), ", ", italic("a"), ")"];
+    return whole([of("Σ"), of(italic("w")), row]);
   }
-  if (update.fromModel && isReward(term)) {
-    return block("", [italic(costs ? "c" : "r"), "(", italic("S, A"), ")"], figure);
-  }
-  const depth =
-    update.first === null ? +update.fromModel : (term.moment ?? update.last) - update.first;
-  if (isReward(term)) {
-    return block(
-      "",
-      [weightSymbol(weight, depth - 1), timed(costs ? "C" : "R", term.moment)],
-      figure,
-    );
-  }
-  return block("bootstrap", [weightSymbol(weight, depth), estimateSymbol(term)], figure);
+  const size = Math.abs(weight);
+  const numbers = [...(size === 1 ? [] : [factor(size)]), amount(value)];
+  return { name, sign: Math.sign(weight), numbers, symbol: termSymbol(update, term) };
 }
 
-const total = (terms) => terms.reduce((sum, term) => sum + term.weight * term.value, 0);
+function termSymbol(update, term) {
+  const { first, last, fromModel } = update;
+  if (term.kind === "average") return italic(costs ? "C̄" : "R̄");
+  if (fromModel && isReward(term)) return [italic(costs ? "c" : "r"), "(", italic("S, A"), ")"];
+  const depth = first === null ? +fromModel : (term.moment ?? last) - first;
+  if (!isReward(term)) return [weightSymbol(update, term, depth), estimateSymbol(update, term)];
+  return [weightSymbol(update, term, depth - 1), timed(update, costs ? "C" : "R", term.moment)];
+}
 
 // One term for all the actions of each state that is averaged over.
 function summed(terms) {
@@ -85,42 +47,86 @@ function elided(terms) {
   return [...terms.slice(0, 6), between, ...terms.slice(from)];
 }
 
-function targetLine(update) {
-  let terms = update.terms.filter((term) => term.weight !== 0);
-  if (terms.length > MOST_SHOWN_TERMS) terms = summed(terms);
-  if (terms.length > MOST_SHOWN_TERMS) terms = elided(terms);
-  const pieces = terms.map((term) => [term.weight < 0 ? "−" : "+", termBlock(term, update)]);
-  if (update.other !== 0 || !pieces.length) {
-    pieces.push(["+", block("", "the rule’s own figure", number(update.other))]);
+function targetLine(update, { G, decimals }) {
+  let recorded = update.terms.filter((term) => term.weight !== 0);
+  if (recorded.length > MOST_SHOWN_TERMS) recorded = summed(recorded);
+  if (recorded.length > MOST_SHOWN_TERMS) recorded = elided(recorded);
+  const terms = recorded.map((term) => targetTerm(update, term));
+  if (update.other !== 0 || !terms.length) {
+    terms.push({ symbol: "worked out by the rule", numbers: [amount(update.other)] });
   }
-  pieces[0][0] = pieces[0][0] === "+" ? "=" : "= −";
-  const hint = terms.some((term) => term.kind === "sum") && span("quiet", "(w weighs each action)");
-  return line(block("result", italic("G"), number(update.target)), ...pieces, hint);
+  const found = balanced(G, decimals, terms) ?? roundedTerms(terms, decimals, DIGITS);
+  const line = equationLine("", italic("G"), "=", { result: G, terms: found });
+  const hasPath = Object.keys(update.policies).some((moment) => moment < update.last);
+  return [
+    line,
+    hasPath && remark(italic("π"), lowered(italic("t")), " is π for the action taken at time t."),
+    recorded.some((term) => term.kind === "sum") && remark(italic("w"), " is each action’s weight."),
+  ];
+}
+
+function errorLine(update, { G, old, error }) {
+  const { critic } = update;
+  const estimate = critic
+    ? { name: "bootstrap", symbol: estimateSymbol(update, critic) }
+    : { name: "changed", symbol: subjectSymbol(update) };
+  const terms = [{ symbol: italic("G"), figures: [G] }, { ...estimate, sign: -1, figures: [old] }];
+  return equationLine("", italic("δ"), "=", { result: error, terms });
+}
+
+const baseline = (update) => update.critic?.value ?? update.old;
+
+// What is left of a change after the expected step; 0 if that is only rounding error.
+function leftOver({ old, now }, step) {
+  const rest = now - old - step;
+  return Math.abs(rest) > 1e-9 * Math.max(Math.abs(old), Math.abs(now), Math.abs(step)) ? rest : 0;
+}
+
+// α δ. The factor that was applied is called α only if it is the method's own step size.
+function stepTerm(update, error) {
+  const { alpha, scheduledAlpha, timeline } = update;
+  const term = (symbol, ...factors) => ({ symbol, numbers: [...factors.map(factor), asPrinted(error)] });
+  if (scheduledAlpha && timeline.method.hasRatios) {
+    return term(italic("α ρ δ"), scheduledAlpha, alpha / scheduledAlpha);
+  }
+  if (scheduledAlpha && close(alpha, scheduledAlpha)) return term(italic("α δ"), alpha);
+  return alpha === 1 ? term(italic("δ")) : term(["step size × ", italic("δ")], alpha);
+}
+
+const isPlainStep = (update) => !leftOver(update, update.alpha * (update.target - baseline(update)));
+
+function moveTerms(update, { old, error }) {
+  const before = update.critic ? amount(update.old) : asPrinted(old);
+  const observed = { symbol: "change", numbers: [amount(update.now - update.old)] };
+  return [
+    { name: "changed", symbol: subjectSymbol(update), numbers: [before] },
+    isPlainStep(update) ? stepTerm(update, error) : observed,
+  ];
+}
+
+// G, the estimate and δ as they are printed, wherever they appear.
+function roundedFor(update) {
+  const addsUp = (it) => balanced(rounded(update.now, it.least), it.least, moveTerms(update, it));
+  return roundedError(update.target, baseline(update), update.traces ? undefined : addsUp);
+}
+
+function moveLines(update, figures) {
+  const decimals = update.critic ? decimalsFor([update.old, update.now]) : figures.least;
+  const move = equation(update.now, decimals, moveTerms(update, figures));
+  return [
+    equationLine("changed", subjectSymbol(update), "←", move),
+    !isPlainStep(update) && remark("The weights take one gradient step towards G, so the change is not α δ."),
+    update.timeline.method.hasRatios && remark(italic("ρ"), " is the importance-sampling ratio."),
+  ];
 }
 
 function equations(update) {
-  const { table, action, first, old, now, error, alpha } = update;
-  const pair =
-    first === null
-      ? [tableSymbol(table), "(", italic(action === null ? "S" : "S, A"), ")"]
-      : estimateSymbol({ kind: "value", table, moment: first, action });
-  const estimate = block("changed", pair, number(old));
-  const step = update.byTrace
-    ? block("", "its share of δ", number(now - old))
-    : block("", italic("α δ"), `${number(alpha, 3)}×${bracketed(error)}`);
-  return html(
-    "div",
-    { class: "equations" },
-    targetLine(update),
-    line(
-      block("result", italic("δ"), number(error)),
-      ["=", block("", italic("G"), number(update.target))],
-      ["−", estimate.cloneNode(true)],
-    ),
-    line(
-      block("changed result", estimate.firstChild.cloneNode(true), number(now)),
-      ["←", estimate],
-      ["+", step],
-    ),
-  );
+  if (update.isDirect) {
+    const moved = counted(update.changes.length, "estimate");
+    const change = `The largest change is from ${number(update.old)} to ${number(update.now)}.`;
+    return html("p", {}, `The rule sets ${moved} directly, with no target for each. ${change}`);
+  }
+  const figures = roundedFor(update);
+  const moves = update.traces ? traceLines(update, figures) : moveLines(update, figures);
+  return html("div", { class: "equations" }, targetLine(update, figures), errorLine(update, figures), moves);
 }

@@ -1,92 +1,143 @@
 // A grid or a chain, with each state's estimate, the agent, and the marks of one update.
+// Taxi has a layer of states for each errand, and the board shows one layer at a time.
 
 const LETTERS = { start: "S", goal: "G", hole: "×" };
-
 const BAR_ROOM = 90; // above a chain
+const GUTTER = 18; // for the numbers of the rows and columns
+const ARROW_KEYS = { ArrowUp: [-1, 0], ArrowDown: [1, 0], ArrowLeft: [0, -1], ArrowRight: [0, 1] };
 
 // As many digits as fit.
-function squeezed(value, characters) {
-  const forms = [number(value, 3), number(value, 2), number(+value.toFixed(2)), number(value, 1)];
-  return forms.find((form) => form.length <= characters) ?? forms[2].replace("0.", ".");
+function squeezed(value, fits) {
+  const short = number(+value.toFixed(2));
+  const forms = [number(value, 3), number(value, 2), short, short.replace("0.", "."), number(value, 1)];
+  return forms.find(fits) ?? "";
+}
+
+// Every index, or every second, fifth and so on, if their labels would touch.
+function spacedOut(count, side, labelWidth) {
+  const every = [1, 2, 5, 10, 20, 50, 100, 200, 500].find((it) => it * side >= labelWidth + 4);
+  return range(0, count).filter((at) => at % every === 0);
 }
 
 class GridBoard {
-  constructor(method) {
-    const { kinds, cells, wind, terminal } = recording.grid;
+  constructor(timeline, width) {
+    const { kinds, cells, wind, taxi } = recording.grid;
     const [rows, columns] = [kinds.length, kinds[0].length];
-    const side = (this.side = Math.min(BOARD_WIDTH / columns, Math.max(300 / rows, 19), 70));
+    this.timeline = timeline;
     this.isChain = rows === 1;
-    this.top = this.isChain ? BAR_ROOM : 0;
-    this.hasArrows = method.learnsQ && hasChoices;
-    this.hasNumbers = side >= (this.hasArrows ? 36 : 27);
+    [this.left, this.top] = this.isChain ? [0, BAR_ROOM] : [GUTTER, GUTTER];
+    const room = (width - this.left - 2) / columns;
+    const side = (this.side = Math.min(room, Math.max(300 / rows, 19), 70));
+    this.hasArrows = timeline.method.learnsQ && hasChoices;
+    this.hasNumbers = side >= 25;
     this.fontSize = Math.min(side / 3, 11);
-    this.stateAt = new Map(cells.map((cell, state) => [`${cell}`, state]));
+    this.stateAt = new Map(cells.map((place, state) => [`${place}`, state]));
     this.picked = null;
-    this.cells = new Map();
-    const drawn = kinds.flatMap((row, r) =>
-      row.map((kind, c) => this.cell(kind, [r, c], terminal)),
-    );
-    const below = wind.length
-      ? wind.map((strength) => strength !== 0 && `${strength > 0 ? "↑" : "↓"}${Math.abs(strength)}`)
-      : this.isChain && side >= 19
-        ? this.columnNames(columns)
-        : [];
-    const bottom = this.top + rows * side;
+    this.cells = [];
+    const drawn = kinds.flatMap((row, r) => row.map((kind, c) => this.cell(kind, [r, c])));
     [this.path, this.marks] = [svg("g"), svg("g")];
+    const hasFoot = this.isChain || wind.length > 0;
     this.board = canvas(
-      columns * side,
-      bottom + (below.length ? 18 : 0),
+      this.left + columns * side,
+      this.top + rows * side + (hasFoot ? GUTTER : 2),
       { class: "board", tabindex: 0, role: "img", "aria-label": "The grid. Arrows pick a cell." },
       drawn.map(([box]) => box),
       this.path,
       drawn.map(([, ...writing]) => writing),
-      below.map((text, c) =>
-        label("faint", [(c + 0.5) * side, bottom + 10], Math.min(12, side / 2), text),
-      ),
+      this.isChain ? this.chainNames(columns) : this.margins(rows, columns),
+      taxi && this.streets(taxi),
       this.marks,
     );
     this.board.onclick = (event) => this.click(event);
     this.board.onkeydown = (event) => this.press(event);
-    this.inspector = html("div", { class: "inspector" });
-    const colours = colourKey(method.learnsQ ? `${BEST} Q` : "V");
-    const extras = [this.hasArrows && span("", "→ greedy"), wind.length > 0 && span("", "↑1 wind")];
-    this.node = html("div", {}, this.board, legend(true, extras, colours), this.inspector);
+    [this.caption, this.inspector] = [remark(), html("div", { class: "inspector" })];
+    this.node = html("div", {}, taxi && this.caption, this.board, this.legend(), this.inspector);
   }
 
-  columnNames(columns) {
-    const names = range(0, columns).map((column) => stateName(this.stateAt.get(`0,${column}`)));
-    return names.some((name) => name?.length > 3) ? [] : names;
+  legend() {
+    const { wind, taxi } = recording.grid;
+    const { method, updates } = this.timeline;
+    return legend(
+      true,
+      taxi && legendKey(dot("passenger", [7, 7], 5), "passenger"),
+      taxi && legendKey(dot("destination", [7, 7], 5.5), "destination"),
+      updates.some((it) => it.traces) && legendKey(square("trace-mark", [7, 7], 8), "trace z"),
+      this.hasArrows && span("", taxi ? "greedy: →, P pick up, D drop off" : "→ greedy"),
+      wind.length > 0 && span("", "↑1 wind"),
+      colourKey(method.learnsQ ? `${BEST} Q` : "V"),
+    );
+  }
+
+  // The numbers of the rows and columns, by which the text names a cell, and the wind.
+  margins(rows, columns) {
+    const { side, top } = this;
+    const index = (at, place) => label("faint index", place, 10, `${at}`);
+    const x = (column) => this.centre([0, column])[0];
+    const blowing = side >= 16 ? [...recording.grid.wind.entries()].filter(([, it]) => it) : [];
+    return [
+      spacedOut(rows, side, 10).map((row) => index(row, [8, this.centre([row, 0])[1]])),
+      spacedOut(columns, side, 13).map((column) => index(column, [x(column), 9])),
+      blowing.map(([column, strength]) => {
+        const text = `${strength > 0 ? "↑" : "↓"}${Math.abs(strength)}`;
+        return label("faint", [x(column), top + rows * side + 10], Math.min(12, side / 2), text);
+      }),
+    ];
+  }
+
+  chainNames(columns) {
+    const names = range(0, columns).map((at) => this.timeline.stateName(this.stateIn([0, at], 0)) ?? "");
+    const widest = Math.max(...names.map((name) => textWidth(name, 11)));
+    return spacedOut(columns, this.side, widest).map((column) => {
+      const [x, y] = this.centre([0, column]);
+      return label("faint index", [x, y + this.side / 2 + 10], 11, names[column]);
+    });
+  }
+
+  streets({ stops, fences }) {
+    const half = this.side / 2;
+    return [
+      fences.map((cell) => {
+        const [x, y] = this.centre(cell);
+        return segment("fence", [x + half, y - half], [x + half, y + half]);
+      }),
+      Object.entries(stops).map(([letter, cell]) => label("letter", this.corner(cell), 12, letter)),
+    ];
   }
 
   centre([row, column]) {
-    return [(column + 0.5) * this.side, this.top + (row + 0.5) * this.side];
+    return [this.left + (column + 0.5) * this.side, this.top + (row + 0.5) * this.side];
+  }
+
+  corner(cell, right = -1) {
+    const [x, y] = this.centre(cell);
+    return [x + right * this.side * 0.3, y - this.side * 0.28];
   }
 
   place(state) {
     return this.centre(recording.grid.cells[state]);
   }
 
+  stateIn(cell, layer = this.layer) {
+    return this.stateAt.get(`${cell},${layer}`);
+  }
+
   // A cell's box, and then what is written over it.
-  cell(kind, cell, terminal) {
+  cell(kind, cell) {
     const { side } = this;
     const [x, y] = this.centre(cell);
-    const state = this.stateAt.get(`${cell}`);
+    const state = this.stateIn(cell, 0);
     const box = square(`cell ${kind}`, [x, y], side);
-    if (kind === "cliff") return [box, label("", [x, y], 12, side >= 36 ? "cliff" : "C")];
-    if (state === undefined || terminal.includes(state) || kind === "goal" || kind === "hole") {
-      return [box, label("letter", [x, y], Math.max(side * 0.4, 12), LETTERS[kind])];
+    const letter = (place, size, text) => side >= 12 && text && label("letter", place, size, text);
+    if (kind === "cliff") return [box, side >= 12 && label("", [x, y], 11, side >= 36 ? "cliff" : "C")];
+    const isEnd = recording.grid.terminal.includes(state) || kind === "goal" || kind === "hole";
+    if (state === undefined || isEnd) {
+      return [box, letter([x, y], Math.max(side * 0.4, 11), this.isChain ? "■" : LETTERS[kind])];
     }
     const [arrows, bar] = [svg("path"), this.isChain && svg("path", { class: "bar" })];
-    const text = label("", [x, y + side * 0.26], this.fontSize, "");
-    this.cells.set(state, { box, arrows, text, bar });
-    const corner = [x - side * 0.3, y - side * 0.28];
-    return [
-      box,
-      arrows,
-      text,
-      bar,
-      label("letter", corner, Math.max(side * 0.24, 9), LETTERS[kind]),
-    ];
+    const text = label("", [x, y + side * 0.27], this.fontSize);
+    const stays = label("", [x, y - side * 0.14], side * 0.25);
+    this.cells.push({ cell, box, arrows, text, stays, bar });
+    return [box, arrows, text, stays, bar, letter(this.corner(cell), Math.max(side * 0.24, 8), LETTERS[kind])];
   }
 
   // Where arrows and the path meet: above the number, if there is one.
@@ -97,6 +148,7 @@ class GridBoard {
 
   arrow(state, action, isAlone) {
     const [down, right] = recording.grid.moves[action];
+    if (!down && !right) return "";
     const [x, y] = this.hub(state);
     const reach = (this.side * (this.hasNumbers ? 0.21 : 0.3)) / Math.hypot(down, right);
     const at = (along, across) => [
@@ -114,83 +166,110 @@ class GridBoard {
     return `M${this.place(state)[0] - this.side * 0.3},${height(0)}V${top}h${this.side * 0.6}V${height(0)}z`;
   }
 
-  paint(timeline) {
-    for (const [state, { box, arrows, text, bar }] of this.cells) {
+  paint() {
+    const { timeline } = this;
+    const fits = (text) => textWidth(text, this.fontSize) <= this.side - 2;
+    for (const { cell, box, arrows, text, stays, bar } of this.cells) {
+      const state = this.stateIn(cell);
       const value = timeline.best(state);
       const greedy = this.hasArrows ? timeline.greedy(state) : [];
+      const path = greedy.map((it) => this.arrow(state, it, greedy.length === 1)).join("");
+      const initials = path ? [] : greedy.map((it) => timeline.actionName(it)[0].toUpperCase());
       box.style.fill = colour(value);
-      text.textContent = this.hasNumbers
-        ? squeezed(value, (this.side - 3) / (0.6 * this.fontSize))
-        : "";
-      text.setAttribute("class", value === 0 ? "faint" : "");
-      arrows.setAttribute("class", greedy.length > 1 ? "arrow tied" : "arrow");
-      arrows.setAttribute(
-        "d",
-        greedy.map((it) => this.arrow(state, it, greedy.length === 1)).join(""),
-      );
+      filled(fill(text, this.hasNumbers && squeezed(value, fits)), { class: value ? "" : "faint" }, []);
+      filled(arrows, { class: greedy.length > 1 ? "arrow tied" : "arrow", d: path }, []);
+      fill(stays, initials.join(" "));
       if (bar) filled(bar, { d: this.bar(state, value), fill: colour(value) }, []);
     }
   }
 
-  // A frame for each state that changed. A trace's frames fade as the trace does.
-  changeMarks({ changes, update }) {
+  // For each state on the board, the largest size among these entries, relative to the largest of all.
+  relativeSizes(entries, sizeOf) {
     const sizes = new Map();
-    for (const { state, old, now } of changes) {
-      sizes.set(state, Math.max(sizes.get(state) ?? 0, Math.abs(now - old)));
+    for (const entry of entries.filter((it) => this.shows(it.state))) {
+      sizes.set(entry.state, Math.max(sizes.get(entry.state) ?? 0, Math.abs(sizeOf(entry))));
     }
     const largest = Math.max(...sizes.values());
-    return [...sizes].map(([state, size]) => {
-      const opacity = update.byTrace ? 0.15 + 0.85 * (Math.sqrt(size / largest) || 0) : 1;
+    return [...sizes].map(([state, size]) => [state, size / largest || 0]);
+  }
+
+  // A frame for each state that changed. Where one update moves many, the frames fade with the change.
+  changeMarks({ changes, update }) {
+    return this.relativeSizes(changes, (it) => it.now - it.old).map(([state, size]) => {
+      const opacity = update.changes.length > 1 ? 0.15 + 0.85 * Math.sqrt(size) : 1;
       return filled(square("changed-mark", this.place(state), this.side - 2), { opacity }, []);
     });
   }
 
-  show(view) {
-    const { timeline, update } = (this.view = view);
+  // A bar up the left side of each cell that has a trace.
+  traceMarks(update) {
     const { side } = this;
-    const here = moments[view.moment];
-    const aside = this.hasNumbers ? side * 0.27 : 0; // so that the agent hides nothing
-    const [x, y] = this.place(here.state);
-    this.paint(timeline);
-    fill(
-      this.path,
-      polyline(
-        "path",
-        statesUsed(update).map((state) => this.hub(state)),
-      ),
-    );
+    return this.relativeSizes(update?.traces?.rows ?? [], (it) => it.z).map(([state, size]) => {
+      const [x, y] = this.place(state);
+      const [width, height] = [Math.max(side * 0.09, 2), (side - 4) * size];
+      const box = { x: x - side / 2 + 2, y: y + side / 2 - 2 - height, width, height };
+      return svg("rect", { class: "trace-mark", ...box });
+    });
+  }
+
+  errandMarks(here) {
+    const { cells, taxi } = recording.grid;
+    const { passenger, destination } = taxi.errands[cells[here][2]];
+    const [x, y] = passenger ? this.corner(passenger) : this.agentPlace(here);
+    fillSteadily(this.caption, `Estimates with the ${taxi.errands[this.layer].text}.`);
+    return [
+      dot("destination", this.corner(destination), 9),
+      dot("passenger", passenger ? [x, y + 17] : [x, y], 5),
+    ];
+  }
+
+  agentPlace(state) {
+    return this.hasNumbers ? this.corner(recording.grid.cells[state], 1) : this.place(state);
+  }
+
+  shows(state) {
+    return recording.grid.cells[state][2] === this.layer;
+  }
+
+  show(view) {
+    const { update } = (this.view = view);
+    const { side } = this;
+    const here = this.timeline.moments[view.moment].state;
+    const subject = update?.state ?? here;
+    this.layer = recording.grid.cells[subject][2];
+    this.paint();
+    const way = statesUsed(update).map((state) => this.hub(state));
+    const read = bootstrapStates(update).filter((state) => this.shows(state));
+    const hasMoved = update && update.old !== update.now;
+    fill(this.path, polyline("path", way), this.traceMarks(update));
     fill(
       this.marks,
       this.changeMarks(view),
-      update &&
-        update.old !== update.now &&
-        square("changed-mark subject", this.place(update.state), side - 1),
-      bootstrapStates(update).map((state) => square("bootstrap-mark", this.place(state), side)),
+      hasMoved && square("changed-mark subject", this.place(subject), side - 1),
+      read.map((state) => square("bootstrap-mark", this.place(state), side)),
       this.picked && square("cursor", this.centre(this.picked), side + 5),
-      dot("agent", [x + aside, y - aside], Math.max(side * 0.16, 6)),
+      dot("agent", this.agentPlace(here), Math.max(side * 0.16, 4.5)),
+      recording.grid.taxi && this.errandMarks(here),
     );
-    const state = this.picked ? this.stateAt.get(`${this.picked}`) : (update ?? here).state;
-    const none = html("p", { class: "quiet" }, "This cell has no estimates.");
-    fill(this.inspector, this.cells.has(state) ? valueRows(view, [state]) : none);
+    const cell = this.picked ?? recording.grid.cells[subject].slice(0, 2);
+    const hasEstimates = this.cells.some((it) => `${it.cell}` === `${cell}`);
+    const estimates = hasEstimates && valueRows(view, [this.stateIn(cell)]);
+    fillSteadily(this.inspector, estimates || remark("This cell has no estimates."));
   }
 
   click({ clientX, clientY }) {
-    const { x, y } = new DOMPoint(clientX, clientY).matrixTransform(
-      this.board.getScreenCTM().inverse(),
-    );
-    const cell = [Math.floor((y - this.top) / this.side), Math.floor(x / this.side)];
+    const toBoard = this.board.getScreenCTM().inverse();
+    const { x, y } = new DOMPoint(clientX, clientY).matrixTransform(toBoard);
+    const cell = [y - this.top, x - this.left].map((offset) => Math.floor(offset / this.side));
     this.pick(`${cell}` === `${this.picked}` ? null : cell);
     this.board.blur(); // so that the arrow keys go on stepping
   }
 
   press(event) {
-    const move = { ArrowUp: [-1, 0], ArrowDown: [1, 0], ArrowLeft: [0, -1], ArrowRight: [0, 1] }[
-      event.key
-    ];
-    if (event.key === "Escape") this.pick(null);
+    const move = ARROW_KEYS[event.key];
     if (!move) return;
-    const from = this.picked ?? recording.grid.cells[moments[this.view.moment].state];
-    this.pick(from.map((at, axis) => at + move[axis]));
+    const from = this.picked ?? recording.grid.cells[this.timeline.moments[this.view.moment].state];
+    this.pick(move.map((by, axis) => from[axis] + by));
     event.preventDefault();
     event.stopPropagation();
   }

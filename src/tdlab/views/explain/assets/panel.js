@@ -1,84 +1,99 @@
 // One method's side of the page.
 
 const MOST_LISTED = 200;
+const GREEK = { alpha: "α", epsilon: "ε", lam: "λ", sigma: "σ", theta: "θ", kappa: "κ", beta: "β" };
+const SCHEDULES = {
+  visits: "falls with each visit",
+  linear: "changes over the run",
+  exponential: "changes over the run",
+};
+const actsAlone = timelines.length > 1 && !recording.isShared;
 
 function updateTitle(update) {
-  const { recalled, first, byTrace, changes } = update;
-  const when = first !== null && `step ${moments[first].time + 1}`;
-  const about = recalled
-    ? `planned from memory${when ? `: ${when} of episode ${moments[first].episode}` : ""}`
-    : byTrace && changes.length > 1 && `δ moves ${changes.length} estimates, each by its trace`;
-  const apart =
-    !["Q", "V"].includes(update.table) && "one of the tables behind the estimates shown";
+  const { timeline, isPlanned, isDirect, first } = update;
+  const visit = timeline.moments[first];
+  const when = visit ? `, replaying step ${visit.time + 1} of episode ${visit.episode}` : "";
+  const isApart = !["Q", "V"].includes(update.table);
+  const about = [
+    isPlanned && !isDirect && `planned from the model${when}`,
+    isApart && `${update.table} is not the table on the board`,
+  ];
+  const name = html("b", { class: "changed" }, timeline.estimateName(update));
+  return html("h3", {}, "Update of ", name, " ", span("", about.filter(Boolean).join("; ")));
+}
+
+function settingText(name, text) {
+  const gloss = SCHEDULES[text.match(/^([a-z]+):/)?.[1]];
+  return span("", `${GREEK[name] ?? name} = ${text}`, gloss && span("quiet", ` (${gloss})`));
+}
+
+function heading({ method, updates }, role) {
+  const { label, settings, equation } = method;
+  const shown = Object.entries(settings).map((setting) => settingText(...setting));
+  const byTraces = updates.some((it) => it.traces) && [
+    ", and every estimate moves by ",
+    span("general", italic("α δ z")),
+    ", where z is its eligibility trace",
+  ];
   return html(
-    "h3",
-    {},
-    "Update of ",
-    html("b", { class: "changed" }, estimateName(update)),
-    " ",
-    span("", about || apart),
+    "div",
+    { class: "heading" },
+    html("h2", {}, label),
+    role && span("badge", role),
+    html("p", { class: "settings" }, shown, gamma !== null && span("", `γ = ${gamma}`)),
+    equation && remark("In general, ", span("general", italic("G"), ` = ${equation}`), byTraces),
   );
 }
 
-function diagramTitle({ rewards, fromModel }) {
-  const above = fromModel ? "the model’s probabilities" : `${REWARD}s`;
-  const faded = rewards.some((term) => term.weight === 0) && "; faded steps have weight 0";
-  const key = span("", `○ state, ● action, ■ end; ${above} on top`, faded);
-  return html("h3", {}, "Backup diagram ", key);
-}
-
 class Panel {
-  constructor(method, timeline, role) {
-    this.method = method;
+  constructor(timeline, role) {
+    const box = (name, ...children) => html("div", { class: name }, children);
     this.timeline = timeline;
-    const Board = recording.grid ? GridBoard : recording.points.length ? PlaneBoard : ListBoard;
-    this.board = new Board(method);
-    this.working = html("div", { class: "working" });
-    this.list = html("div", { class: "updates" });
-    const general = span("general", "in general, G = ", span("", method.equation));
-    const heading = html(
-      "div",
-      { class: "heading" },
-      html("h2", {}, method.label),
-      role && span("badge", role),
-      html("p", { class: "quiet" }, span("", method.settings), method.equation && general),
-    );
-    const words = html("div", {}, this.working, this.list);
+    this.story = html("p", { class: "story" });
+    [this.boardBox, this.picture, this.sums, this.list] = ["", "picture", "sums", "updates"].map((it) => box(it));
+    this.diagramWidth = diagramWidth(timeline);
+    const figure = box("figure", html("h3", {}, "Backup diagram"), diagramKey(timeline), this.picture);
+    figure.style.width = `${this.diagramWidth}px`;
     this.node = html(
       "section",
-      { class: "panel", "aria-label": method.label },
-      heading,
-      this.board.node,
-      words,
+      { class: "panel", "aria-label": timeline.method.label },
+      filled(heading(timeline, role), {}, [actsAlone && this.story]),
+      this.boardBox,
+      box("", box("working", figure, this.sums), this.list),
     );
   }
 
-  show(moment) {
+  // Draws the board at the panel's real width, so that its text keeps its size on a small screen.
+  layOut() {
+    const { grid } = recording;
+    const Board = grid ? GridBoard : this.timeline.method.points.length ? PlaneBoard : ListBoard;
+    const picked = this.board?.picked;
+    this.board = Object.assign(new Board(this.timeline, this.boardBox.clientWidth), { picked });
+    fill(this.boardBox, this.board.node);
+    for (const node of [this.story, this.picture]) node.style.minHeight = "";
+  }
+
+  show(moment, isLive) {
+    const { timeline } = this;
     this.moment = moment;
-    this.timeline.seek(moment);
-    this.updates = this.timeline.byMoment[moment];
-    this.choose(
-      Math.max(
-        this.updates.findIndex((update) => update.changes.length),
-        0,
-      ),
-    );
+    timeline.seek(moment);
+    this.updates = timeline.byMoment[moment];
+    if (actsAlone) fillSteadily(this.story, (isLive ? stepStory : waitingStory)(timeline, moment));
+    this.choose(this.updates.findIndex((update) => update.changes.length));
   }
 
   choose(index) {
-    const { method, timeline, moment, updates } = this;
+    const { timeline, moment, updates } = this;
     this.chosen = Math.max(Math.min(index, updates.length - 1), 0);
     const update = updates[this.chosen];
-    this.board.show({ method, timeline, moment, update, changes: timeline.changesAt(moment) });
-    fill(
-      this.working,
-      update
-        ? [updateTitle(update), equations(update), diagramTitle(update), diagram(update)]
-        : this.waiting(),
-    );
-    fill(this.list, updates.length > 1 && this.table());
+    this.board.show({ timeline, moment, update, changes: timeline.changesAt(moment) });
+    fillSteadily(this.picture, update && !update.isDirect && new Diagram(update, this.diagramWidth).draw());
+    fill(this.sums, update ? [updateTitle(update), equations(update)] : this.waiting());
+    const scroller = (content) => html("div", { class: "scroller" }, content);
+    const listed = updates.length > 1 && scroller(this.table());
+    fill(this.list, listed, update?.traces?.visit && scroller(traceTable(update)));
     const row = this.list.querySelector("[aria-current=true]");
-    if (row) this.list.scrollTop = row.offsetTop - this.list.clientHeight / 2;
+    if (row) listed.scrollTop = row.offsetTop - listed.clientHeight / 2;
   }
 
   waiting() {
@@ -90,33 +105,20 @@ class Panel {
   }
 
   table() {
-    const from = Math.max(
-      Math.min(this.chosen - MOST_LISTED / 2, this.updates.length - MOST_LISTED),
-      0,
-    );
-    const rows = this.updates.slice(from, from + MOST_LISTED).map((update, at) => {
-      const figures = [update.target, update.error, update.old, update.now].map((it) => number(it));
-      const cells = [estimateName(update), ...figures].map((text) => html("td", {}, text));
-      const row = html("tr", { "aria-current": from + at === this.chosen }, cells);
-      row.onclick = () => this.choose(from + at);
-      return row;
+    const { updates, chosen, timeline } = this;
+    const from = Math.max(Math.min(chosen - MOST_LISTED / 2, updates.length - MOST_LISTED), 0);
+    const rows = updates.slice(from, from + MOST_LISTED).map((update) => {
+      const { G, error, decimals, least } = roundedFor(update);
+      const [old, now] = [rounded(update.old, decimals), rounded(update.now, least)];
+      const figures = [G, error, old, now].map((it) => (Number.isNaN(it) ? "" : printed(it)));
+      return [timeline.estimateName(update), ...figures];
     });
-    const names = [
-      `${counted(this.updates.length, "update")} at this step`,
-      "target G",
-      "error δ",
-      "old",
-      "new",
-    ];
-    const head = html(
-      "thead",
-      {},
-      html(
-        "tr",
-        {},
-        names.map((name) => html("th", {}, name)),
-      ),
-    );
-    return html("table", {}, head, html("tbody", {}, rows));
+    const headings = [`${counted(updates.length, "update")} at this step`, "G", "δ", "old", "new"];
+    const table = tableOf("choices", headings, rows);
+    for (const [at, row] of [...table.tBodies[0].rows].entries()) {
+      row.setAttribute("aria-current", from + at === chosen);
+      row.onclick = () => this.choose(from + at);
+    }
+    return table;
   }
 }

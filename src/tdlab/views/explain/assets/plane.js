@@ -1,55 +1,50 @@
 // Continuous observations: their first two coordinates, or the only one against time.
 
+const PLANE = { left: 62, height: 240, inset: 12 };
+
 class PlaneBoard {
-  constructor() {
-    const isLine = recording.points[0].length === 1;
-    const points = recording.points.map((point, at) =>
-      isLine ? [moments[at].time, ...point] : point,
-    );
+  constructor({ method }, width) {
+    const { left, height, inset } = PLANE;
+    const isLine = method.points[0].length === 1;
+    const pointsOf = (it) => it.points.map((point, at) => (isLine ? [it.moments[at][1], ...point] : point));
+    const everywhere = recording.methods.flatMap(pointsOf); // one scale for both methods
     const [across, up] = [0, 1].map((axis) => {
-      const values = points.map((point) => point[axis]);
+      const values = everywhere.map((point) => point[axis]);
       return [Math.min(...values), Math.max(...values)];
     });
     const along = (value, [low, high]) => (high > low ? (value - low) / (high - low) : 0.5);
-    this.places = points.map(([x, y]) => [80 + 490 * along(x, across), 240 - 225 * along(y, up)]);
-    const [acrossName, upName] = isLine
-      ? ["step", "observation"]
-      : ["observation[0]", "observation[1]"];
-    const tick = (place, value) => label("faint", place, 11, number(value, 3));
+    this.places = pointsOf(method).map(([x, y]) => [
+      left + inset + (width - left - 2 * inset) * along(x, across),
+      height - inset - (height - 2 * inset) * along(y, up),
+    ]);
+    const [acrossName, upName] = isLine ? ["step", recording.axes[0]] : recording.axes;
+    const tick = (side, place, value) => label(`faint ${side}`, place, 11, number(value, 3));
+    const middle = [left - 14, height / 2];
     this.marks = svg("g");
     const axes = [
-      svg("rect", { class: "cell", x: 68, y: 3, width: 514, height: 249 }),
-      [
-        tick([80, 263], across[0]),
-        tick([570, 263], across[1]),
-        tick([38, 240], up[0]),
-        tick([38, 15], up[1]),
-      ],
-      label("faint", [325, 263], 12, acrossName),
-      svg("g", { transform: "rotate(-90 52 128)" }, label("faint", [52, 128], 12, upName)),
+      svg("rect", { class: "cell", x: left, y: 1, width: width - left - 1, height }),
+      tick("start", [left, height + 12], across[0]),
+      tick("end", [width, height + 12], across[1]),
+      tick("end", [left - 4, height - inset], up[0]),
+      tick("end", [left - 4, inset], up[1]),
+      label("faint", [(left + width) / 2, height + 12], 12, acrossName),
+      svg("g", { transform: `rotate(-90 ${middle})` }, label("faint", middle, 12, upName)),
     ];
-    const note = "Nearby observations share tiles, so each update moves their estimates too.";
-    const plane = canvas(
-      BOARD_WIDTH,
-      272,
-      { role: "img", "aria-label": "The episode so far" },
-      axes,
-      this.marks,
-    );
-    this.node = html("div", {}, plane, legend(true), html("p", { class: "quiet" }, note));
+    const attributes = { role: "img", "aria-label": "The episode so far" };
+    const plane = canvas(width, height + 22, attributes, axes, this.marks);
+    const note = "Similar states share weights, so each update moves their estimates too.";
+    this.node = html("div", {}, plane, legend(true), remark(note));
   }
 
-  show({ moment, update, changes }) {
+  show({ timeline, moment, update, changes }) {
     const { places } = this;
+    const placesOf = (states) => states.map((state) => places[state]);
     fill(
       this.marks,
-      polyline("trail", places.slice(moment - moments[moment].time, moment + 1)),
-      polyline(
-        "path",
-        statesUsed(update).map((state) => places[state]),
-      ),
+      polyline("trail", places.slice(moment - timeline.moments[moment].time, moment + 1)),
+      polyline("path", placesOf(statesUsed(update))),
       changes.map(({ state }) => square("changed-mark", places[state], 10)),
-      bootstrapStates(update).map((state) => square("bootstrap-mark", places[state], 18)),
+      placesOf(bootstrapStates(update)).map((place) => square("bootstrap-mark", place, 18)),
       dot("agent", places[moment], 5.5),
     );
   }

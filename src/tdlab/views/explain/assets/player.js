@@ -1,41 +1,21 @@
 // The controls, which move every panel through the recording together.
 
 const element = (id) => document.getElementById(id);
-const roles = timelines.length > 1 ? ["acts", "learns from the same steps"] : [""];
-const panels = recording.methods.map((method, at) => new Panel(method, timelines[at], roles[at]));
-const end = moments.length - 1;
-const allMoments = range(0, end + 1);
-const boundaries = allMoments.filter((at) => moments[at].time === 0 || moments[at].ending);
-const changing = allMoments.filter((at) => timelines.some((it) => it.changesAt(at).length));
+const roles = recording.isShared ? ["acts", "learns from the same steps"] : [];
+const panels = timelines.map((it, at) => new Panel(it, actsAlone ? "acts for itself" : roles[at]));
+const end = positions.length - 1;
+const allPositions = range(0, end + 1);
+const liveMoments = (at) =>
+  timelines.flatMap((it, which) => (positions[at].isLive[which] ? [[it, positions[at].moments[which]]] : []));
+const boundaries = allPositions.filter((at) =>
+  liveMoments(at).some(([{ moments }, moment]) => moments[moment].time === 0 || moments[moment].ending),
+);
+const changing = allPositions.filter((at) =>
+  liveMoments(at).some(([timeline, moment]) => timeline.changesAt(moment).length),
+);
 let current = 0;
 let timer = null;
-
-function story() {
-  const now = moments[current];
-  const strong = (text) => html("b", {}, text);
-  const episode = `Episode ${now.episode.toLocaleString("en")}`;
-  if (now.time === 0)
-    return [strong(episode), " begins in state ", strong(stateName(now.state)), "."];
-  const before = moments[current - 1];
-  const ending = {
-    terminated: " The episode ends.",
-    truncated: " The time limit cuts the episode.",
-  };
-  return [
-    strong(`${episode}, step ${now.time}.`),
-    " In state ",
-    strong(stateName(before.state)),
-    hasChoices
-      ? [" the agent takes action ", strong(actionName(before.action)), ","]
-      : " the agent",
-    costs ? " pays a cost of " : " gets a reward of ",
-    strong(number(now.reward)),
-    " and reaches state ",
-    strong(stateName(now.state)),
-    ".",
-    ending[now.ending],
-  ];
-}
+let laidOutAt = 0; // the window's width
 
 const destinations = {
   back: () => current - 1,
@@ -45,16 +25,43 @@ const destinations = {
   later: () => boundaries.find((at) => at > current) ?? end,
 };
 
-const within = (moment) => Math.max(Math.min(moment, end), 0);
+const within = (position) => Math.max(Math.min(position, end), 0);
 
-function go(moment) {
-  current = within(moment);
+function go(position) {
+  current = within(position);
+  const { moments, isLive } = positions[current];
   element("position").value = current;
-  fill(element("story"), story());
-  for (const panel of panels) panel.show(current);
+  const story = !actsAlone && stepStory(timelines[0], moments[0]);
+  fillSteadily(element("story"), positionName(positions[current]), " ", story);
+  panels.forEach((panel, which) => panel.show(moments[which], isLive[which]));
   for (const [id, destination] of Object.entries(destinations)) {
     element(id).setAttribute("aria-disabled", within(destination()) === current);
   }
+}
+
+// For each method, the positions that need the most room: by their words, and by their diagrams.
+function largestPositions() {
+  const storyLength = (timeline, moment) => span("", stepStory(timeline, moment)).textContent.length;
+  const diagramSize = (timeline, moment) =>
+    Math.max(0, ...timeline.byMoment[moment].map(({ first, last, traces, estimates }) => {
+      const earlier = traces?.visit ? Math.min(timeline.moments[first]?.time, MOST_TRACE_LINKS) : 0;
+      return 1 + Math.min(last - first, MOST_LINKS) + earlier + (estimates.length > 0) / 2;
+    }));
+  return timelines.flatMap((timeline, which) =>
+    [storyLength, diagramSize].map((sizeAt) => {
+      const sizes = positions.map(({ moments }) => sizeAt(timeline, moments[which]));
+      return sizes.indexOf(sizes.reduce((a, b) => Math.max(a, b)));
+    }),
+  );
+}
+
+// Blocks never shrink, so a visit to the largest positions reserves room for all the others.
+function layOut(position) {
+  laidOutAt = innerWidth;
+  element("story").style.minHeight = "";
+  for (const panel of panels) panel.layOut();
+  const spread = range(0, 6).map((at) => Math.round((at * end) / 5));
+  for (const at of [...largestPositions(), ...spread, position]) go(at);
 }
 
 function pause() {
@@ -80,9 +87,9 @@ function play() {
   element("story").setAttribute("aria-live", "off");
 }
 
-function jump(moment) {
+function jump(position) {
   pause();
-  go(moment);
+  go(position);
 }
 
 const toggle = () => (timer === null ? play() : pause());
@@ -97,15 +104,17 @@ const keys = {
   c: () => jump(destinations["next-change"]()),
   C: () => keys.c(),
   " ": toggle,
+  Escape: () => panels.forEach((panel) => panel.board.pick?.(null)),
   "[": () => browse(-1),
   "]": () => browse(1),
 };
 
 document.onkeydown = (event) => {
   const { tagName } = event.target;
-  const isNative = tagName === "SELECT" || (tagName === "BUTTON" && event.key === " ");
+  const isNative = tagName === "BUTTON" && event.key === " ";
   const isShortcut = event.metaKey || event.ctrlKey !== event.altKey; // both together are AltGr
   if (isNative || isShortcut || !keys[event.key]) return;
+  if (tagName === "SELECT") event.target.blur(); // its up and down arrows still change the speed
   event.preventDefault();
   keys[event.key](event);
 };
@@ -130,4 +139,5 @@ fill(
   panels.map((panel) => panel.node),
 ).classList.toggle("two", panels.length > 1);
 element("grid-help").hidden = !recording.grid;
-go(1);
+window.onresize = () => innerWidth !== laidOutAt && layOut(current);
+layOut(1);

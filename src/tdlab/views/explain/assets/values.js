@@ -37,9 +37,9 @@ function chip(view, state, action, value) {
   const read = view.update?.estimates.some(
     (term) => reads(term, state, action) && (term.kind !== "max" || isBest),
   );
-  const name = action === null ? "V" : actionName(action);
+  const name = action === null ? "V" : view.timeline.actionName(action);
   const kind = changed ? "changed" : read ? "bootstrap" : "";
-  const attributes = { class: `chip ${kind}`, style: `background: ${colour(value)}`, title: name };
+  const attributes = { class: `chip ${kind}`, style: `background: ${colour(value)}` };
   return {
     kind,
     value,
@@ -48,22 +48,21 @@ function chip(view, state, action, value) {
 }
 
 function valueRow(view, state) {
-  const chips = [...view.timeline.rows.get(state)].map((entry) => chip(view, state, ...entry));
+  const { timeline } = view;
+  const width = timeline.method.widths[state];
+  const chips = [...timeline.rows.get(state)].map((entry) => chip(view, state, ...entry));
   const better = (a, b) => (costs ? a.value - b.value : b.value - a.value);
   const kept = chips.toSorted((a, b) => b.kind.length - a.kind.length || better(a, b));
-  const room = recording.widths[state] > MOST_CHIPS ? MOST_CHIPS / 2 : MOST_CHIPS;
+  const room = width > MOST_CHIPS ? MOST_CHIPS / 2 : MOST_CHIPS;
   const shown = chips.filter((it) => kept.indexOf(it) < room).map((it) => it.node);
-  const left = view.method.learnsQ ? recording.widths[state] - shown.length : 0;
-  const here = state === moments[view.moment].state;
-  return [
-    span(here ? "name here" : "name", here && "● ", stateName(state)),
-    html(
-      "div",
-      { class: shown.length > 4 ? "chips many" : "chips" },
-      shown,
-      left > 0 && span("quiet", `+${left} more`),
-    ),
-  ];
+  const hidden = timeline.method.learnsQ ? width - shown.length : 0;
+  const here = state === timeline.moments[view.moment].state;
+  return html(
+    "div",
+    { class: "row" },
+    span(here ? "name here" : "name", here && "● ", timeline.stateName(state)),
+    html("div", { class: "chips" }, shown, hidden > 0 && span("quiet", `+${hidden} more`)),
+  );
 }
 
 const valueRows = (view, states) =>
@@ -76,11 +75,12 @@ const valueRows = (view, states) =>
 // Without a grid: every state if there are few, or else the latest, with the update's own.
 class ListBoard {
   constructor() {
-    this.node = html("div");
+    this.list = html("div");
+    this.node = html("div", {}, this.list, legend(false));
   }
 
   show(view) {
-    const { rows } = view.timeline;
+    const { rows, moments, method } = view.timeline;
     let states = [...rows.keys()];
     const isAll = states.length <= MOST_ROWS;
     if (!isAll) {
@@ -92,8 +92,8 @@ class ListBoard {
       if (view.update && !recent.has(view.update.state)) states.splice(-1, 1, view.update.state);
     }
     const title = isAll ? "The states visited" : "The latest states, newest first";
-    const hint = span("", view.method.learnsQ && " with each action’s estimate");
-    states = states.filter((state) => rows.get(state).size);
-    fill(this.node, html("h3", {}, title, hint), valueRows(view, states), legend(false));
+    const hint = span("", method.learnsQ && " with each action’s estimate");
+    states = states.filter((state) => rows.get(state).size && method.widths[state]);
+    fillSteadily(this.list, html("h3", {}, title, hint), valueRows(view, states));
   }
 }

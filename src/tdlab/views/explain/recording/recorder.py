@@ -1,36 +1,56 @@
-"""Builds a record from what the spies in a rule report."""
+"""Builds the record of one rule's updates from what the spies in its parts report."""
 
 import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any
-
-import numpy as np
+from typing import Any, NamedTuple
 
 from tdlab.base.errors import Error
+from tdlab.mdp.pairs import Pairs
 from tdlab.methods.rule import Rule
+from tdlab.methods.setup import Setup
 from tdlab.parts.values import ActionValues
-from tdlab.views.explain.recording.traced import Source, Traced, Visit, settled
-from tdlab.views.explain.recording.updates import Change, Moment, Update
+from tdlab.views.explain.recording.changes import ChangeFinder
+from tdlab.views.explain.recording.eligibility import BookTraces
+from tdlab.views.explain.recording.traced import (
+    Source,
+    Traced,
+    Visit,
+    error_in,
+    final_terms,
+    source_of,
+)
+from tdlab.views.explain.recording.updates import Change, Moment, Trace, Update
 
 MOST_NUMBERS = 500_000  # that one rule may read, use and change before recording stops
 _NUMBERS_OF_AN_UPDATE = 10  # its own, beside its terms
+
+Write = Callable[[], None]  # makes the real change to the estimates
+
+
+class TableInfo(NamedTuple):
+    name: str
+    has_actions: bool
 
 
 class Recorder:
     """One rule's moments and updates, after `episode` episodes that are not recorded."""
 
-    def __init__(self, rule: Rule, episode: int, *, tiled: bool) -> None:
-        self.values, self.gamma, self.episode, self.tiled = rule.Q, rule.gamma, episode, tiled
+    def __init__(self, rule: Rule, setup: Setup, episode: int) -> None:
+        self.values, self.gamma, self.episode = rule.Q, rule.gamma, episode
+        self.setup, self.tabular = setup, setup.space.tabular
         self.moments: list[Moment] = []
         self.updates: list[Update] = []
-        self.tables: dict[int, tuple[str, bool]] = {}  # by id: its name, and whether it has actions
-        self.observations: dict[int, Any] = {}  # the latest one in each of the tiles' slots
+        self.tables: dict[int, TableInfo] = {}  # by the table's id
+        self.observations: dict[int, Any] = {}  # the latest that each value of S stood for
         self.listening = False
         self.numbers = 0
-        self._latest_moment: dict[int, int] = {}
-        self._marked: dict[int, tuple[int, int]] = {}  # every cell that has had a trace
-        self._last_mark = 0, 0, 0.0
+        self.scheduled_alpha: float | None = None
+        self._policies: dict[int, list[float]] = {}  # read since the last update
+        self._latest_moment: dict[int, int] = {}  # for each value of S
+        self._finder = None
+        if isinstance(pairs := setup.space, Pairs):
+            self._finder = ChangeFinder(rule.Q, pairs, has_actions=setup.method.learns_q)
 
     @contextmanager
     def listen(self, listening: bool = True) -> Iterator[None]:
@@ -41,8 +61,11 @@ class Recorder:
         finally:
             self.listening = before
 
-    def step(self, S: int, A: int, R: float, S2: int, ending: str) -> tuple[Visit, Traced, Visit]:
-        """Note a transition, and return its states and reward in the form that can be followed."""
+    @contextmanager
+    def step(
+        self, S: int, A: int, R: float, S2: int, ending: str
+    ) -> Iterator[tuple[Visit, Traced, Visit]]:
+        """Record one step of the rule. Gives S, R and S2 as numbers that can be followed."""
         if not self.moments or self.moments[-1].ending:
             self.episode += 1
             self._arrive(S, 0)
@@ -50,8 +73,21 @@ class Recorder:
         arrival = self._arrive(S2, self.moments[-1].time + 1)
         arrival.reward, arrival.ending = float(R), ending
         now = len(self.moments) - 1
-        reward = Traced.source(Source("reward", float(R), now))
-        return Visit.at(S, now - 1), reward, Visit.at(S2, now)
+        self.scheduled_alpha, self._policies = None, {}
+        if self.setup.masked:
+            self._compare()  # a new mask rearranges its state's row, which is no update
+        with self.listen():
+            reward = Traced.source(Source("reward", float(R), now))
+            yield Visit.at(S, now - 1), reward, Visit.at(S2, now)
+        self._record_direct_writes()
+
+    def finish(self) -> None:
+        """A table that was too large to compare at each step must at least agree at the end."""
+        if self._finder and not self.setup.masked and self._finder.changes():
+            raise Error(
+                f"{self.setup.method.name} changes estimates without updating them one by one, "
+                "and this problem has too many to follow that. Explain it on a smaller problem."
+            )
 
     def source(self, kind: str, value: float, table: ActionValues, S: int, A: int | None) -> Source:
         self._count(1)
@@ -60,54 +96,53 @@ class Recorder:
         action = int(A) if has_actions and A is not None else None
         return Source(kind, float(value), moment, name, state, action)
 
-    def mark(self, S: int, A: int, alpha: float) -> None:
-        self._last_mark = S, A, alpha
-        if not self.tiled:
-            self._marked[self.values.rows.cell(S, A)] = int(S), int(A)
+    def averaged(self, S: int, probabilities: list[float]) -> None:
+        """The rule has taken an expectation over the actions of S."""
+        if (moment := self._located(S)[0]) is not None:
+            self._policies[moment] = probabilities
+            self._count(len(probabilities))
 
     def move(
-        self, table: ActionValues, S: int, A: int, G: float, alpha: float, act: Callable[[], None]
+        self, table: ActionValues, S: int, A: int, G: float, alpha: float, write: Write
     ) -> Update:
-        """Record the update that `act` makes to one estimate."""
+        """Record the move of one estimate towards G."""
+        self._record_direct_writes()
         with self.listen(False):
             old, reported = table[S, A], self._reported(S, A)
-            act()
+            write()
             new, now_reported = table[S, A], self._reported(S, A)
-        estimate, terms = self.source("value", old, table, S, A), settled(G)
+        estimate, terms = self.source("value", old, table, S, A), final_terms(G)
+        state = self._located(S)[1]
         update = Update(
             max(len(self.moments) - 1, 0),
-            *(estimate.moment, estimate.table, self._located(S)[1], estimate.action, terms),
-            *(float(G), float(alpha), float(old), float(new)),
+            *(estimate.moment, estimate.table, state, estimate.action, terms),
+            *(float(G), float(alpha), float(old), float(new), self.scheduled_alpha),
+            policies=self._policies,
         )
-        if now_reported != reported:
-            update.changes = [self._change(update.state, A, reported, now_reported)]
+        self._policies = {}
+        own = Change(state, self._reported_action(A), reported, now_reported)
+        self._set_changes(update, [own] if now_reported != reported else [])
         self.updates.append(update)
         self._count(_NUMBERS_OF_AN_UPDATE + len(terms))
         return update
 
-    def spread(self, table: ActionValues, delta: float, act: Callable[[], None]) -> None:
-        """Record an error that `act` passes along the traces, as an update of the latest pair."""
-        S, A, alpha = self._last_mark
-        target, factor = getattr(delta, "towards", None) or (0.0, 0.0)
-        cells = np.fromiter(self._marked, np.int64, len(self._marked))
-        before = self.values.read(cells) if len(cells) else None
-        update = self.move(table, S, A, target if factor == 1 else delta + table[S, A], alpha, act)
-        update.by_trace = True
-        if before is not None:
-            after = self.values.read(cells)
-            update.changes = [
-                self._change(*self._marked[cells[at]], before[at], after[at])
-                for at in np.flatnonzero(before != after)
-            ]
-            self._count(len(update.changes))
+    def assign(self, table: ActionValues, S: int, A: int, new: float, write: Write) -> Update:
+        """Record an assignment. If it spells out old + α(G − estimate), show that G and α."""
+        with self.listen(False):
+            old = table[S, A]
+        if (error := error_in(new)) is not None:
+            critic = self._critic(table, error.estimate)
+            spelled = old + error.factor * (float(error.target) - (critic.value if critic else old))
+            if math.isclose(spelled, new, abs_tol=1e-12):
+                update = self.move(table, S, A, error.target, error.factor, write)
+                update.critic = critic
+                return update
+        return self.move(table, S, A, new, 1.0, write)
 
-    def shift(
-        self, table: ActionValues, S: int, A: int, change: float, act: Callable[[], None]
-    ) -> None:
-        """Record a bare addition. Straight after a trace's update it is part of that one."""
-        old = table[S, A]
-        update = self.move(table, S, A, *aim(old, old + change), act)
-        if len(self.updates) > 1 and _continues(earlier := self.updates[-2], update):
+    def add(self, table: ActionValues, S: int, A: int, change: float, write: Write) -> None:
+        """Record an addition. Straight after an update by traces, it is a correction to that."""
+        update = self.assign(table, S, A, table[S, A] + change, write)
+        if len(self.updates) > 1 and _corrects(update, earlier := self.updates[-2]):
             self.updates.pop()
             earlier.new = update.new
             changes = {change[:2]: change for change in earlier.changes}
@@ -115,26 +150,100 @@ class Recorder:
                 changes[later[:2]] = changes.get(later[:2], later)._replace(new=later.new)
             earlier.changes = [change for change in changes.values() if change.old != change.new]
 
+    def spread(
+        self,
+        table: ActionValues,
+        delta: float,
+        book: BookTraces,
+        step_of: Callable[[int, int], float],
+        write: Write,
+    ) -> None:
+        """Record an error passed along the traces, as an update of the pair that was last visited.
+
+        `step_of(S, A)` is α·z: how far an error of 1 would move that estimate.
+        """
+        S, A = book.latest
+        error, own = error_in(delta), table[S, A]
+        critic = self._critic(table, error.estimate) if error and error.factor == 1 else None
+        G = error.target if error and error.factor == 1 else delta + own
+        with self.listen(False):
+            live = self._live_traces(book, step_of)
+            before = [table[pair] for pair in live]
+        alpha = live[int(S), int(A)][1]
+        update = self.move(table, S, A, G, self.scheduled_alpha or alpha, write)
+        update.critic, update.trace_error = critic, float(delta)
+        update.visit = book.visit if self.tabular else None
+        has_actions = self.tables[id(table)].has_actions
+        with self.listen(False):
+            update.traces = [
+                Trace(self._located(s)[1], a if has_actions else None, *trace, old, table[s, a])
+                for ((s, a), trace), old in zip(live.items(), before, strict=True)
+            ][::-1]
+        if self._finder and not self._finder.is_quick and table is self.values:
+            moved = (it for it in update.traces if it.old != it.new)
+            self._set_changes(update, [Change(*it[:2], it.old, it.new) for it in moved])
+        self._count(max(len(live) - len(update.changes), 0))
+
+    def _live_traces(
+        self, book: BookTraces, step_of: Callable[[int, int], float]
+    ) -> dict[tuple[int, int], tuple[float, float]]:
+        """Each pair's z and α. With no table, earlier states can no longer be looked up."""
+        latest = int(book.latest[0]), int(book.latest[1])
+        alpha = self.scheduled_alpha or 1.0
+        if not self.tabular:
+            book.clear()
+            return {latest: (step_of(*latest) / alpha, alpha)}
+        steps = {pair: step_of(*pair) for pair in book.z}
+        book.z = {pair: z for pair, z in book.z.items() if steps[pair] or pair == latest}
+        return {pair: (z, steps[pair] / z if z else alpha) for pair, z in book.z.items()}
+
+    def _critic(self, table: ActionValues, estimate: float) -> Source | None:
+        source = source_of(estimate)
+        return source if source and source.table != self.tables[id(table)].name else None
+
+    def _compare(self) -> list[Change] | None:
+        """All that has changed since the last comparison, if that is quick to find."""
+        if self._finder is None or not self._finder.is_quick:
+            return None
+        with self.listen(False):
+            return self._finder.changes()
+
+    def _set_changes(self, update: Update, expected: list[Change]) -> None:
+        found = self._compare()
+        update.changes = expected if found is None else found
+        if found is None and self._finder:
+            self._finder.accept(expected)
+        self._count(len(update.changes))
+
+    def _record_direct_writes(self) -> None:
+        """Whatever changed outside an update, as when a rule solves for all its weights at once."""
+        if changes := self._compare():
+            state, action, old, new = max(changes, key=lambda it: abs(it.new - it.old))
+            moment, name = max(len(self.moments) - 1, 0), self.tables[id(self.values)].name
+            unknown = math.nan, math.nan
+            self.updates.append(Update(moment, None, name, state, action, {}, *unknown, old, new))
+            self.updates[-1].changes, self.updates[-1].direct = changes, True
+            self._count(_NUMBERS_OF_AN_UPDATE + len(changes))
+
     def _arrive(self, S: int, time: int) -> Moment:
-        self._latest_moment[S] = number = len(self.moments)
-        state = number if self.tiled else int(S)
+        self._latest_moment[S] = index = len(self.moments)
+        state = int(S) if self.tabular else index
         self.moments.append(Moment(self.episode, time, state, self.observations.get(S)))
         return self.moments[-1]
 
     def _located(self, S: int) -> tuple[int | None, int]:
         """A state's moment, if that is known, and its number in the record."""
-        if self.tiled:
-            moment = getattr(S, "moment", self._latest_moment.get(S, 0))
-            return moment, moment
-        return getattr(S, "moment", None), int(S)
+        if self.tabular:
+            return getattr(S, "moment", None), int(S)
+        moment = getattr(S, "moment", self._latest_moment.get(S, 0))
+        return moment, moment
 
     def _reported(self, S: int, A: int) -> float:
         """The estimate that the run reports, which a rule with several tables derives from them."""
         return float(self.values[S, min(A, self.values.actions(S) - 1)])
 
-    def _change(self, state: int, A: int, old: float, new: float) -> Change:
-        has_actions = self.tables[id(self.values)][1]
-        return Change(state, int(A) if has_actions else None, float(old), float(new))
+    def _reported_action(self, A: int) -> int | None:
+        return int(A) if self.tables[id(self.values)].has_actions else None
 
     def _count(self, numbers: int) -> None:
         self.numbers += numbers
@@ -145,13 +254,7 @@ class Recorder:
             )
 
 
-def aim(old: float, new: float) -> tuple[float, float]:
-    """The target and step size of an assignment: its own if it is old + α(G − old), or else new."""
-    G, alpha = getattr(new, "towards", None) or (new, 1.0)
-    agrees = math.isclose(float(old) + alpha * (float(G) - float(old)), new, abs_tol=1e-12)
-    return (G, alpha) if agrees else (new, 1.0)
-
-
-def _continues(earlier: Update, later: Update) -> bool:
+def _corrects(later: Update, earlier: Update) -> bool:
     same = "moment", "table", "state", "action"
-    return earlier.by_trace and all(getattr(earlier, it) == getattr(later, it) for it in same)
+    by_traces = earlier.traces is not None
+    return by_traces and all(getattr(earlier, it) == getattr(later, it) for it in same)

@@ -1,7 +1,7 @@
-"""Runs one or two methods as `train` would, and records a stretch of the run."""
+"""Runs one or two methods as `train` would, and records a stretch of each run."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,10 +9,8 @@ import numpy as np
 from tdlab.base import checks
 from tdlab.base.budget import UNLIMITED, Budget
 from tdlab.base.errors import Error
-from tdlab.mdp.box import Box
 from tdlab.mdp.pairs import Pairs
-from tdlab.methods.setup import Setup
-from tdlab.parts.values import ActionValues
+from tdlab.mdp.space import Space
 from tdlab.problems.loading import Problem
 from tdlab.training.driver import Driver
 from tdlab.training.drivers import make_driver
@@ -22,77 +20,95 @@ from tdlab.training.learner import Learner
 from tdlab.training.loop import Loop
 from tdlab.training.task import Task
 from tdlab.training.train import drive
-from tdlab.views.explain.recording.following import add_follower
+from tdlab.views.explain.recording.changes import ChangeFinder
 from tdlab.views.explain.recording.recorder import MOST_NUMBERS, Recorder
-from tdlab.views.explain.recording.spies import plant
-from tdlab.views.explain.recording.updates import Moment, Update
+from tdlab.views.explain.recording.shared_experience import (
+    act_alike,
+    add_follower,
+    check_can_follow,
+)
+from tdlab.views.explain.recording.spies import install_spies
+from tdlab.views.explain.recording.updates import MethodRecord, Moment, Recording
 
 MOST_STEPS = 20_000
 # With no length given: whole episodes until there are enough of them and of steps, within a limit.
 ENOUGH_EPISODES, ENOUGH_STEPS, DEFAULT_MOST_STEPS = 3, 100, 5_000
 _DIVERGED = 1e100
 
-
-@dataclass(frozen=True)
-class Learning:
-    """What one method made of the experience. `values` are its estimates at the end."""
-
-    setup: Setup
-    updates: list[Update]
-    values: ActionValues
-
-
-@dataclass(frozen=True)
-class Recording:
-    """Some experience, and each method's updates. Rewards and values are as rules see them."""
-
-    problem: Problem
-    space: Pairs | Box
-    seed: int
-    moments: list[Moment]
-    learnings: list[Learning]
-    notes: list[str]
+Progress = Callable[[float], object]
 
 
 def record(
     problem: Problem,
     methods: Sequence[Any],
-    gamma: float | None,
+    objective: dict[str, Any],
     length: Budget,
     skip: int,
     seed: int,
-    progress: Callable[[float], object] | None,
+    shared: bool | None,
+    progress: Progress | None,
 ) -> Recording:
-    """After `skip` episodes, which run compiled, record for `length`. The first method acts."""
+    """After `skip` episodes, which run compiled, record for `length`.
+
+    If `shared` is None, two methods share their experience only if they would act alike anyway.
+    """
     checks.whole_number("steps", length.steps or 1, 1, MOST_STEPS)
     budget = Budget(episodes=length.episodes and skip + length.episodes) if skip else length
-    tasks = [Task.of(problem, method, gamma, budget) for method in methods]
+    tasks = [Task.of(problem, method, budget=budget, **objective) for method in methods]
+    if shared is None:
+        shared = len(tasks) > 1 and act_alike(*(task.setup for task in tasks))
+    elif shared:
+        check_can_follow(*(task.setup for task in tasks))
+    groups = [tasks] if shared else [[task] for task in tasks]
+    records = []
+    for done, group in enumerate(groups):
+        report = progress and _part_of(progress, done, len(groups))
+        records += _record_run(group, length, skip, seed, report)
+    setup = tasks[0].setup
+    return Recording(problem, setup.gamma, setup.sign < 0, seed, records, shared)
+
+
+def _part_of(progress: Progress, done: int, parts: int) -> Progress:
+    return lambda fraction: progress((done + fraction) / parts)
+
+
+def _record_run(
+    tasks: list[Task], length: Budget, skip: int, seed: int, progress: Progress | None
+) -> list[MethodRecord]:
+    """One run, in which the first task's method acts, and any other learns from its steps."""
     driver = make_driver(tasks[0], seed, EpisodeLog(), taped=len(tasks) > 1)
     learners = [driver.learner, *(add_follower(driver, task.setup) for task in tasks[1:])]
     if skip:
         _skip(driver, skip, progress)
-    recorders = [_recorder(driver, learner) for learner in learners]
     for task, learner in zip(tasks[1:], learners[1:], strict=True):
         if learner.rule.Q.exceeds(_DIVERGED):
             raise divergence(task.setup, learner.rule)
+    recorders = [_recorder(driver, *pair) for pair in zip(tasks, learners, strict=True)]
     try:
         with np.errstate(all="ignore"):
-            notes = _run(driver, recorders, length)
+            note = _take_steps(driver, recorders, length)
     except FAILURES as failure:
         # A follower that fails is left a step behind, just after its leader has taken that step.
         culprit = -1 if learners[0].length != learners[-1].length else 0
         raise explained(failure, tasks[culprit].setup, learners[culprit].rule) from None
+    for recorder in recorders:
+        recorder.finish()
     moments = recorders[0].moments
     if not moments[-1].ending:
         moments[-1].action = int(driver.learner.A)
-    learnings = [
-        Learning(task.setup, recorder.updates, recorder.values)
-        for task, recorder in zip(tasks, recorders, strict=True)
-    ]
-    return Recording(problem, driver.space, seed, moments, learnings, notes)
+    return [_method_record(it, driver.space, moments, note) for it in recorders]
 
 
-def _skip(driver: Driver, episodes: int, progress: Callable[[float], object] | None) -> None:
+def _method_record(
+    recorder: Recorder, space: Space, moments: list[Moment], note: str
+) -> MethodRecord:
+    method, estimates = recorder.setup.method, None
+    if isinstance(space, Pairs):
+        estimates = ChangeFinder(recorder.values, space, has_actions=method.learns_q).known
+    return MethodRecord(method, space, moments, recorder.updates, estimates, note)
+
+
+def _skip(driver: Driver, episodes: int, progress: Progress | None) -> None:
     learner = driver.learner
     learner.allow(Budget(episodes=episodes), driver.task.endless)
     drive(driver, {}, progress)
@@ -105,16 +121,17 @@ def _skip(driver: Driver, episodes: int, progress: Callable[[float], object] | N
         )
 
 
-def _recorder(driver: Driver, learner: Learner) -> Recorder:
-    recorder = Recorder(learner.rule, learner.episodes, tiled=isinstance(driver.space, Box))
-    if recorder.tiled and isinstance(driver.root, Loop):  # it may have begun the next episode
+def _recorder(driver: Driver, task: Task, learner: Learner) -> Recorder:
+    setup = replace(task.setup, masked=driver.setup.masked)
+    recorder = Recorder(learner.rule, setup, learner.episodes)
+    if not recorder.tabular and isinstance(driver.root, Loop):  # the next episode may have begun
         recorder.observations[learner.S] = vars(driver.root.world)["state"]
-    plant(learner.rule, recorder)
+    install_spies(learner.rule, recorder)
     return recorder
 
 
-def _run(driver: Driver, recorders: list[Recorder], length: Budget) -> list[str]:
-    """Take the steps. If they end sooner than was asked for, return a note that says why."""
+def _take_steps(driver: Driver, recorders: list[Recorder], length: Budget) -> str:
+    """Run as plain Python. If that ends sooner than was asked for, return a note that says why."""
     learner, moments = driver.learner, recorders[0].moments
     learner.allow(Budget(UNLIMITED), UNLIMITED)
     advance, skipped = driver.engage(compiled=False), learner.episodes
@@ -123,10 +140,10 @@ def _run(driver: Driver, recorders: list[Recorder], length: Budget) -> list[str]
         episodes = learner.episodes - skipped
         enough = episodes >= ENOUGH_EPISODES and steps >= ENOUGH_STEPS and moments[-1].ending
         if steps == length.steps or episodes == length.episodes or (enough and not length):
-            return []
+            return ""
         if any(it.updates and not abs(it.updates[-1].new) < _DIVERGED for it in recorders):
-            return [f"Recording stopped after {steps:,} steps, because the estimates diverged."]
+            return f"Recording stopped after {steps:,} steps, because the estimates diverged."
         if any(recorder.numbers > MOST_NUMBERS for recorder in recorders):
             break
     longer = "" if length or steps < DEFAULT_MOST_STEPS else " Give steps to record more."
-    return [f"Recording stopped at its limit, after {steps:,} steps.{longer}"]
+    return f"Recording stopped at its limit, after {steps:,} steps.{longer}"

@@ -3,7 +3,7 @@
 They are swapped in under a rule that runs as plain Python, so no rule knows that it is recorded.
 """
 
-from functools import cache, partial
+from functools import cache, cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -14,10 +14,12 @@ from tdlab.methods.prioritized_sweeping import CountedModel
 from tdlab.methods.rule import Rule
 from tdlab.parts.exploration import Chooser, Watched
 from tdlab.parts.randomness import Random
+from tdlab.parts.schedules import Rate
 from tdlab.parts.tables import StateValues
 from tdlab.parts.traces import Traces
 from tdlab.parts.values import ActionValues, LinearValues
-from tdlab.views.explain.recording.recorder import Recorder, aim
+from tdlab.views.explain.recording.eligibility import BookTraces
+from tdlab.views.explain.recording.recorder import Recorder, TableInfo
 from tdlab.views.explain.recording.traced import Deferred, Source, Terms, Traced, remainder
 
 
@@ -30,8 +32,7 @@ class _RuleSpy(Rule):
 
     def step(self, S: int, A: int, R: float, S2: int, terminated: bool, truncated: bool) -> int:
         ending = "terminated" if terminated else "truncated" if truncated else ""
-        S, R, S2 = self._recorder.step(S, A, R, S2, ending)
-        with self._recorder.listen():
+        with self._recorder.step(S, A, R, S2, ending) as (S, R, S2):
             return super().step(S, A, R, S2, terminated, truncated)
 
 
@@ -40,7 +41,7 @@ class _TableSpy(LinearValues):
 
     def observe(self, observation: Any) -> int:
         S = super().observe(observation)
-        if self._recorder.tiled:
+        if not self._recorder.tabular:
             self._recorder.observations[S] = tuple(map(float, observation))
         return S
 
@@ -57,17 +58,20 @@ class _TableSpy(LinearValues):
         self.move(*pair, value, 1.0)
 
     def move(self, S: int, A: int, G: float, alpha: float) -> None:
-        act = partial(super().move, S, A, float(G), float(alpha))
+        write = partial(super().move, S, A, float(G), float(alpha))
         if not self._recorder.listening:
-            return act()
-        if alpha == 1:  # an assignment, which may spell out a step of its own
-            G, alpha = aim(self[S, A], G)
-        self._recorder.move(self, S, A, G, alpha, act)
-        return None
+            write()
+        elif alpha == 1:
+            self._recorder.assign(self, S, A, G, write)
+        else:
+            self._recorder.move(self, S, A, G, alpha, write)
 
     def add(self, S: int, A: int, change: float) -> None:
-        act = partial(super().add, S, A, float(change))
-        return self._recorder.shift(self, S, A, change, act) if self._recorder.listening else act()
+        write = partial(super().add, S, A, float(change))
+        if self._recorder.listening:
+            self._recorder.add(self, S, A, change, write)
+        else:
+            write()
 
     def _read(self, kind: str, read: partial[float], S: int, A: int | None = None) -> float:
         if not self._recorder.listening:
@@ -88,25 +92,50 @@ class _PolicySpy(Chooser):
             return super().probability(Q, S, A)
 
     def expectation(self, Q: ActionValues, S: int) -> float:
-        """The policy's own figure, by whatever shortcut, with a term for each action."""
+        """The policy's own result, however it is computed, with a term for each action."""
         recorder = self._recorder
         if not recorder.listening:
             return super().expectation(Q, S)
         with recorder.listen(False):
-            shares = ((A, self.probability(Q, S, A)) for A in range(Q.actions(S)))
-            terms = {recorder.source("share", Q[S, A], Q, S, A): p for A, p in shares if p}
+            pi = [self.probability(Q, S, A) for A in range(Q.actions(S))]
+            recorder.averaged(S, pi)
+            terms = {recorder.source("share", Q[S, A], Q, S, A): p for A, p in enumerate(pi) if p}
             return Traced.of(super().expectation(Q, S), terms)
+
+
+class _RateSpy(Rate):
+    _recorder: Recorder
+
+    def __call__(self, S: int, A: int = 0) -> float:
+        rate = super().__call__(S, A)
+        if self._recorder.listening:
+            self._recorder.scheduled_alpha = float(rate)
+        return rate
 
 
 class _TracesSpy(Traces):
     _recorder: Recorder
 
-    def mark(self, Q: LinearValues, S: int, A: int, alpha: float) -> None:
-        self._recorder.mark(S, A, alpha)
-        super().mark(Q, S, A, alpha)
+    @cached_property
+    def _book(self) -> BookTraces:
+        return BookTraces()
+
+    def add(self, Q: LinearValues, S: int, A: int, alpha: float, share: float, kept: float) -> None:
+        emphasis = alpha / (self._recorder.scheduled_alpha or alpha or 1.0)
+        self._book.add(S, A, float(kept), float(share * emphasis))
+        super().add(Q, S, A, alpha, share, kept)
 
     def update(self, Q: LinearValues, delta: float) -> None:
-        self._recorder.spread(Q, delta, partial(super().update, Q, float(delta)))
+        write = partial(super().update, Q, float(delta))
+        self._recorder.spread(Q, delta, self._book, partial(self.overlap, Q), write)
+
+    def decay(self, factor: float) -> None:
+        self._book.decay(float(factor))
+        super().decay(factor)
+
+    def clear(self) -> None:
+        self._book.clear()
+        super().clear()
 
 
 class _LastSeenSpy(LastSeen):
@@ -141,20 +170,21 @@ _SPIES = {
     Rule: _RuleSpy,
     LinearValues: _TableSpy,
     Chooser: _PolicySpy,
+    Rate: _RateSpy,
     Traces: _TracesSpy,
     LastSeen: _LastSeenSpy,
     CountedModel: _CountedModelSpy,
 }
 
 
-def plant(rule: Rule, recorder: Recorder) -> None:
+def install_spies(rule: Rule, recorder: Recorder) -> None:
     """From now on the rule reports to the recorder, and can no longer be compiled."""
     parts = walk(rule)
     for path, part in parts.items():
         if isinstance(part, ActionValues):
-            recorder.tables.setdefault(id(part), (_name(path), True))
+            recorder.tables.setdefault(id(part), TableInfo(_name(path), True))
         elif isinstance(part, StateValues):
-            recorder.tables[id(part.values)] = _name(path), False
+            recorder.tables[id(part.values)] = TableInfo(_name(path), False)
         spy = next((spy for base, spy in _SPIES.items() if isinstance(part, base)), None)
         if spy in (None, _LastSeenSpy):
             _hold_objects(part)

@@ -6,10 +6,13 @@ from collections.abc import Callable
 from numbers import Real
 from typing import Any, NamedTuple, Self
 
+from tdlab.base.stored import stored
+
 MOST_TERMS = 32  # rewards, and estimates, that a target lists; the rest are pooled
 _CANCELLED = 1e-12
 
 
+@stored("Source")
 class Source(NamedTuple):
     """A number that a rule was given, or read from its estimates.
 
@@ -44,23 +47,31 @@ class Visit(int):
         return visit
 
 
+class ScaledError(NamedTuple):
+    """A number that was made as factor · (target − estimate)."""
+
+    target: float
+    estimate: float
+    factor: float
+
+
 class Traced(float):
     """A float with the weighted `terms` that were added up to make it.
 
     Whatever is not linear gives a plain float, so the terms may not explain all of the value.
-    If it was made as factor · (target − estimate), `towards` holds that target and factor.
+    `error` is set if it was made from a TD error, alone or added to an estimate.
     """
 
-    __slots__ = "terms", "towards"
+    __slots__ = "error", "terms"
     __array_priority__ = -1.0  # NumPy's scalars defer to this class, and its arrays do not
     terms: Terms
-    towards: tuple[float, float] | None
+    error: ScaledError | None
 
     @classmethod
-    def of(cls, value: float, terms: Terms, towards: tuple[float, float] | None = None) -> Self:
+    def of(cls, value: float, terms: Terms, error: ScaledError | None = None) -> Self:
         traced = cls(value)
         traced.terms = terms if len(terms) <= 4 * MOST_TERMS else _shortened(terms)
-        traced.towards = towards
+        traced.error = error
         return traced
 
     @classmethod
@@ -96,7 +107,8 @@ class Traced(float):
             return value
         factor = float(scale(1.0, other))
         terms = {source: weight * factor for source, weight in self.terms.items()}
-        return Traced.of(value, terms, self.towards and (self.towards[0], self.towards[1] * factor))
+        error = self.error and self.error._replace(factor=self.error.factor * factor)
+        return Traced.of(value, terms, error)
 
 
 class Deferred(float):
@@ -114,7 +126,7 @@ def _terms_of(number: float) -> Terms:
 
 
 def _is_estimate(number: Any) -> bool:
-    """Whether this is one read as it stands, or the 0 that stands in for one."""
+    """Whether this is a single read of an estimate, or the 0 that replaces one at an ending."""
     terms = _terms_of(number)
     return len(terms) == 1 and not next(iter(terms)).is_reward if terms else number == 0
 
@@ -126,16 +138,26 @@ def _sum(left: Any, right: Any, combine: Callable[[Any, Any], Any]) -> Any:
     terms = dict(_terms_of(left))
     for source, weight in _terms_of(right).items():
         terms[source] = combine(terms.get(source, 0.0), weight)
-    towards = None
+    error = None
     if combine is operator.sub and _is_estimate(right):
-        towards = left, 1.0
+        error = ScaledError(left, right, 1.0)
     elif combine is operator.add and _is_estimate(left):
-        towards = getattr(right, "towards", None)
-    return Traced.of(float(value), terms, towards)
+        error = error_in(right)
+    return Traced.of(float(value), terms, error)
 
 
-def settled(number: float) -> Terms:
-    """A target's terms in time order, less the estimates that cancel out."""
+def error_in(number: float) -> ScaledError | None:
+    return number.error if isinstance(number, Traced) else None
+
+
+def source_of(estimate: float) -> Source | None:
+    """Where an estimate was read, if it is a single read."""
+    terms = _terms_of(estimate)
+    return next(iter(terms)) if list(terms.values()) == [1.0] else None
+
+
+def final_terms(number: float) -> Terms:
+    """A target's terms in time order, without the estimates that cancel out."""
     terms = number.find_terms() if isinstance(number, Deferred) else dict(_terms_of(number))
     for source in [source for source in terms if source.kind == "value"]:
         if (share := source._replace(kind="share")) in terms:
@@ -147,7 +169,7 @@ def settled(number: float) -> Terms:
 
 
 def remainder(total: float, terms: Terms, scale: float = 0.0) -> float:
-    """What the terms leave of a total: 0 if that is mere rounding, beside them or `scale`."""
+    """The total minus the terms; 0 if that is only rounding error beside them or `scale`."""
     parts = [source.value * weight for source, weight in terms.items()]
     rest = total - sum(parts)
     return rest if abs(rest) > 1e-9 * sum(map(abs, [*parts, scale])) else 0.0
@@ -169,7 +191,7 @@ def _place(source: Source) -> tuple[float, bool]:
 
 
 def _shortened(terms: Terms) -> Terms:
-    """The earliest rewards and the weightiest estimates, with a pool for the rest of each."""
+    """The earliest rewards and the estimates of largest weight. The rest of each are pooled."""
     rewards = sorted((source for source in terms if source.is_reward), key=_place)
     estimates = [source for source in terms if not source.is_reward]
     estimates.sort(key=lambda source: (source.kind == "estimates", -abs(terms[source])))
