@@ -10,10 +10,10 @@ def test_the_average(said, result):
     assert "average and gamma" in said("solve cliff --average --gamma 0.9", 2)
 
 
-@pytest.mark.parametrize("command", ["solve", "evaluate"])
+@pytest.mark.parametrize("verb", ["solve", "evaluate"])
 @pytest.mark.parametrize("limit", ["--time-limit 5", "-o time_limit=5", "-o max_episode_steps=5"])
-def test_a_time_limit_points_to_the_horizon(said, command, limit):
-    assert "--horizon" in said(f"{command} FrozenLake-v1 {limit}", 2)
+def test_a_time_limit_points_to_the_horizon(said, verb, limit):
+    assert "--horizon" in said(f"{verb} FrozenLake-v1 {limit}", 2)
 
 
 def test_the_optimal_policy_is_optimal_for_the_horizon(result):
