@@ -283,32 +283,32 @@ def _plain(value):
     return value.tolist() if hasattr(value, "tolist") else repr(value)
 
 
-def _learned(result):
+def learned(result):
     if result.values is None:
         points = np.linspace(-0.5, 0.5, 4)[:, None] * [1, 0.1, 1, 1, 1, 1]
         dimensions = int(repr(result.policy).split()[2])
-        return [result.policy.action_values(point[:dimensions]) for point in points]
+        return [result.policy.action_values(point[:dimensions]).tolist() for point in points]
     return [result.values, result.q]
 
 
 def _of_run(run, name):
     facts = run.steps, run.episode_count, run.gamma, run.seed, run.method.name, run.problem.name
-    asked = {"facts": facts, "learned": _learned(run), "returns": run.episodes["return"]}
+    asked = {"facts": facts, "learned": learned(run), "returns": run.episodes["return"]}
     if "steered" not in name:
         resumed = tdlab.train(run.problem, resume=run, steps=MORE_STEPS, compiled=False)
-        asked["resumed"] = _learned(resumed)
+        asked["resumed"] = learned(resumed)
     return asked | {"rewards": None if run.log is None else run.log["reward"]}
 
 
 def _of_agent(agent, name):
-    before, masked = _learned(agent), "masked" in name
+    before, masked = learned(agent), "masked" in name
     if "fresh" in name or "between" in name:
         agent.begin(0)
-    return {"before": before, "actions": feed(agent, 30, masked=masked), "after": _learned(agent)}
+    return {"before": before, "actions": feed(agent, 30, masked=masked), "after": learned(agent)}
 
 
 def _of_evaluation(result, name):
-    asked = _learned(result), result.start_value, result.horizon, result.policy.weights
+    asked = learned(result), result.start_value, result.horizon, result.policy.weights
     best = [result.optimal_actions(s) for s in result.model.states if "solution" in name]
     later = result.policy.at(4).weights if name == "solution horizon" else None
     return asked, best, later, [iterate.values for iterate in result.history], result.notes
@@ -325,7 +325,7 @@ def _of_policy(policy, name):
 
 def _of_fit(fit, name):
     numbers = fit.start_value, fit.low, fit.high, fit.behaviour_value, fit.coverage.rows
-    return _learned(fit), numbers, fit.counts, fit.notes
+    return learned(fit), numbers, fit.counts, fit.notes
 
 
 def _of_study(study, name):
@@ -339,8 +339,8 @@ def _of_model(model, name):
 
 
 def _of_problem(problem, name):
-    learned = _learned(tdlab.train(problem, tdlab.QLearning(), steps=9, compiled=False))
-    return problem.name, problem.gamma, problem.time_limit, learned
+    table = learned(tdlab.train(problem, tdlab.QLearning(), steps=9, compiled=False))
+    return problem.name, problem.gamma, problem.time_limit, table
 
 
 def _of_explanation(explanation, name):

@@ -29,12 +29,12 @@ class Origin:
 
     @classmethod
     def of(cls, problem: Problem, method: Method) -> "Origin":
-        digest = problem if isinstance(problem, Model) else identity(problem)
+        digest = problem if isinstance(problem, Model) else _identity_of(problem)
         return cls(problem.name, problem.time_limit, digest, code_of(method))
 
     @property
     def digest(self) -> str | None:
-        return identity(self.problem) if isinstance(self.problem, Model) else self.problem
+        return _identity_of(self.problem) if isinstance(self.problem, Model) else self.problem
 
     def check_problem(self, problem: Problem) -> None:
         """Refuse a problem that is known to differ."""
@@ -45,7 +45,7 @@ class Origin:
             )
         if self.problem is None or self.problem is problem:
             return
-        if self.digest != (release_fingerprint if self.is_fingerprint else identity)(problem):
+        if self.digest != (release_fingerprint if self.is_fingerprint else _identity_of)(problem):
             raise Error(
                 f"The run was saved on a different problem, {self.name!r}: the states, actions or "
                 f"dynamics of {problem.name!r}, or values that its code reads, are not the same. "
@@ -89,6 +89,13 @@ def holds_function(value: Any) -> bool:
     if isinstance(value, dict | list | tuple):
         return any(map(holds_function, value.values() if isinstance(value, dict) else value))
     return callable(value) and value not in KIND_OF
+
+
+def _identity_of(problem: Problem) -> str | None:
+    """Without its name, which decides nothing, or its discount, since a run keeps its own."""
+    nameless = object.__new__(type(problem))
+    vars(nameless).update(vars(problem), name="", gamma=1.0)
+    return identity(nameless)
 
 
 def _users_code(method: Method) -> dict[str, Any]:

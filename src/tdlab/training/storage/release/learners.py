@@ -7,15 +7,18 @@ import numpy as np
 
 from tdlab.base.stored import Fields
 from tdlab.training.storage.pending import Pending
+from tdlab.training.storage.release.fingerprints import release_fingerprint
 from tdlab.training.storage.release.state import pickled_state
 
 _NEAREST = np.arange(-4, 5)  # floats on either side of one
 
 
 def run(old: Fields) -> Fields:
-    driver, how = vars(old["_driver"]), old["_how"]
+    driver, how, problem = vars(old["_driver"]), old["_how"], old["problem"]
+    origin = {"name": problem.name, "time_limit": problem.time_limit}
     return {
-        "problem": old["problem"],
+        "problem": problem,
+        "origin": Pending("Origin", 2, origin | {"fingerprint": release_fingerprint(problem)}),
         "snapshot": _snapshot(driver["root"], driver["setup"], driver["seed"], driver.get("masks")),
         "seconds": old["seconds"],
         "log": old.get("log"),

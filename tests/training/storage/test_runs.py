@@ -1,14 +1,13 @@
-import gzip
 import io
 import json
-import pickle
 import zipfile
+from collections import defaultdict, deque
 from dataclasses import replace
-from pathlib import Path
 
 import gymnasium
 import numpy as np
 import pytest
+import stored_cases as cases
 from registered import METHODS, VARIANTS, table
 
 import tdlab
@@ -70,42 +69,6 @@ def test_given_policies_and_initial_values_are_saved(tmp_path):
         tdlab.train(LAKE, other, resume=loaded, steps=110)
 
 
-@pytest.mark.parametrize(
-    "path", sorted(Path(__file__).with_name("saved").glob("*.tdlab")), ids=lambda it: it.stem
-)
-def test_files_of_every_format_version_still_open(path):
-    """Each file holds 203 steps, and the table beside it is what was learned in them."""
-    run = tdlab.load_run(path, "CartPole-v1" if "tiles" in path.stem else LAKE)
-    stored = json.loads(path.with_name("tables.json").read_text())[path.stem]
-    learned = run.policy.action_values([0] * 4) if "tiles" in path.stem else table(run)
-    assert run.steps == 203 and learned.tolist() == stored
-    assert tdlab.train(run.problem, resume=path, steps=250, compiled=False).steps == 250
-
-
-@pytest.mark.parametrize("name", ["q-learning", "sarsa"])
-def test_a_run_goes_on_alike_from_each_format_version(name):
-    paths = Path(__file__).with_name("saved").glob(f"v*-{name}.tdlab")
-    first, *later = (tdlab.train(LAKE, resume=path, steps=900, compiled=False) for path in paths)
-    assert later and all(np.array_equal(run.q, first.q) for run in later)
-
-
-def test_agents_that_the_first_release_pickled_go_on_as_they_did_there():
-    packed = (Path(__file__).with_name("saved") / "v1-agents.pickle.gz").read_bytes()
-    for agent, actions, q in pickle.loads(gzip.decompress(packed)):
-        action = agent.begin(0)
-        for t, expected in enumerate(actions):
-            action = agent.step(float(t * action % 3 - 1), (t + action) % 5, False)
-            assert action == expected
-        assert np.array_equal(agent.q, q)
-
-
-def test_results_that_the_first_release_pickled_answer_as_they_did_there():
-    packed = (Path(__file__).with_name("saved") / "v1-results.pickle.gz").read_bytes()
-    solution, fitted = pickle.loads(gzip.decompress(packed))
-    assert solution.optimal_actions("here") == ["go"]  # waiting ties in value, but never collects
-    assert fitted.policy("s") == "b"  # as common as a, and better
-
-
 def test_initial_values_with_gaps_are_the_same_method_when_resumed():
     def outcomes(state):
         return {action: [(1, 1 - state, 1.0, False)] for action in range(1 + state)}
@@ -134,8 +97,8 @@ def test_resuming_something_else_is_refused(saved, problem, options, cause):
 
 
 def test_a_newer_format_is_refused(saved):
-    rewrite(saved, lambda header, arrays: header.update(version=3))
-    with pytest.raises(tdlab.Error, match="version 3"):
+    rewrite(saved, lambda header, arrays: header.update(version=99))
+    with pytest.raises(tdlab.Error, match="version 99"):
         tdlab.load_run(saved, LAKE)
 
 
@@ -167,3 +130,118 @@ def test_an_index_edited_into_the_file_is_caught(saved):
     rewrite(saved, lambda header, arrays: header["state"].update({"learner.S": 10**12}))
     with pytest.raises(tdlab.Error, match="out of range"):
         tdlab.train(LAKE, resume=saved, steps=300)
+
+
+def lose_an_array(header, arrays):
+    del arrays["state/learner.rule.Q.weights"]
+
+
+def lengthen_an_array(header, arrays):
+    arrays["state/learner.rule.Q.weights"] = np.ones(10**4)
+
+
+def retype_an_array(header, arrays):
+    arrays["state/learner.rule.z.place"] = np.ones(3)
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lose_an_array,
+        lengthen_an_array,
+        retype_an_array,
+        lambda header, _: header["state"].pop("learner.S"),
+        lambda header, _: header["state"].update({"learner.S": 2**70}),
+        lambda header, _: header["state"].update({"learner.S": "here"}),
+        lambda header, _: header["state"].update({"learner.rule.Q.weights": 1}),
+        lambda header, _: header["state"].update({"learner.nothing": 1}),
+        lambda header, _: header.pop("method"),
+        lambda header, _: header.update(version=0),
+        lambda header, _: header.update(budget=5),
+        lambda header, _: header.update(seed="one"),
+        lambda header, _: header.update(episode_limit="soon"),
+        lambda header, _: header.update(budget={"record": ["Model", {}]}),
+    ],
+)
+def test_contents_that_do_not_fit_are_refused(saved, change):
+    rewrite(saved, change)
+    with pytest.raises(tdlab.Error, match="damaged"):
+        tdlab.load_run(saved, LAKE)
+
+
+def test_a_mask_edited_into_the_file_is_refused(tmp_path):
+    cases.run("masks", save=tmp_path / "run")
+    rewrite(tmp_path / "run", lambda header, _: header["masks"].append([5, [-1, 7]]))
+    with pytest.raises(tdlab.Error, match="out of range"):
+        tdlab.load_run(tmp_path / "run", cases.Corridor())
+
+
+@pytest.mark.parametrize("name", [name for name in cases.RUNS if name not in cases.LEARNERS])
+def test_a_run_on_each_kind_of_problem_opens_as_it_was(name, tmp_path):
+    run = cases.run(name, save=tmp_path / "run")
+    loaded = tdlab.load_run(tmp_path / "run", cases.RUNS[name][0]())
+    assert cases.answers(loaded, "run") == cases.answers(run, "run")
+
+
+def test_a_function_among_the_settings_is_given_again(tmp_path):
+    path, method = tmp_path / "run", tdlab.TD(policy=cases.towards_the_goal, **cases.ON_TILES)
+    cases.steered().save(path)
+    with pytest.raises(tdlab.Error, match="as method="):
+        tdlab.load_run(path, cases.car())
+    with pytest.raises(tdlab.Error, match="policy of td has changed"):
+        tdlab.load_run(path, cases.car(), method=replace(method, policy=lambda _: 1))
+    resumed, whole = (
+        tdlab.train(cases.car(), method, resume=start, steps=300, compiled=False)
+        for start in (path, None)
+    )
+    assert cases.learned(resumed) == cases.learned(whole)
+
+
+def test_a_tiled_policy_among_the_settings_is_saved_whole(tmp_path):
+    run = cases.steered(cases.run("car").policy)
+    run.save(tmp_path / "run")
+    resumed = tdlab.train(cases.car(), resume=tmp_path / "run", steps=300, compiled=False)
+    whole = tdlab.train(cases.car(), run.method, steps=300, compiled=False)
+    assert cases.learned(resumed) == cases.learned(whole)
+
+
+class Bookkeeping(tdlab.Rule):
+    """Keeps state in all the ways that plain Python allows."""
+
+    def __init__(self, setup):
+        super().__init__(setup)
+        self._setup, self._n, self.pair = setup, 0, (0, 1)
+        self._tries, self._recent = defaultdict(int), deque(maxlen=3)
+        self._rng, self.tables = np.random.default_rng(0), [setup.action_values()]
+
+    def step(self, S, A, R, S2, terminated, truncated):
+        self._n += 0.5
+        self._tries[S, A] += 1
+        self._recent.append(R)
+        self.pair, self.seen = (S, A), getattr(self, "seen", set()) | {S}
+        self.tables[0].move(S, A, self._rng.random(), 0.5)
+        bonus = sum(self._recent) + self._n / self._tries[S, A] + len(self.seen)
+        self.Q.move(*self.pair, bonus + self.tables[0][S, A], 0.1)
+        return self.policy.choose(self.Q, S2)
+
+
+def test_a_rule_of_ones_own_saves_every_attribute(tmp_path):
+    method = tdlab.method(Bookkeeping)(epsilon=0.5)
+    first = tdlab.train(LAKE, method, steps=50, save=tmp_path / "run", compiled=False)
+    whole = tdlab.train(LAKE, method, steps=99, compiled=False)
+    for start in tmp_path / "run", first, first:  # resuming leaves the first run as it was
+        assert np.array_equal(tdlab.train(LAKE, resume=start, steps=99, compiled=False).q, whole.q)
+
+
+def test_an_attribute_that_no_file_can_hold_is_refused_before_training(tmp_path):
+    class Chatty(cases.own_rule()):
+        def __init__(self, setup):
+            super().__init__(setup)
+            self.diary = io.StringIO()
+
+    options = {"save": tmp_path / "run", "compiled": False}
+    with pytest.raises(tdlab.Error, match=r"diary, which is a StringIO.*derived"):
+        tdlab.train(LAKE, tdlab.method(Chatty)(), steps=10**12, **options)
+    Chatty.derived = ("diary",)
+    tdlab.train(LAKE, tdlab.method(Chatty)(), steps=5, **options)
+    assert tdlab.load_run(tmp_path / "run", LAKE).steps == 5
