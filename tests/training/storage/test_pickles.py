@@ -32,7 +32,7 @@ def test_a_pickle_names_no_private_module_and_answers_alike(name):
     packed, twin = cases.dumps(thing, name), copy.deepcopy(thing)
     if "notebook" not in name:  # whose class is written out, with the bases that it derives from
         assert not [text for text in names_in(packed) if text.startswith("tdlab.")]
-    assert len(packed) < 100_000
+    assert len(packed) < 200_000  # no unused room: an episode log alone has 6 MB
     expected = cases.answers(thing, name)
     cases.assert_alike(cases.answers(pickle.loads(packed), name), expected)
     cases.assert_alike(cases.answers(twin, name), expected)

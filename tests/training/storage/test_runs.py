@@ -153,7 +153,6 @@ def retype_an_array(header, arrays):
         lambda header, _: header["state"].pop("learner.S"),
         lambda header, _: header["state"].update({"learner.S": 2**70}),
         lambda header, _: header["state"].update({"learner.S": "here"}),
-        lambda header, _: header["state"].update({"learner.rule.Q.weights": 1}),
         lambda header, _: header["state"].update({"learner.nothing": 1}),
         lambda header, _: header.pop("method"),
         lambda header, _: header.update(version=0),

@@ -38,6 +38,13 @@ class Snapshot:
     masks: list[Any] | None = None  # [state, its actions], in the order that they were seen
     required: Sequence[str] = ()  # the names whose absence would mean damage
 
+    def __post_init__(self) -> None:
+        """A file's fields may be anything."""
+        kinds = {"method": Method, "budget": Budget, "seed": int, "episode_limit": int | None}
+        for name, kind in kinds.items():
+            if not isinstance(getattr(self, name), kind):  # type: ignore[arg-type]
+                raise TypeError(name)
+
     @classmethod
     def of(cls, root: Part, setup: Setup, seed: int = 0, masks: Masks | None = None) -> "Snapshot":
         seen = None if masks is None else [list(item) for item in masks.offered.items()]
