@@ -39,6 +39,7 @@ def test_a_pickle_answers_as_it_did_and_can_be_pickled_again(release, name):
         needs_its_python(release)
     thing = pickle.loads(RELEASES[release].read(f"{name}.pickle"))
     again = cases.dumps(thing, name)
+    assert repr(thing) and getattr(thing, "_repr_html_", thing.__repr__)()
     cases.assert_alike(cases.answers(thing, name), ANSWERS[release][name])
     cases.assert_alike(cases.answers(pickle.loads(again), name), ANSWERS[release][name])
 
@@ -52,6 +53,14 @@ def test_a_saved_run_opens_and_goes_on_as_it_did(release, name, tmp_path):
     cases.assert_alike(cases.answers(run, f"run {name}"), ANSWERS[release][f"run {name}"])
     resumed = tdlab.train(problem(), cases.RUNS[name][1], resume=path, steps=210, compiled=False)
     assert resumed.steps == 210
+
+
+@pytest.mark.parametrize("name", ["explanation", "explanation traces"])
+def test_an_old_explanation_has_the_final_estimates_that_a_new_one_has(name):
+    needs_its_python("0.1.0")
+    old = pickle.loads(RELEASES["0.1.0"].read(f"{name}.pickle")).recording
+    for pair in zip(old.records, cases.CLOUDPICKLES[name]().recording.records, strict=True):
+        np.testing.assert_allclose(*(record.estimates for record in pair))
 
 
 def test_an_old_fingerprint_still_tells_a_changed_simulator(tmp_path, monkeypatch):

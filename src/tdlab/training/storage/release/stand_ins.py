@@ -12,7 +12,7 @@ from tdlab.training.storage.release.upgrade import FIELDS
 
 # Today's classes serve for these. Each is rebuilt from its arguments, or migrates what it is given.
 _KINDS = (
-    {kind: kind for kind in (*FIELDS, "Iterate", "SpaceLabels")}
+    {kind: kind for kind in (*FIELDS, "Iterate", "SpaceLabels", "Source", "Change")}
     | {"_Product": "LabelProduct"}
     | {name: kind for kind, name in BUILT_IN_FUNCTIONS.items()}
 )

@@ -36,14 +36,15 @@ _ATTRIBUTES = {
     "Environment": "name env reason time_limit gamma",
     "Evaluation": _EVALUATION,
     "Solution": f"{_EVALUATION} _cycling",
-    "LoggedPolicy": "pairs weights seen",
     "Coverage": "rows episodes states unknown_states actions pairs supported_pairs min_count "
     "supported_steps",
     "Fit": "name method gamma costs policy values pair_q pair_counts changed estimate behaviour "
     "gain held_out passes coverage notes",
     "Measure": "name title axis maximised exact",
-    "Setting": "method parameters suffix",
     "Study": "problem gamma budget measure settings seeds _runs _moments _caveats",
+    "Explanation": "recording",
+    "Moment": "episode time state observation reward action ending",
+    "Update": "moment origin table state action terms target alpha old new changes",
 }
 
 
@@ -73,6 +74,9 @@ FIELDS: dict[str, Callable[[Fields], dict[str, Any]]] = {
     "Agent": learners.agent,
     "TiledPolicy": learners.tiled_policy,
     "TimedPolicy": results.timed_policy,
+    "LoggedPolicy": results.logged_policy,
+    "Setting": results.setting,
+    "Recording": results.recording,
     "ModelEnv": partial(results.environment, "model"),
     "SimulatorEnv": partial(results.environment, "simulator"),
 }
