@@ -70,6 +70,11 @@ def test_decimals_are_numbers():
     assert read_table(frame, LOG).numbers("reward").tolist() == [1.25, -3]
 
 
+def test_other_cells_show_the_decimal_mark_of_text_in_a_frame():
+    frame = pd.DataFrame({"state": 0, "reward": ["1,250.50", "3,000"]})
+    assert read_table(frame, LOG).numbers("reward").tolist() == [1250.5, 3000]
+
+
 def test_floats_are_read_to_the_last_digit(saved):
     rewards = np.random.default_rng(0).normal(size=500).tolist()
     path = saved("state,reward\n" + "".join(f"0,{reward!r}\n" for reward in rewards))

@@ -50,6 +50,7 @@ def test_forms(given, weights):
         ({"c": "x"}, "Unknown state 'c'"),
         (np.zeros(7), "shape"),
         (3, "A policy is"),
+        (pd.DataFrame({"where": ["a"], "action": ["x"]}), "needs the columns state, action"),
         (pd.DataFrame({"state": ["a", "b"], "action": ["x", "x"]}), "row 1: .*not offered"),
     ],
 )

@@ -17,7 +17,8 @@ _FLAGS = dict.fromkeys(_TRUE, True) | dict.fromkeys(_FALSE, False)
 _ZERO_OR_ONE = re.compile(r"\+?([01])([.,]0+)?(e[-+]?0+)?")  # also as numpy.savetxt writes them
 _MISSING = re.compile(r"na|n/a|<na>|nan|nat|none|null|-|\?|#[a-z/0]+[!?]?")
 
-_SIGNS_AND_CURRENCIES = str.maketrans({"−": "-", "–": "-", "∞": "inf"} | dict.fromkeys("$€£¥"))
+_FULL_WIDTH = str.maketrans("０１２３４５６７８９．，－＋％／", "0123456789.,-+%/")
+_SYMBOLS = str.maketrans({"−": "-", "–": "-", "∞": "inf"} | dict.fromkeys("$€£¥")) | _FULL_WIDTH
 _AMBIGUOUS = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")  # 1,234 is a thousand, or about one
 _NUMBER = {  # by its decimal mark
     mark: re.compile(
@@ -26,22 +27,21 @@ _NUMBER = {  # by its decimal mark
     for mark, group in (".,", ",.")
 }
 _LIKE_A_NUMBER = re.compile(r"[-+]?[\d.]*\d(e[-+]?\d+)?", re.IGNORECASE)
-_FULL_WIDTH_DIGITS = str.maketrans("０１２３４５６７８９", "0123456789")
 
 
 def is_blank(cell: Any) -> bool:
     return cell is None or (isinstance(cell, str) and not cell.strip())
 
 
-def decimal_marks(cells: Iterable[str]) -> set[str]:
-    """The decimal marks that these cells prove to be in use, as 0,25 does and 1,234 does not."""
+def decimal_marks(cells: Iterable[str]) -> str:
+    """The decimal mark that these cells show, as 0,25 does and 1,234 does not; or else both."""
     marks = set()
     for cell in cells:
         text = _without_symbols(cell).removesuffix("%").strip()
         fits = [mark for mark, number in _NUMBER.items() if mark in text and number.fullmatch(text)]
         if len(fits) == 1 and re.search(r"\d", text) and not _AMBIGUOUS.fullmatch(text):
             marks.add(fits[0])
-    return marks
+    return marks.pop() if len(marks) == 1 else ".,"
 
 
 def number(cell: Any, marks: str, *, strict: bool = False) -> float:
@@ -70,8 +70,10 @@ def is_number(cell: Any) -> bool:
 
 
 def _without_symbols(text: str) -> str:
-    text = unescaped(text.strip()).translate(_SIGNS_AND_CURRENCIES).strip()
-    return f"-{text[1:-1].strip()}" if text[:1] + text[-1:] == "()" else text  # as accountants do
+    text = unescaped(text.strip()).translate(_SYMBOLS).strip()
+    if text[:1] + text[-1:] == "()":  # accounts write -20 as (20), or as 20-
+        return f"-{text[1:-1].strip()}"
+    return f"-{text[:-1]}" if text.endswith("-") else text
 
 
 def _plain_number(text: str, marks: str, strict: bool) -> float:
@@ -125,7 +127,7 @@ def labels(cells: list[Any]) -> list[Any]:
 def _label(cell: Any) -> Any:
     if isinstance(cell, str):
         text = tidied(unescaped(cell.strip()))
-        return text.translate(_FULL_WIDTH_DIGITS) if text.isdecimal() else text or None
+        return text.translate(_FULL_WIDTH) if text.isdecimal() else text or None
     return cell.item() if isinstance(cell, np.generic) else cell
 
 

@@ -44,8 +44,7 @@ class TextSource(TableSource):
         self._width = max(map(len, [self.headers, *self._sample]))
         if self._width > _MOST_COLUMNS:
             raise Error(f"{self.name} has {self._width:,} columns; the limit is {_MOST_COLUMNS:,}.")
-        marks = decimal_marks(chain.from_iterable(self._sample))
-        self.decimal_marks = decimal or (marks.pop() if len(marks) == 1 else ".,")
+        self.decimal_marks = decimal or decimal_marks(chain.from_iterable(self._sample))
 
     def columns(self, used: Collection[int], numeric: Collection[int]) -> dict[int, Any]:
         types = {at: self._text_type(at) if at in used else "S8" for at in range(self._width)}

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from tdlab.base.arrays import Offsets
+from tdlab.files.cells import decimal_marks
 
 HEAD_ROWS = 100  # the header is looked for among this many rows
 
@@ -18,7 +19,7 @@ class TableSource(ABC):
 
     name: str
     headers: list[str]
-    decimal_marks = ".,"  # those that a number such as 1.234 may have here
+    decimal_marks: str  # those that a number such as 1.234 may have here
     unreadable: Mapping[int, tuple[int, str]] = MappingProxyType({})  # column -> (row, reason)
 
     @abstractmethod
@@ -44,6 +45,8 @@ class FrameSource(TableSource):
         named = [name for name in frame.index.names if name is not None and name not in frame]
         self.frame = frame.reset_index(named) if named else frame
         self.headers = [str(header).strip() for header in self.frame.columns]
+        head = self.frame.iloc[:HEAD_ROWS].to_numpy(object).flat
+        self.decimal_marks = decimal_marks(cell for cell in head if isinstance(cell, str))
 
     def columns(self, used: Collection[int], numeric: Collection[int]) -> dict[int, Any]:
         return {at: _as_array(self.frame.iloc[:, at]) for at in used}

@@ -30,6 +30,13 @@ _EXAMPLE_TIME = "2024-02-01 14:30"
 _ROW_NUMBERS = "", "Unnamed: 0", "index"  # the headers that pandas gives its index
 
 
+class MissingColumnError(Error):
+    """Its arguments are the fault and the advice, which a reader with no options replaces."""
+
+    def __str__(self) -> str:
+        return " ".join(self.args)
+
+
 def read_table(
     given: Any, wanted: headers.Wanted, *, sheet: str | None = None, decimal: str | None = None
 ) -> "InputTable":
@@ -79,9 +86,10 @@ class InputTable:
     def require(self, *roles: str) -> None:
         for role in roles:
             if role not in self:
-                raise Error(
+                raise MissingColumnError(
                     f"{self.name} has no column for the {role}.{did_you_mean(role, self.unused)} "
-                    f"{headers.listed(self._source.headers)} Add one, or {headers.option(role)}."
+                    f"{headers.listed(self._source.headers)}",
+                    f"Add one, or {headers.option(role)}.",
                 )
 
     @property

@@ -8,7 +8,7 @@ import numpy as np
 from tdlab.base.arrays import Floats, Offsets
 from tdlab.base.errors import Error
 from tdlab.files.headers import Preferred
-from tdlab.files.table import InputTable, read_table
+from tdlab.files.table import InputTable, MissingColumnError, read_table
 from tdlab.mdp.labels import Labels
 from tdlab.mdp.outcomes import Place
 from tdlab.mdp.pairs import Pairs
@@ -17,7 +17,12 @@ from tdlab.mdp.pairs import Pairs
 def read_choices(source: Any, pairs: Pairs) -> tuple[tuple[Offsets, Offsets, Floats], Place]:
     """Each row's state, action and probability. A row with no action has the probability 0."""
     wanted = {"state": Preferred(pairs.states.columns), "action": Preferred(pairs.actions.columns)}
-    table = read_table(source, wanted | {"probability": None})
+    try:
+        table = read_table(source, wanted | {"probability": None})
+        table.require("state", "action")
+    except MissingColumnError as error:
+        needed = ", ".join([*pairs.states.columns, *pairs.actions.columns])
+        raise Error(f"{error.args[0]} A policy here needs the columns {needed}.") from None
     state = _positions(table, "state", pairs.states)
     action = _positions(table, "action", pairs.actions)
     table.refuse_blanks("state", state < 0)
