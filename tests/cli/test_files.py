@@ -18,3 +18,11 @@ def test_a_policy_that_mixes_actions_reads_back_whole(tmp_path):
     assert np.array_equal(
         as_policy(tmp_path / "policy.csv", result.pairs).weights, result.policy.weights
     )
+
+
+def test_a_logs_policy_has_rows_only_for_its_states(tmp_path):
+    log = pd.DataFrame({"s": [5, 5, 2], "a": ["x", "y", "x"], "r": 1, "sp": 7, "done": True})
+    write_tables(tdlab.fit(log, policy="behaviour"), tmp_path / "p.csv", None, every_action=True)
+    table = pd.read_csv(tmp_path / "p.csv").dropna(subset="action")
+    rows = table[["state", "action", "probability"]].to_numpy().tolist()
+    assert rows == [[2, "x", 1], [5, "x", 0.5], [5, "y", 0.5]]

@@ -54,7 +54,8 @@ def _with_every_action(result: "Estimates") -> "pd.DataFrame":
     table, pairs, weights = result.table(), result.pairs, result.policy.weights
     if not (pairs.total(weights > 0) > 1).any():
         return table
-    counts = pairs.total(weights > 0).astype(int)
+    listed = getattr(result.policy, "seen", slice(None))  # a fit lists only the states in its log
+    counts = pairs.total(weights > 0).astype(int)[listed]
     states = np.arange(len(table)).repeat(np.maximum(counts, 1))  # one with no action keeps its row
     table, acts = table.iloc[states].reset_index(drop=True), counts[states] > 0
     first = len(pairs.states.columns)

@@ -258,7 +258,6 @@ class InputTable:
         return str(values[codes[row]]).strip() if codes[row] >= 0 else ""
 
 
-Table = InputTable
 
 
 def _holds_times(column: CodedColumn) -> bool:
