@@ -111,6 +111,8 @@ def test_a_problem_that_cannot_be_told_opens_but_is_not_resumed(path):
     run = train(problem, save=path)
     loaded = tdlab.load_run(path, problem)
     assert np.array_equal(loaded.q, run.q)
+    with pytest.raises(tdlab.Error, match="different problem"):
+        tdlab.load_run(path, cases.shop())
     for start in path, run, loaded:
         with pytest.raises(tdlab.Error, match=r"no telling .* prices is a generator"):
             train(problem, steps=9, resume=start)

@@ -56,11 +56,13 @@ def test_a_saved_run_opens_and_goes_on_as_it_did(release, name, tmp_path):
 
 
 @pytest.mark.parametrize("name", ["explanation", "explanation traces"])
-def test_an_old_explanation_has_the_final_estimates_that_a_new_one_has(name):
+def test_an_old_explanation_ends_with_the_estimates_that_its_changes_left(name):
     needs_its_python("0.1.0")
-    old = pickle.loads(RELEASES["0.1.0"].read(f"{name}.pickle")).recording
-    for pair in zip(old.records, cases.CLOUDPICKLES[name]().recording.records, strict=True):
-        np.testing.assert_allclose(*(record.estimates for record in pair))
+    for record in pickle.loads(RELEASES["0.1.0"].read(f"{name}.pickle")).recording.records:
+        expected = np.zeros_like(record.estimates)
+        for state, action, _, new in (it for update in record.updates for it in update.changes):
+            expected[state if action is None else record.space.first[state] + action] = new
+        assert np.array_equal(record.estimates, expected)
 
 
 def test_an_old_fingerprint_still_tells_a_changed_simulator(tmp_path, monkeypatch):

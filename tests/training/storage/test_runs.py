@@ -1,8 +1,10 @@
 import io
 import json
+import logging
 import zipfile
 from collections import defaultdict, deque
 from dataclasses import replace
+from typing import NamedTuple
 
 import gymnasium
 import numpy as np
@@ -204,12 +206,26 @@ def test_a_tiled_policy_among_the_settings_is_saved_whole(tmp_path):
     assert cases.learned(resumed) == cases.learned(whole)
 
 
+class Pair(NamedTuple):
+    state: int
+    action: int
+
+
+class Fading:
+    rate = 0.1
+
+    def __call__(self):
+        self.rate *= 0.99
+        return self.rate
+
+
 class Bookkeeping(tdlab.Rule):
     """Keeps state in all the ways that plain Python allows."""
 
     def __init__(self, setup):
         super().__init__(setup)
-        self._setup, self._n, self.pair = setup, 0, (0, 1)
+        self._setup, self._n, self.pair = setup, 0, Pair(0, 1)
+        self.fading, self._log = Fading(), logging.getLogger("rule")
         self._tries, self._recent = defaultdict(int), deque(maxlen=3)
         self._rng, self.tables = np.random.default_rng(0), [setup.action_values()]
 
@@ -217,10 +233,13 @@ class Bookkeeping(tdlab.Rule):
         self._n += 0.5
         self._tries[S, A] += 1
         self._recent.append(R)
-        self.pair, self.seen = (S, A), getattr(self, "seen", set()) | {S}
+        self.pair, self.seen = (
+            self.pair._replace(state=S, action=A),
+            getattr(self, "seen", set()) | {S},
+        )
         self.tables[0].move(S, A, self._rng.random(), 0.5)
         bonus = sum(self._recent) + self._n / self._tries[S, A] + len(self.seen)
-        self.Q.move(*self.pair, bonus + self.tables[0][S, A], 0.1)
+        self.Q.move(*self.pair, bonus + self.tables[0][S, A], self.fading())
         return self.policy.choose(self.Q, S2)
 
 

@@ -6,13 +6,14 @@ Whatever JSON lacks is an object with one key, its tag: `{"tuple": [1, 2]}`.
 import sys
 from collections import deque
 from collections.abc import Callable
-from types import FunctionType
+from types import FunctionType, SimpleNamespace
 from typing import Any
 
 import numpy as np
 
 from tdlab.base.errors import Error
 from tdlab.base.stored import KIND_OF, Fields, fields_of
+from tdlab.jit.bytecode import library
 from tdlab.mdp.policy import Policy
 from tdlab.methods.method import REGISTRY, Method
 from tdlab.training.storage.origin import holds_function
@@ -60,8 +61,9 @@ class Encoder:
             return "record", [KIND_OF[type(value)], self.each(fields_of(value), place)]
         if isinstance(value, FunctionType) and value in KIND_OF:
             return "function", KIND_OF[value]
-        if type(value) in _COLLECTIONS.values():
-            return type(value).__name__, self.encode(list(value), place)
+        for name, collection in _COLLECTIONS.items():
+            if isinstance(value, collection):
+                return name, self.encode(list(value), place)
         if isinstance(value, dict):
             return "dict", self.encode([list(item) for item in value.items()], place)
         if isinstance(value, range):
@@ -73,10 +75,15 @@ class Encoder:
 
             name, arguments = described(value)
             return "space", [name, self.each(arguments, place)]
+        is_plain = isinstance(value, SimpleNamespace) or not any(
+            map(library, type(value).mro()[:-1])
+        )
+        if is_plain and hasattr(value, "__dict__"):
+            return "object", self.each(vars(value), place)
         raise Error(
             f"Cannot save {place.partition('/')[2]}, which is a {type(value).__name__}. A file "
-            "holds numbers, text, arrays, and lists, tuples, sets and dicts of those. A rule names "
-            'the attributes that need no saving in its class, as in derived = ("logger",).'
+            "holds numbers, text, arrays, and containers and plain objects of those. A rule names "
+            'the attributes that need no saving in its class, as in derived = ("window",).'
         )
 
 
@@ -106,6 +113,7 @@ class Decoder:
             "array": lambda place: self.arrays[place],
             "scalar": lambda place: self.arrays[place][()],
             "dict": lambda items: dict(self.decode(items)),
+            "object": lambda attributes: SimpleNamespace(**self.each(attributes)),
             "range": lambda bounds: range(*bounds),
             "function": declared,
             "policy": lambda it: Policy(self.pairs, self.decode(it).reshape(len(self.pairs))),

@@ -12,6 +12,7 @@ from tdlab.mdp.policy import Policy
 from tdlab.methods.method import Method
 from tdlab.problems.loading import Problem
 from tdlab.training.storage.release.fingerprints import release_fingerprint
+from tdlab.training.task import space_of
 
 _AFRESH = "Undo the change, or begin a new run."
 
@@ -25,12 +26,14 @@ class Origin:
     time_limit: int | None
     problem: str | Model | None  # a model cannot change, so its digest waits until it is needed
     code: dict[str, str | None]  # see `code_of`
+    space: str | None = None  # all that can be checked of a problem that could not be told
     is_fingerprint: bool = False  # `problem` is the weaker digest that tdlab 0.1.0 took
 
     @classmethod
     def of(cls, problem: Problem, method: Method) -> "Origin":
         digest = problem if isinstance(problem, Model) else _identity_of(problem)
-        return cls(problem.name, problem.time_limit, digest, code_of(method))
+        space = None if digest else identity(space_of(problem))
+        return cls(problem.name, problem.time_limit, digest, code_of(method), space)
 
     @property
     def digest(self) -> str | None:
@@ -43,14 +46,18 @@ class Origin:
                 f"The run was saved on a different problem: its time limit was {self.time_limit}, "
                 f"not {problem.time_limit}."
             )
-        if self.problem is None or self.problem is problem:
-            return
-        if self.digest != (release_fingerprint if self.is_fingerprint else _identity_of)(problem):
+        if not self._may_be(problem):
             raise Error(
                 f"The run was saved on a different problem, {self.name!r}: the states, actions or "
                 f"dynamics of {problem.name!r}, or values that its code reads, are not the same. "
                 + _AFRESH
             )
+
+    def _may_be(self, problem: Problem) -> bool:
+        if self.problem is None:
+            return self.space == identity(space_of(problem))
+        digest_of = release_fingerprint if self.is_fingerprint else _identity_of
+        return self.problem is problem or self.digest == digest_of(problem)
 
     def check_known(self, problem: Problem, method: Method) -> None:
         """Refuse to go on where a change would not have been noticed."""

@@ -4,19 +4,23 @@ A name is a path of attributes, such as `learner.rule.Q.weights`. It holds no cl
 of tdlab's parts gives only the attributes that it declares as `saved`.
 """
 
+import inspect
 from collections import deque
 from collections.abc import Collection, Iterator
-from copy import deepcopy
-from types import ModuleType
+from copy import copy, deepcopy
+from functools import partial
+from logging import Logger
+from types import ModuleType, SimpleNamespace
 from typing import Any
 
 import numpy as np
 
 from tdlab.base.arrays import trimmed
 from tdlab.base.stored import Fields
-from tdlab.jit.part import Constant, Part, is_builtin
+from tdlab.jit.part import Part, is_builtin
 
 _WRAPPED = "inner"  # a wrapper that records experience is left out of the path to what it wraps
+_CODE = type, ModuleType, partial, np.ufunc, Logger
 
 
 def state_of(root: Part) -> tuple[Fields, Fields]:
@@ -70,8 +74,8 @@ def _saved(part: Part) -> list[str]:
 
 def _is_state(value: Any) -> bool:
     """Code, parts and tdlab's other objects, such as the setup, are made anew by `__init__`."""
-    remade = callable(value) or isinstance(value, Constant | ModuleType) or is_builtin(type(value))
-    return not (remade or any(_parts_in("", value)))
+    is_code = inspect.isroutine(value) or isinstance(value, _CODE) or hasattr(value, "py_func")
+    return not (is_code or is_builtin(type(value)) or any(_parts_in("", value)))
 
 
 def _parts_in(name: str, value: Any) -> Iterator[tuple[str, Part]]:
@@ -121,18 +125,26 @@ def _like(fresh: Any, value: Any) -> Any:
 
 
 def _set_users(part: Part, name: str, value: Any) -> None:
-    """In place where possible, which keeps views of an array, and the kind of a container."""
-    fresh = getattr(part, name, None)
+    fresh: Any = getattr(part, name, None)
     if not _is_state(fresh):
         raise ValueError(f"{name} is not a part of the rule's state")
-    if isinstance(fresh, np.ndarray) and isinstance(value, np.ndarray):
-        if (fresh.shape, fresh.dtype) == (value.shape, value.dtype):
-            if fresh.flags.writeable:
-                fresh[...] = value
-            return
-    elif isinstance(fresh, dict | deque) and isinstance(value, dict | deque):
-        kept: Any = fresh.copy()
-        kept.clear()
-        (kept.extend if isinstance(kept, deque) else kept.update)(value)
-        value = kept
-    setattr(part, name, deepcopy(value))
+    arrays = isinstance(fresh, np.ndarray) and isinstance(value, np.ndarray)
+    if not (arrays and (fresh.shape, fresh.dtype) == (value.shape, value.dtype)):
+        setattr(part, name, _in_the_class_of(fresh, deepcopy(value)))
+    elif fresh.flags.writeable:
+        fresh[...] = value  # in place, for the sake of any view of it
+
+
+def _in_the_class_of(fresh: Any, value: Any) -> Any:
+    """A file holds the contents of a user's object or container, but not its class."""
+    if isinstance(value, SimpleNamespace) and hasattr(fresh, "__dict__"):
+        made = copy(fresh)
+        for name, inside in vars(value).items():
+            vars(made)[name] = _in_the_class_of(vars(fresh).get(name), inside)
+        return made
+    if isinstance(fresh, dict | deque) and isinstance(value, dict | deque):
+        made = copy(fresh)
+        made.clear()
+        (made.extend if isinstance(made, deque) else made.update)(value)
+        return made
+    return fresh._make(value) if hasattr(fresh, "_make") and isinstance(value, tuple) else value

@@ -108,7 +108,9 @@ class OldNamesFinder:
     ) -> ModuleSpec | None:
         if not name.startswith("tdlab.") or name.removeprefix("tdlab.") not in OLD_NAMES:
             return None
-        others = (it for it in sys.meta_path if not isinstance(it, OldNamesFinder))
+        others = (
+            it for it in sys.meta_path if hasattr(it, "find_spec") and type(it) is not type(self)
+        )
         spec: Any = next(filter(None, (it.find_spec(name, path, target) for it in others)), None)
         if spec is None or spec.loader is None:  # or all that is left is a folder of caches
             return ModuleSpec(name, self, is_package=True)  # type: ignore[arg-type]
