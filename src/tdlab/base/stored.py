@@ -60,7 +60,7 @@ def fields_of(thing: Any) -> Fields:
     """The fields of an instance of a declared class."""
     if hasattr(thing, "_stored_fields"):
         return dict(thing._stored_fields())
-    return {name: getattr(thing, it.name) for name, it in parameters(type(thing)).items()}
+    return {name: getattr(thing, it.name) for name, it in parameters(thing.__class__).items()}
 
 
 def _reduce(thing: Any, protocol: int) -> Any:

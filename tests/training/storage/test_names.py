@@ -1,4 +1,4 @@
-"""Pins the names under which the current version stores things. Run as a script, it pins today's."""
+"""The names under which this version stores things. Run as a script, it pins today's."""
 
 import json
 from pathlib import Path

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from tdlab.base.errors import Error
 from tdlab.base.stored import Fields, fields_of
 from tdlab.training.storage.encoding import Decoder, Encoder
 from tdlab.training.storage.records import rebuilt
@@ -15,8 +16,12 @@ def encoded(snapshot: Snapshot, **beside: Any) -> tuple[Fields, Fields]:
     encoder, fields = Encoder(), fields_of(snapshot)
     values, buffers = fields.pop("values"), fields.pop("buffers")
     fields["required"] = [*values, *buffers]
+    try:
+        state = encoder.each(values, "value")
+    except RecursionError:
+        raise Error("Cannot save a rule with an attribute that holds itself. Pickle it.") from None
     header = encoder.each(fields, "setting") | {
-        "state": encoder.each(values, "value"),
+        "state": state,
         "beside": encoder.each(beside, "beside"),
     }
     return header, encoder.arrays | {_BUFFERS + name: it for name, it in buffers.items()}

@@ -79,4 +79,4 @@ def same_method(first: Setup, second: Setup) -> bool:
     methods, encoders = [storable_method(it) for it in (first, second)], (Encoder(), Encoder())
     mine, theirs = ([it.encode(m, ""), code_of(m)] for it, m in zip(encoders, methods, strict=True))
     arrays = zip(*(encoder.arrays.values() for encoder in encoders), strict=True)
-    return mine == theirs and all(np.array_equal(*pair, equal_nan=True) for pair in arrays)
+    return mine == theirs and all(np.array_equal(a, b, equal_nan=True) for a, b in arrays)

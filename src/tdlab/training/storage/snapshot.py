@@ -42,7 +42,7 @@ class Snapshot:
         """A file's fields may be anything."""
         kinds = {"method": Method, "budget": Budget, "seed": int, "episode_limit": int | None}
         for name, kind in kinds.items():
-            if not isinstance(getattr(self, name), kind):  # type: ignore[arg-type]
+            if not isinstance(getattr(self, name), kind):
                 raise TypeError(name)
 
     @classmethod

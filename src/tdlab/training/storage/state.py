@@ -74,8 +74,10 @@ def _saved(part: Part) -> list[str]:
 
 def _is_state(value: Any) -> bool:
     """Code, parts and tdlab's other objects, such as the setup, are made anew by `__init__`."""
+    if isinstance(value, list | tuple | dict) and value:
+        return any(map(_is_state, value.values() if isinstance(value, dict) else value))
     is_code = inspect.isroutine(value) or isinstance(value, _CODE) or hasattr(value, "py_func")
-    return not (is_code or is_builtin(type(value)) or any(_parts_in("", value)))
+    return not (is_code or isinstance(value, Part) or is_builtin(type(value)))
 
 
 def _parts_in(name: str, value: Any) -> Iterator[tuple[str, Part]]:
