@@ -153,7 +153,8 @@ def drawn_log(case: Case, rows: int, seed: int) -> pd.DataFrame:
 
 def forms(fitted: tdlab.Fit, folder: Path) -> list:
     """The policy in each form in which a user gets it."""
-    policy, states, printed = fitted.policy, list(fitted.table()["state"]), json_result(fitted)
+    policy, printed = fitted.policy, json_result(fitted)
+    states = [fitted.pairs.states[state] for state in np.flatnonzero(policy.seen)]
     files = folder / "out.csv", folder / "out-q.csv"
     write_tables(fitted, *files, every_action=True)
     called = {state: policy(state) for state in states}
