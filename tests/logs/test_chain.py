@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from pytest import approx
 
-from tdlab.logs.estimation import chain
+from tdlab.logs.estimation.chain import PolicyChain
 from tdlab.logs.estimation.counts import Counts
 from tdlab.logs.estimation.evaluation import PolicyValues
 from tdlab.logs.estimation.intervals import Start, estimate
@@ -40,10 +40,10 @@ def check_against_dense(state, after, reward, gamma, tolerance=1e-6):
     values = inverse @ (np.bincount(state, reward) / rows)
 
     counts = counted(state, after, reward, gamma)
-    exact = PolicyValues.of(counts, counts.frequencies, tolerance=tolerance)
+    exact = PolicyValues.of(PolicyChain(counts, counts.frequencies), tolerance=tolerance)
     assert exact.values[:-1] == approx(values, rel=1e-6)
     found = estimate(
-        PolicyValues.of(counts, counts.frequencies), Start(np.eye(STATES)[350], np.inf)
+        PolicyValues.of(PolicyChain(counts, counts.frequencies)), Start(np.eye(STATES)[350], np.inf)
     )
     assert found.mean == approx(values[350], rel=1e-6)
     assert np.abs(found.visits - inverse[350]).sum() <= 1e-3 * inverse.sum(axis=1).max()
@@ -104,7 +104,7 @@ def test_the_order_suits_the_shape(shape, is_own, mixes_slowly):
 
 def test_a_line_is_eliminated_exactly_and_a_tangle_within_its_allowance():
     line = counted(*walk([-1, 1]), 1)
-    moves = chain.Chain(line, line.frequencies)
+    moves = PolicyChain(line, line.frequencies)
     steps = IncompleteLU.of(moves.equations.rows).values(np.append(np.ones(STATES), 0))
     exact = moves.values(np.ones(STATES), 1e-9, None)
     assert steps[line.ordering.place] == approx(exact, rel=1e-3)
@@ -112,7 +112,7 @@ def test_a_line_is_eliminated_exactly_and_a_tangle_within_its_allowance():
     state = np.arange(5_000).repeat(3)
     after = np.random.default_rng(0).integers(5_000, size=len(state))
     tangle = counted(state, after, np.ones(len(state)), 0.999)
-    lower, upper, _ = IncompleteLU.of(chain.Chain(tangle, tangle.frequencies).equations.rows)
+    lower, upper, _ = IncompleteLU.of(PolicyChain(tangle, tangle.frequencies).equations.rows)
     assert 3 * 5_000 < lower.first[-1] + upper.first[-1] < 10 * 5_000  # in full, over a million
 
 
@@ -126,7 +126,7 @@ def test_which_states_can_end(size, seed):
     after[path] = np.append(path[1:], -1)
     after[path[cut]] = path[cut - 2]
     counts = counted(np.arange(size), after, np.ones(size), 1)
-    ending = chain.Chain(counts, counts.frequencies).can_reach()
+    ending = ~PolicyChain(counts, counts.frequencies).trapped
     assert set(np.flatnonzero(ending)) == set(path[cut + 1 :])
 
 
@@ -140,7 +140,7 @@ def test_the_chance_of_winning_a_walk_that_lasts_for_aeons(seed):
     winning = resistance[:-1] / resistance[-1]
 
     counts = counted(state, after, 1.0 * (after == 3_000), 1)
-    policy = PolicyValues.of(counts, counts.frequencies)
+    policy = PolicyValues.of(PolicyChain(counts, counts.frequencies))
     assert policy.values[:-1] == approx(winning, abs=1e-3)
     found = estimate(policy, Start(np.full(3_000, 1 / 3_000), np.inf))
     assert found.mean == approx(winning.mean(), abs=1e-3)
@@ -151,5 +151,5 @@ def test_the_moves_of_a_hub_are_not_handed_to_all_that_lead_there():
     everywhere, hub = np.arange(STATES), np.zeros(STATES, int)
     state, after = np.r_[state, hub, everywhere], np.r_[after, everywhere, hub]
     counts = counted(state, after, np.ones(len(state)), 0.999)
-    _, upper, _ = IncompleteLU.of(chain.Chain(counts, counts.frequencies).equations.rows)
+    _, upper, _ = IncompleteLU.of(PolicyChain(counts, counts.frequencies).equations.rows)
     assert np.diff(upper.first).max() <= 128

@@ -49,3 +49,29 @@ def test_single_transitions_do_not_make_the_unknown_cheaper_than_a_long_way_home
     fitted = tdlab.fit(log(*sorted(rows * 20)), gamma=1)
     assert {fitted.policy(state) for state in range(1, 31)} == {"home"}
     assert "no best policy" not in str(fitted)
+
+
+def slippery_line(states, rows, slip, seed):
+    """Action 1 steps towards the end and action 0 away from it, unless they slip. Each costs 1."""
+    random, state = np.random.default_rng(seed), np.arange(states).repeat(rows)
+    action = random.integers(2, size=len(state))
+    after = np.maximum(state + 2 * (action ^ (random.random(len(state)) < slip)) - 1, 0)
+    return pd.DataFrame({"s": state, "a": action, "r": -1, "sp": after, "done": after == states})
+
+
+def test_held_out_rows_that_miss_an_exit_make_no_trap():
+    fitted = tdlab.fit(slippery_line(300, 60, 0.3, seed=0), gamma=1, start=0)
+    onward = np.where(fitted.changed, 0.3 + 0.4 * fitted.policy.likeliest, 0.5)[:300]
+    steps = [1 / onward[0]]  # to get from each state to the next
+    for chance in onward[1:]:
+        steps.append((1 + (1 - chance) * steps[-1]) / chance)
+    assert fitted.low < -sum(steps) < fitted.high and sum(steps) < 1_000
+    assert fitted.start_value == pytest.approx(-sum(steps), rel=0.2)
+
+
+@pytest.mark.parametrize(("slip", "changes"), [(0.2, 3_000), (0.5, 0)])
+def test_a_behaviour_whose_counted_episodes_last_for_aeons(slip, changes):
+    """Its values are then mostly rounding. With a slip of 0.5, the actions are the same."""
+    fitted = tdlab.fit(slippery_line(3_000, 100, slip, seed=1), gamma=1, start=0)
+    assert fitted.behaviour_value < -1e10
+    assert (fitted.policy.likeliest == 1).sum() == fitted.changed.sum() == changes

@@ -7,6 +7,7 @@ from pytest import approx
 from sample_logs import completed, drawn, ladder, log
 
 import tdlab
+from tdlab.logs.estimation.chain import PolicyChain
 from tdlab.logs.estimation.counts import Counts
 from tdlab.logs.estimation.evaluation import PolicyValues
 from tdlab.logs.estimation.holdout import part_of_each_pair
@@ -99,7 +100,7 @@ def test_a_chain_too_slow_to_iterate_on():
 def test_a_loop_that_only_the_held_out_rows_cannot_leave_is_no_ending():
     rows = log("a,x,0,a,0", "a,x,1,END,1", "b,x,1,END,1")
     counts = Counts.of(read_log(rows), 1.0)
-    policy = PolicyValues.of(counts.only(np.array([True, False, True])), np.ones(2))
+    policy = PolicyValues.of(PolicyChain(counts.only(np.array([True, False, True])), np.ones(2)))
     found = estimate(policy, Start(np.eye(3)[0], np.inf))
     assert (found.mean, found.unsupported) == approx((1, 1))
 

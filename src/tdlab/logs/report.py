@@ -8,6 +8,7 @@ import numpy as np
 
 from tdlab.base.arrays import Floats, Offsets, frozen, offsets_of
 from tdlab.base.intervals import Interval
+from tdlab.logs.estimation.chain import PolicyChain
 from tdlab.logs.estimation.choices import Choice, Estimator
 from tdlab.logs.estimation.counts import Counts
 from tdlab.logs.estimation.evaluation import PolicyValues
@@ -69,8 +70,9 @@ def _in_sample(
     if replay:
         values, q = replay.learned.values, replay.learned.pair_q
     else:
-        policy = PolicyValues.of(counts, choice.weights, pessimistic=True, tolerance=_TOLERANCE)
-        values = np.where(policy.unsupported == 1, np.nan, log.sign * policy.values[:-1] + 0.0)
+        chain = PolicyChain(counts, choice.weights)
+        policy = PolicyValues.of(chain, pessimistic=True, tolerance=_TOLERANCE)
+        values = np.where(chain.unsupported == 1, np.nan, log.sign * policy.values[:-1] + 0.0)
         q = log.sign * policy.q + 0.0
     is_ending = np.zeros(log.end, bool)
     is_ending[log.next_state[log.terminated]] = True

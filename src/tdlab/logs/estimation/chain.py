@@ -16,28 +16,23 @@ from tdlab.planning.linear.iterative import IterativeSolver
 from tdlab.planning.work import WorkMeter
 
 
-class Chain:
-    """Where a state's `weights` sum to less than 1, the episode stops with the remainder.
+class PolicyChain:
+    """The episode stops wherever the policy does what no row shows, or at γ = 1 can never end.
 
     The solver has the states in the counts' `Ordering`. Callers see only the log's own order.
     """
 
     def __init__(self, counts: Counts, weights: Floats) -> None:
-        pairs, size, order = counts.log.pairs, counts.log.end, counts.ordering
-        self.reward = pairs.total(weights * counts.reward)
-        remainder = 1 - pairs.total(weights)
-        self.stopping = remainder * (remainder > ROUNDING)
-        sizes = pairs.total((weights > 0) * np.diff(counts.outcomes.first)) + (self.stopping > 0)
-        first = offsets_of(sizes.astype(np.int64).take(order.state[:-1]))
-        moves = Moves(first, np.empty(first[-1], np.uint32), np.empty(first[-1]))
-        _mix(counts.sums, weights, self.stopping, order.place, moves)
-        arrays: Any = np.arange(size + 1), *moves, np.zeros(size)
-        rows = Rows._make([*map(frozen, arrays), counts.gamma])
-        self.equations = Equations(rows, np.zeros(size), WorkMeter())
-        self._order, self._solver = order, IterativeSolver(self.equations, order.mixes_slowly)
+        self.counts, self._order = counts, counts.ordering
+        self._follow(weights * (counts.rows > 0))
+        absorbed, self.trapped = self._endless_states()
+        if (stopped := absorbed | self.trapped).any():
+            self._follow(self.weights * ~stopped.take(counts.log.pairs.state))
+            self.unsupported[absorbed] = 0.0
+        self._solver = IterativeSolver(self.equations, self._order.mixes_slowly)
 
     def can_reach(self, goals: Flags | None = None) -> Flags:
-        """The states with a chance of coming to one of the `goals`, or by default to the end."""
+        """The states with a chance of coming to one of the `goals`, or by default of stopping."""
         state, place, _ = self._order
         sources = place[-1:] if goals is None else np.flatnonzero(goals.take(state[:-1]))
         return np.less(search(self.equations, sources)[0].take(place[:-1]), NEVER)
@@ -53,6 +48,34 @@ class Chain:
         """The discounted number of visits to each state."""
         state, place, _ = self._order
         return self._solver.visits(np.append(start, 0.0).take(state), tolerance).take(place[:-1])
+
+    def _follow(self, weights: Floats) -> None:
+        counts, order = self.counts, self._order
+        pairs, size = counts.log.pairs, counts.log.end
+        self.weights, self.reward = weights, pairs.total(weights * counts.reward)
+        remainder = 1 - pairs.total(weights)
+        self.unsupported = stopping = remainder * (remainder > ROUNDING)  # each state's chance
+        sizes = pairs.total((weights > 0) * np.diff(counts.outcomes.first)) + (stopping > 0)
+        first = offsets_of(sizes.astype(np.int64).take(order.state[:-1]))
+        moves = Moves(first, np.empty(first[-1], np.uint32), np.empty(first[-1]))
+        _mix(counts.sums, weights, stopping, order.place, moves)
+        arrays: Any = np.arange(size + 1), *moves, np.zeros(size)
+        rows = Rows._make([*map(frozen, arrays), counts.gamma])
+        self.equations = Equations(rows, np.zeros(size), WorkMeter())
+
+    def _endless_states(self) -> tuple[Flags, Flags]:
+        """At γ = 1, the states that cannot end: those that are absorbed, and those trapped.
+
+        An absorbed state earns nothing for ever, which is as good as ending. That is believed only
+        if the log's other rows show no way out either. A trapped state cannot reach even those.
+        """
+        counts = self.counts
+        endless = ~self.can_reach() if counts.gamma == 1 else np.zeros(counts.log.end, bool)
+        if not endless.any():
+            return endless, endless
+        has_other_exits = counts.log.pairs.total(self.weights * counts.incomplete) > 0
+        absorbed = endless & ~self.can_reach(has_other_exits | (self.reward != 0))
+        return absorbed, endless & ~self.can_reach(absorbed)
 
 
 def _scale(reward: Floats) -> float:

@@ -8,6 +8,7 @@ import numpy as np
 
 from tdlab.base.arrays import Flags, Floats
 from tdlab.base.errors import Error
+from tdlab.logs.estimation.chain import PolicyChain
 from tdlab.logs.estimation.counts import Counts
 from tdlab.logs.estimation.evaluation import PolicyValues
 from tdlab.logs.estimation.holdout import half_of_the_episodes, part_of_each_pair
@@ -86,18 +87,40 @@ class Estimator:
 
     def _confirmed(self, taken: Flags, held: Flags) -> Choice | None:
         """The policy that takes these pairs, if the `held` rows rate it above the behaviour."""
-        counts, pairs, test = self.counts, self.counts.log.pairs, self.counts.only(held)
-        as_before = (pairs.total(taken) == 0).take(pairs.state)
-        weights = np.where(as_before, counts.frequencies, taken)
-        policy = PolicyValues.of(test, weights)
-        before = PolicyValues.of(test, counts.frequencies, pessimistic=True)
-        if not is_better(policy.pessimistic(), before, self.start):
+        counts, pairs = self.counts, self.counts.log.pairs
+        if counts.gamma == 1:  # a change that leaves no way to end is never worth making
+            taken = taken & ~PolicyChain(counts, self._with(taken)).trapped.take(pairs.state)
+        as_before, weights = (pairs.total(taken) == 0).take(pairs.state), self._with(taken)
+        chain = _held_out_chain(counts, weights, held)
+        policy, test = PolicyValues.of(chain), chain.counts
+        if not is_better(policy.pessimistic(), PolicyChain(test, counts.frequencies), self.start):
             return None
         bias = selection_bias(policy, self.start, pairs.total(counts.logged))
         found = estimate(policy, self.start, as_before).widened(bias, 0, counts.returns)
         return Choice(weights, as_before, found, int(test.logged.sum()))
 
+    def _with(self, taken: Flags) -> Floats:
+        """The behaviour, changed to take these pairs."""
+        pairs = self.counts.log.pairs
+        return np.where(pairs.total(taken).take(pairs.state) > 0, taken, self.counts.frequencies)
+
     def _estimate(
         self, counts: Counts, weights: Floats, as_before: Flags | bool = False
     ) -> Estimate:
-        return estimate(PolicyValues.of(counts, weights), self.start, as_before)
+        return estimate(PolicyValues.of(PolicyChain(counts, weights)), self.start, as_before)
+
+
+def _held_out_chain(counts: Counts, weights: Floats, held: Flags) -> PolicyChain:
+    """The policy's chain in the `held` rows, with the other rows too where these miss an exit.
+
+    By chance, a pair's few held rows may all bump into a wall. That makes a trap, which the log as
+    a whole shows not to be there.
+    """
+    log, chain = counts.log, PolicyChain(counts.only(held), weights)
+    if not log.terminated.any():
+        return chain
+    stuck = chain.trapped if counts.gamma == 1 else ~chain.can_reach()
+    lacking = stuck.take(log.pairs.state) & (weights > 0) & chain.counts.incomplete
+    if not lacking.any():
+        return chain
+    return PolicyChain(counts.only(held | lacking.repeat(np.diff(log.grouped.first))), weights)

@@ -8,6 +8,7 @@ import numpy as np
 
 from tdlab.base.arrays import Flags, Floats
 from tdlab.jit.compilation import kernel
+from tdlab.logs.estimation.chain import PolicyChain
 from tdlab.logs.estimation.counts import Counts, Sums, Targets, fill_targets
 from tdlab.logs.estimation.evaluation import PolicyValues
 from tdlab.mdp.policy import Policy
@@ -40,20 +41,25 @@ def safe_changes(counts: Counts, behaviour: Floats, trusted: Flags) -> tuple[Fla
     """
     pairs, rows = counts.log.pairs, max(float(counts.rows.mean()), 1)
     first = counts.shares(behaviour * (counts.rows > 0))
-    evaluated = partial(PolicyValues.of, counts, pessimistic=True, tolerance=_TOLERANCE / rows**0.5)
-    weights, now, tried, converged = first.copy(), evaluated(first), set(), False
+    evaluated = partial(PolicyValues.of, pessimistic=True, tolerance=_TOLERANCE / rows**0.5)
+    weights, now, tried, converged = (
+        first.copy(),
+        evaluated(PolicyChain(counts, first)),
+        set(),
+        False,
+    )
     targets, scale = now.targets, max(largest(now.values), largest(counts.reward))
     for turn in range(int(np.clip(rows, *_ROUND_LIMITS))):
         pooled = counts.pooled_variance(targets)  # the last round's, which saves a pass
         floors = pooled, targets.rounding
         gains = _improve(turn, counts.sums, trusted, *floors, targets, now.values, weights)
         if gains <= _FEW_GAINS * len(now.values) and pooled <= 2 * counts.pooled_variance(targets):
-            converged = not (weights != first)[now.trapped.take(pairs.state)].any()
+            converged = not (weights != first)[now.chain.trapped.take(pairs.state)].any()
             break
         if (key := crc32(weights.data)) in tried and gains:
             break
         tried.add(key)
-        now = evaluated(weights, now.values)
+        now = evaluated(PolicyChain(counts, weights), now.values)
         if counts.gamma == 1 and now.values.max() > _UNBOUNDED * rows * scale:
             break
     can_pay = counts.gamma == 1 and counts.returns.most_reward[:-1].max() > 0

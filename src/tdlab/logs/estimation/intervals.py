@@ -13,6 +13,7 @@ from scipy.special import stdtrit
 
 from tdlab.base.arrays import Flags, Floats
 from tdlab.base.intervals import Interval
+from tdlab.logs.estimation.chain import PolicyChain
 from tdlab.logs.estimation.evaluation import PolicyValues
 from tdlab.logs.estimation.returns import Returns
 from tdlab.planning.linear.bicgstab import dot
@@ -52,10 +53,12 @@ def estimate(policy: PolicyValues, start: Start, as_before: Flags | bool = False
     counts, values = policy.counts, policy.values
     pairs, returns, rows = counts.log.pairs, counts.returns, counts.rows
     # Even a tiny unsupported chance matters, since it is multiplied by the range of returns.
-    state_visits = policy.chain.visits(start.shares, 1e-7 if policy.unsupported.any() else 1e-3)
+    state_visits = policy.chain.visits(
+        start.shares, 1e-7 if policy.chain.unsupported.any() else 1e-3
+    )
     value = _corrected_value(policy, start, state_visits)
-    unsupported = min(float(dot(state_visits, policy.unsupported)), 1.0)
-    visits = state_visits.take(pairs.state) * policy.weights
+    unsupported = min(float(dot(state_visits, policy.chain.unsupported)), 1.0)
+    visits = state_visits.take(pairs.state) * policy.chain.weights
 
     weight = visits / np.maximum(rows, 1)
     centre = np.where(as_before, values.take(pairs.state), policy.q)
@@ -81,20 +84,22 @@ def estimate(policy: PolicyValues, start: Start, as_before: Flags | bool = False
     return Estimate(value, value, value, unsupported, visits).widened(down, up, returns)
 
 
-def is_better(policy: PolicyValues, other: PolicyValues, start: Start) -> bool:
+def is_better(policy: PolicyValues, other: PolicyChain, start: Start) -> bool:
     """A one-sided test, at 5%, of whether the same rows rate `policy` above `other`.
 
-    If the differences between the policies did not matter, both would have the same TD errors. So
-    a row's weight in the gain is the difference of its two weights.
+    The gain is the sum of the policy's advantages over the states that the other visits. If the
+    differences between them did not matter, both would have the same TD errors. So a row's weight
+    in the gain's error is the difference of its two weights.
     """
-    counts, state = policy.counts, policy.counts.log.pairs.state
-    gain = dot(start.shares, (policy.values - other.values)[:-1])
+    counts, own = policy.counts, policy.chain
+    mine, theirs = (
+        it.visits(start.shares, 1e-3).take(counts.log.pairs.state) for it in (own, other)
+    )
+    advantage = policy.q - policy.values.take(counts.log.pairs.state)
+    gain = dot(theirs * (own.weights - other.weights), advantage)
     if gain <= policy.targets.rounding or counts.degrees_of_freedom < 1:
         return False
-    own, others = (
-        it.chain.visits(start.shares, 1e-3).take(state) * it.weights for it in (policy, other)
-    )
-    weight = (own - others) / np.maximum(counts.rows, 1)
+    weight = (mine * own.weights - theirs * other.weights) / np.maximum(counts.rows, 1)
     variance = dot(weight**2, policy.targets.squares + policy.pooled_variance)
     return bool(gain > stdtrit(counts.degrees_of_freedom, 0.95) * math.sqrt(max(variance, 0)))
 
@@ -121,8 +126,8 @@ def difference(first: Interval, second: Interval) -> Interval:
 def _corrected_value(policy: PolicyValues, start: Start, state_visits: Floats) -> float:
     """The value from the start, plus what the solver's remaining Bellman errors add up to."""
     counts, values = policy.counts, policy.values[:-1]
-    assumed = policy.unsupported * counts.returns.typical
-    errors = counts.log.pairs.total(policy.weights * policy.q) + assumed - values
+    assumed = policy.chain.unsupported * counts.returns.typical
+    errors = counts.log.pairs.total(policy.chain.weights * policy.q) + assumed - values
     errors *= np.abs(errors) > _ROUNDING * np.abs(values).max()  # many visits would magnify it
     return float(dot(start.shares, values) + dot(state_visits, errors))
 

@@ -74,6 +74,8 @@ class IterativeSolver:
             visits = self._by_lu(residual, IncompleteLU.visits, none, sum_norm, tolerance)
         if visits is None:
             visits = _exact_visits(rows, start)
+        if visits is None:
+            visits = self._factors.visits(start)  # too few, but in about the right places
         return np.asarray(np.abs(visits))  # past about 1e16, rounding can change even the sign
 
     @cached_property
@@ -133,15 +135,19 @@ class IterativeSolver:
         return guess + solve(self._factors, y) if converged else None
 
 
-def _exact_visits(rows: Rows, start: Floats) -> Floats:
+def _exact_visits(rows: Rows, start: Floats) -> Floats | None:
+    """None if episodes last so long that the matrix is singular, to rounding."""
     from scipy.sparse import csc_array, eye_array
-    from scipy.sparse.linalg import spsolve
+    from scipy.sparse.linalg import splu
 
     size = len(start) - 1
     entries = rows.probability, rows.target.view(np.int32), rows.first_outcome
     transposed = csc_array(entries, (size + 1, size))[:-1]
     matrix: Any = eye_array(size, format="csc") - rows.gamma * transposed
-    return np.append(spsolve(matrix, start[:-1]), 0.0)
+    try:
+        return np.append(splu(matrix).solve(start[:-1]), 0.0)
+    except RuntimeError:
+        return None
 
 
 @kernel
