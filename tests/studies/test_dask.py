@@ -8,14 +8,16 @@ import sys
 from pathlib import Path
 
 import pytest
-from distributed import Client, LocalCluster
 
 import tdlab
-from tdlab.studies import plan
+
+pytestmark = pytest.mark.slow
 
 
 @pytest.fixture(scope="module")
 def client():
+    from distributed import Client, LocalCluster
+
     loopback = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "scheduler_port": 0}
     with (
         LocalCluster(n_workers=2, threads_per_worker=1, processes=True, **loopback) as cluster,
@@ -24,9 +26,14 @@ def client():
         yield client
 
 
-def test_the_numbers_equal_the_local_ones_though_a_worker_is_killed(client, monkeypatch):
-    monkeypatch.setattr(plan, "share_size", lambda *_: 2)
-    study = {"problem": "Taxi-v4", "methods": "q-learning", "steps": 2_000_000, "seeds": 60}
+def test_the_numbers_equal_the_local_ones_though_a_worker_is_killed(client, small_blocks):
+    study = {
+        "problem": "cliff",
+        "methods": tdlab.Sarsa(alpha=0.5, epsilon=0.1),
+        "steps": 500_000,
+        "seeds": 60,
+        "measure": lambda run: {"lowest": run.values.min(), "steps": run.steps},
+    }
     local = tdlab.compare(**study)
     victims, killed_at = list(client.run(os.getpid).values()), []
 

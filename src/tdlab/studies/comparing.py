@@ -1,10 +1,10 @@
-"""`compare`: methods, by parameter grids, by seeds."""
+"""`compare`: methods, by grids of settings, by problems, by seeds."""
 
 import os
-from collections.abc import Callable, Collection, Iterator, Sequence, ValuesView
-from contextlib import nullcontext
-from dataclasses import asdict
-from typing import Any
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from concurrent.futures import Executor
+from contextlib import ExitStack
+from typing import Any, Literal
 
 import numpy as np
 
@@ -12,88 +12,233 @@ from tdlab.base import checks
 from tdlab.base.arrays import Offsets
 from tdlab.base.budget import Budget
 from tdlab.base.errors import Error
-from tdlab.mdp.model import Model
-from tdlab.problems.loading import load
-from tdlab.studies.blocks import runs_alone
-from tdlab.studies.folder import TABLES, Folder
-from tdlab.studies.measures import MEASURES, Measure
-from tdlab.studies.plan import Plan, tasks_for
-from tdlab.studies.settings import expand, names_a_setting
+from tdlab.base.progress_bar import with_progress_bar
+from tdlab.methods.method import REGISTRY, Method
+from tdlab.problems.environment import Environment
+from tdlab.problems.loading import Problem, ProblemLike, opened, option_defaults
+from tdlab.studies import folder as folders
+from tdlab.studies import format_1
+from tdlab.studies.cases import Case, as_list, cases_of, split_options
+from tdlab.studies.execution import execute
+from tdlab.studies.executors import DaskClient, as_executor
+from tdlab.studies.grids import check_count, grid_points, names_a_setting
+from tdlab.studies.measures import Measure, chosen_measure
+from tdlab.studies.plan import Plan, Row, rows_of
+from tdlab.studies.readers import MeasureFunction
 from tdlab.studies.study import Study
-from tdlab.training.task import Task, as_method, space_of
+from tdlab.training.task import as_method, space_of
 
 DEFAULT_STEPS = 100_000
-MOST_RUNS, MOST_POINTS = 20_000_000, 20_000_000
+MOST_RUNS, MOST_POINTS, MOST_POINTS_IN_ALL = 20_000_000, 100_000, 20_000_000
+
+MethodLike = Method | type[Method] | str
+# For one case: the methods, where None is the default one, and the grid of their settings.
+MethodsFor = Callable[[Case], tuple[Sequence[MethodLike | None], Mapping[str, Any]]]
 
 
+@with_progress_bar("Comparing")
 def compare(
-    problem: Any,
-    methods: Any = None,
+    problem: ProblemLike | Sequence[ProblemLike] | Mapping[str, ProblemLike],
+    methods: MethodLike | Iterable[MethodLike] | None = None,
     *,
-    gamma: float | None = None,
+    gamma: float | Sequence[float] | None = None,
+    average: bool | None = None,
     steps: int | None = None,
     episodes: int | None = None,
     seeds: int | Sequence[int] = 30,
-    measure: str | None = None,
+    measure: str | MeasureFunction | None = None,
+    score: Literal["mean", "final"] | None = None,
+    better: Literal["higher", "lower"] | None = None,
     points: int | None = None,
+    sweep: Mapping[str, Sequence[Any]] | None = None,
     workers: int | None = None,
-    executor: Any = None,
+    executor: Executor | DaskClient | None = None,
     out: str | os.PathLike[str] | None = None,
+    compiled: bool = True,
     progress: Callable[[float], object] | None = None,
     **grid: Any,
 ) -> Study:
-    """Run each method with each combination of `grid`, such as alpha=[0.1, 0.5], on each seed.
+    """Run each method, with each combination of settings, on each problem and each seed.
 
-    seeds:    how many, from 0, or a list. Seed k is the run that `train(seed=k)` makes.
-    measure:  "return", "length", "episodes", "rms", "start-error" or "value". The default is the
-              RMS error in prediction, and otherwise the return.
-    points:   on each learning curve; for "value", the number of checkpoints.
-    workers:  the cores to use, all by default. Or give an `executor`: a standard one or Dask's.
-    out:      a folder for the tables, from which an unfinished study resumes.
-    progress: called now and then with the fraction that is done.
+    Parameters
+    ----------
+    problem : anything that `load` takes, or a list of them, or a dict of them by name
+    methods : Method, its class or its name, or a list of them, default None
+        By default, the method that `train` uses.
+    gamma : float or list of float, default None
+        The discount. By default, the problem's own.
+    average : bool, default None
+        True makes the long-run average per step the objective. By default, as the problem says.
+    steps, episodes : int, default None
+        The budget of each run. With neither, 100,000 steps.
+    seeds : int or list of int, default 30
+        How many, from 0, or which. Seed k is the run that `train(seed=k)` makes.
+    measure : str or function, default None
+        "return", "reward" (per step), "length", "episodes", "seconds" or "change"; and with a
+        model, "value", "gain", "rms", "q-rms", "weighted-rms" or "start-error". A function is
+        given the `Run` at each checkpoint, the last of which is its end. It returns a number, or
+        a dict of numbers whose first is the score. The default is "return" in control, "reward"
+        with `average`, and "rms" in prediction.
+    score : {"mean", "final"}, default None
+        Whether a run's score is the mean of its curve, or its last point. By default, the mean
+        for returns, rewards, lengths and errors, and otherwise the last point.
+    better : {"higher", "lower"}, default None
+        Which way a function's score is better. Without it, the rows are not ranked.
+    points : int, default None
+        The points on each curve. By default 10 checkpoints; or, for a measure that is read in
+        compiled code, 500 with a budget in episodes and 100 with one in steps.
+    sweep : dict, default None
+        A list of values for each of some options of the problem. It is needed only for an option
+        that is not known to take a single number, flag or word.
+    workers : int, default None
+        The cores to use. By default, all.
+    executor : concurrent.futures.Executor or Dask client, default None
+        Where to run, in place of this machine's cores.
+    out : path, default None
+        A folder for the tables. The same call resumes an unfinished study from it.
+    compiled : bool, default True
+        False runs the rules as plain Python.
+    progress : function, default None
+        Called now and then with the fraction that is done.
+    **grid
+        Settings of the methods, such as `alpha=[0.1, 0.5]`, and options of the problem, such as
+        `p=[0.3, 0.4]`. Each is a value or a list. A setting applies to the methods that have it.
 
-    A keyword that is no method's setting goes to `load`, as it does in `train`.
+    Returns
+    -------
+    Study
+
+    Examples
+    --------
+    >>> methods = [tdlab.Sarsa(), tdlab.QLearning()]
+    >>> study = tdlab.compare("cliff", methods, alpha=0.5, epsilon=0.1, episodes=500, seeds=10)
+    >>> study.winner.setting.label
+    'sarsa alpha=0.5 epsilon=0.1'
+
+    A measure of your own, read at four checkpoints:
+
+    >>> def steps(run):
+    ...     return run.steps
+    >>> study = tdlab.compare("cliff", "sarsa", steps=200, seeds=2, measure=steps, points=4)
+    >>> study.curves["mean"].tolist()
+    [50.0, 100.0, 150.0, 200.0]
     """
-    checks.progress(progress)
     if "seed" in grid:
         raise Error("A study has many seeds: give seeds=100, or a list of them.")
-    options = {name: grid.pop(name) for name in list(grid) if not names_a_setting(name)}
-    problem, budget = load(problem, **options), Budget(steps, episodes) or Budget(DEFAULT_STEPS)
-    given = (
-        list(methods) if isinstance(methods, list | tuple | Iterator | ValuesView) else [methods]
-    )
-    space = space_of(problem)
-    settings = expand([as_method(method, space) for method in given or [None]], grid)
-    chosen_seeds = _seeds(seeds, len(settings))
-    swept = [setting.method for setting in settings]
-    tasks = tasks_for(problem, swept, gamma, budget, alone=runs_alone(problem, measure))
-    judged = _measure(measure, tasks)
-    points = _points(points, judged, budget, len(settings))
-    workers = _cores() if workers is None else checks.whole_number("workers", workers, 1, 4096)
-    plan = Plan(swept, tasks, chosen_seeds, judged, points)
-    with nullcontext() if out is None else Folder(out, plan.identity()) as folder:
-        tally = plan.run(workers, executor, folder, progress)
-    gamma = tasks[0].setup.gamma
-    numbers = tally.runs, tally.moments
-    study = Study(problem, gamma, budget, judged, settings, chosen_seeds, *numbers, _caveats(tasks))
-    if folder:
-        from tdlab.files.writing import write_csv
+    problem = problem if isinstance(problem, Mapping) else as_list(problem)
+    given = as_list(methods) or [None]
+    options = {name: grid.pop(name) for name in list(grid) if _is_option(name, problem, given)}
+    fixed, swept = split_options(problem, options, {} if sweep is None else sweep)
+    with ExitStack() as closing:
 
-        for table in TABLES:
-            write_csv(getattr(study, table), folder.path / f"{table}.csv")
+        def load(source: ProblemLike, **own: Any) -> Problem:
+            return closing.enter_context(opened(source, **fixed, **own))
+
+        return compare_cases(
+            cases_of(problem, gamma, swept, load),
+            lambda case: (given, grid),
+            Budget(steps, episodes),
+            average=average,
+            seeds=seeds,
+            measure=measure,
+            score=score,
+            better=better,
+            points=points,
+            workers=workers,
+            executor=executor,
+            out=out,
+            compiled=compiled,
+            progress=progress,
+        )
+
+
+def compare_cases(
+    cases: Sequence[Case],
+    methods_for: MethodsFor,
+    budget: Budget,
+    *,
+    average: bool | None,
+    seeds: int | Sequence[int],
+    measure: str | MeasureFunction | None,
+    score: str | None,
+    better: str | None,
+    points: int | None,
+    workers: int | None,
+    executor: Executor | DaskClient | None,
+    out: str | os.PathLike[str] | None,
+    compiled: bool = True,
+    progress: Callable[[float], object] | None,
+) -> Study:
+    """As `compare`, for problems that are loaded, and methods that may depend on the problem."""
+    checks.progress(progress)
+    cores, pool = _cores(workers, executor), None if executor is None else as_executor(executor)
+    budget = budget or Budget(DEFAULT_STEPS)
+    rows = _rows(cases, methods_for, budget, average, folders.settings_in_format_1(out))
+    measured = chosen_measure(measure, score, better, list({row.task: 0 for row in rows}))
+    plan = Plan(
+        rows,
+        _seeds(seeds, len(rows)),
+        measured,
+        measure if callable(measure) else None,
+        _points(points, measured, budget, len(rows)),
+        checks.flag("compiled", compiled),
+    )
+    caveats = plan.caveats()
+    with ExitStack() as stack:
+        for problem in {id(case.problem): case.problem for case in cases}.values():
+            if isinstance(problem, Environment):
+                stack.enter_context(problem.in_use())
+        folder = None if out is None else stack.enter_context(folders.opened(out, plan))
+        results = execute(plan, cores, pool, folder, progress)
+        if folder and folder.doubt:
+            caveats += (f"The runs in the folder were made again, since {folder.doubt}.",)
+        study = Study(plan.settings, plan.seeds, budget, measured, results, caveats)
+        if folder:
+            from tdlab.files.writing import write_csv
+
+            for table in folders.TABLES:
+                write_csv(getattr(study, table), folder.path / f"{table}.csv")
     return study
 
 
-def _caveats(tasks: list[Task]) -> tuple[str, ...]:
-    """An episode's return and length mean little without knowing where it was cut."""
-    problem = tasks[0].problem
-    if isinstance(problem, Model) and problem.can_strand and tasks[0].restart_note:
-        return (tasks[0].restart_note,)
-    return ()
+def _is_option(name: str, problems: Any, methods: list[Any]) -> bool:
+    """Whether a keyword is for the problem, and not for the methods."""
+    if not names_a_setting(name):
+        return True
+    classes = (REGISTRY.get(it) if isinstance(it, str) else it for it in methods)
+    if any(name in it.setting_names() for it in classes if hasattr(it, "setting_names")):
+        return False
+    return all(name in option_defaults(problem) for problem in as_list(problems))
 
 
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+def _rows(
+    cases: Sequence[Case],
+    methods_for: MethodsFor,
+    budget: Budget,
+    average: bool | None,
+    old_settings: list[dict[str, Any]] | None,
+) -> list[Row]:
+    """`old_settings` are those in a folder of format 1, whose study keeps its defaults."""
+    rows: list[Row] = []
+    for case in cases:
+        space, (methods, grid) = space_of(case.problem), methods_for(case)
+        if old_settings:
+            methods = [method or format_1.default_method(space) for method in methods]
+        points = grid_points([as_method(method, space) for method in methods], grid)
+        check_count(len(points) * len(cases))
+        if old_settings:
+            points = format_1.with_its_defaults(points, old_settings)
+        rows += rows_of(case, points, budget, average)
+    return rows
+
+
+def _cores(workers: int | None, executor: object) -> int:
+    if workers is None:
+        own = os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else ()
+        return len(own) or os.cpu_count() or 1
+    if executor is not None:
+        raise Error("A cluster or an executor has its own workers, so leave out workers.")
+    return checks.whole_number("workers", workers, 1, 4096)
 
 
 def _seeds(seeds: int | Sequence[int], settings: int) -> Offsets:
@@ -103,30 +248,21 @@ def _seeds(seeds: int | Sequence[int], settings: int) -> Offsets:
         raise Error(f"A study holds from 1 to {MOST_RUNS:,} runs, not {len(listed) * settings:,}.")
     if counted:
         return np.arange(len(listed))
-    if len(set(listed)) < len(listed):
+    checked = [checks.seed(seed) for seed in listed]
+    if len(set(checked)) < len(checked):
         raise Error("A seed is listed twice, which would count one run as two.")
-    return np.array([checks.seed(seed) for seed in listed])
-
-
-def _measure(name: str | None, tasks: list[Task]) -> Measure:
-    problem, budget = tasks[0].problem, tasks[0].setup.budget
-    if name is None:
-        exact = isinstance(problem, Model) and all(task.setup.predicts for task in tasks)
-        name = "rms" if exact else "return"
-    measure = MEASURES[checks.one_of("measure", name, MEASURES)]
-    if measure.exact and not isinstance(problem, Model):
-        raise Error(f"The measure {name!r} needs exact values, and {problem.name} has no model.")
-    if name == "episodes" and budget.in_episodes:
-        raise Error("To count episodes, give the budget in steps.")
-    if getattr(problem, "costs", False):
-        words = {key: getattr(measure, key) for key in ("title", "axis")}
-        costs = {k: v.replace("return", "cost").replace("value", "cost") for k, v in words.items()}
-        return Measure(**asdict(measure) | costs)
-    return measure
+    return np.array(checked)
 
 
 def _points(points: int | None, measure: Measure, budget: Budget, settings: int) -> int:
-    most = MOST_POINTS // settings
+    most = min(MOST_POINTS, MOST_POINTS_IN_ALL // settings)
     if points is None:
-        points = min(10 if measure.name == "value" else 500 if budget.in_episodes else 100, most)
-    return min(checks.whole_number("points", points, 1, min(most, 100_000)), budget.length)
+        usual = 10 if measure.read_at == "checkpoints" else 500 if budget.in_episodes else 100
+        return min(usual, most, budget.length)
+    points = checks.whole_number("points", points, 1, most)
+    if points > budget.length:
+        unit = "episode" if budget.in_episodes else "step"
+        raise Error(
+            f"A curve has at most one point for each {unit}: give points={budget.length} or fewer."
+        )
+    return points

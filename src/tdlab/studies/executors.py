@@ -2,44 +2,74 @@
 
 import pickle
 import threading
+import time
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import FIRST_COMPLETED, Executor, Future, ThreadPoolExecutor, wait
+from concurrent.futures import FIRST_COMPLETED, Executor, Future, wait
 from contextlib import ExitStack
 from itertools import islice
-from typing import Any
+from queue import SimpleQueue
+from typing import Any, Protocol, TypeVar
 
 from tdlab.base.errors import Error
-from tdlab.studies.blocks import Block, Done
+from tdlab.studies.blocks import Block, Done, Worker
+from tdlab.training.pacing import deferred_interrupt
 
 _IN_FLIGHT_ELSEWHERE = 512
 _CONNECT_SECONDS = 10
+_POLL_SECONDS = 0.1  # between looks for a signal
+_PARTING_SECONDS = 1.0  # to wait for threads that were told to stop
+
+_Key = TypeVar("_Key")
+_Submit = Callable[[Block], Future[Done]]
+
+
+class DaskClient(Protocol):
+    def get_executor(self, **options: Any) -> Executor: ...
+
+
+class Stopped(KeyboardInterrupt):
+    """Ctrl-C, SIGTERM or SIGHUP during a study, after all finished work has been recorded."""
+
+    def __init__(self, signal: int) -> None:
+        super().__init__("the study was stopped")
+        self.signal = signal
 
 
 def run_blocks(
-    blocks: Iterable[tuple[Any, Block]],
-    finished: Callable[[Any, Done], None],
-    executor: Any,
+    blocks: Iterable[tuple[_Key, Block]],
+    finished: Callable[[_Key, Done], None],
+    executor: Executor | None,
     workers: int,
     *,
-    compiled: bool,
+    holds_gil: bool,
 ) -> None:
     """Run each (key, block), and pass on its results as they come.
 
-    Compiled blocks release the GIL, so they share threads. The others need processes.
+    Compiled blocks release the GIL, so they run on threads. The others need processes.
     """
-    with ExitStack() as cleanup:
+    with deferred_interrupt() as received, ExitStack() as cleanup:
+        in_flight = 1 if workers == 1 else 2 * workers
         if executor is not None:
-            submit, in_flight = _packing(_standard(executor)), _IN_FLIGHT_ELSEWHERE
+            submit, in_flight = _packing(executor), _IN_FLIGHT_ELSEWHERE
+        elif not holds_gil:
+            submit = _Threads(workers, cleanup).submit
         elif workers == 1:
-            for key, block in blocks:
-                finished(key, block.run())
-            return
-        elif compiled:
-            submit, in_flight = _on_threads(workers, cleanup), 2 * workers
+            submit = _here(received)
         else:
-            submit, in_flight = _on_processes(workers, cleanup), 2 * workers
-        # Our own processes are killed instead, and their pool trips over a cancelled future.
-        _gather(iter(blocks), finished, submit, in_flight, cancels=compiled or executor is not None)
+            submit = _on_processes(workers, cleanup)
+        pending: dict[Future[Done], _Key] = {}
+        if executor is not None:  # our own processes are killed, and their pool dislikes this
+            cleanup.callback(lambda: [future.cancel() for future in pending])
+        _gather(iter(blocks), finished, submit, pending, in_flight, received)
+
+
+def as_executor(given: Executor | DaskClient) -> Executor:
+    executor = given.get_executor(pure=False) if hasattr(given, "get_executor") else given
+    if not isinstance(executor, Executor):
+        raise Error(
+            f"executor must be a concurrent.futures executor or a Dask client, not {given!r:.80}."
+        )
+    return executor
 
 
 def connect(address: str) -> Any:
@@ -54,46 +84,79 @@ def connect(address: str) -> Any:
         raise Error(f"Cannot reach a Dask scheduler at {address}: {error}") from None
 
 
-_Submit = Callable[[Block], Future[Done]]
-
-
 def _gather(
-    blocks: Iterator[tuple[Any, Block]],
-    finished: Callable[[Any, Done], None],
+    blocks: Iterator[tuple[_Key, Block]],
+    finished: Callable[[_Key, Done], None],
     submit: _Submit,
+    pending: dict[Future[Done], _Key],
     in_flight: int,
-    *,
-    cancels: bool,
+    received: Callable[[], int],
 ) -> None:
-    pending: dict[Future[Done], Any] = {}
+    while True:
+        for key, block in islice(blocks, in_flight - len(pending)):
+            pending[submit(block)] = key
+            if received():
+                break
+        if not pending:
+            return
+        done = wait(pending, _POLL_SECONDS, FIRST_COMPLETED).done
+        failed = [future for future in done if future.cancelled() or future.exception()]
+        for future in done.difference(failed):
+            finished(pending.pop(future), future.result())
+        if received():  # a signal to the whole process group also makes workers fail
+            raise Stopped(received())
+        for future in failed:
+            future.result()
+
+
+def _fulfil(future: Future[Done], block: Block, worker: Worker) -> None:
     try:
-        while True:
-            pending |= {
-                submit(block): key for key, block in islice(blocks, in_flight - len(pending))
-            }
-            if not pending:
-                return
-            for future in wait(pending, timeout=0.5, return_when=FIRST_COMPLETED).done:
-                finished(pending.pop(future), future.result())
-    finally:
-        for future in pending if cancels else ():
-            future.cancel()
+        worker.check()
+        future.set_result(block.run(worker))
+    except BaseException as failure:
+        future.set_exception(failure)
 
 
-def _standard(executor: Any) -> Executor:
-    if hasattr(executor, "get_executor"):  # a Dask client
-        executor = executor.get_executor(pure=False)
-    if not isinstance(executor, Executor):
-        raise Error(
-            f"executor must be a concurrent.futures executor or a Dask client, not {executor!r}."
-        )
-    return executor
+def _here(is_cancelled: Callable[[], object]) -> _Submit:
+    def submit(block: Block) -> Future[Done]:
+        future = Future[Done]()
+        _fulfil(future, block, Worker(is_cancelled))
+        return future
+
+    return submit
 
 
-def _on_threads(workers: int, cleanup: ExitStack) -> _Submit:
-    pool, cancelled = cleanup.enter_context(ThreadPoolExecutor(workers)), threading.Event()
-    cleanup.callback(cancelled.set)
-    return lambda block: pool.submit(block.run, cancelled.is_set)
+class _Threads:
+    """Unlike the standard pool's, these threads cannot keep a program from ending.
+
+    A user's simulator may be stuck inside one step, where nothing can cancel it.
+    """
+
+    def __init__(self, count: int, cleanup: ExitStack) -> None:
+        self._jobs = SimpleQueue[tuple[Future[Done], Block] | None]()
+        self._cancelled = threading.Event()
+        self._worker = Worker(self._cancelled.is_set, threading.Lock())
+        self._threads = [threading.Thread(target=self._work, daemon=True) for _ in range(count)]
+        for thread in self._threads:
+            thread.start()
+        cleanup.callback(self._stop)
+
+    def submit(self, block: Block) -> Future[Done]:
+        future = Future[Done]()
+        self._jobs.put((future, block))
+        return future
+
+    def _work(self) -> None:
+        for future, block in iter(self._jobs.get, None):
+            _fulfil(future, block, self._worker)
+
+    def _stop(self) -> None:
+        self._cancelled.set()
+        for _ in self._threads:
+            self._jobs.put(None)
+        deadline = time.monotonic() + _PARTING_SECONDS
+        for thread in self._threads:
+            thread.join(max(deadline - time.monotonic(), 0))
 
 
 def _on_processes(workers: int, cleanup: ExitStack) -> _Submit:
@@ -105,12 +168,28 @@ def _on_processes(workers: int, cleanup: ExitStack) -> _Submit:
 
 
 def _packing(executor: Executor) -> _Submit:
-    """cloudpickle carries rules and simulators from a notebook, which plain pickle cannot."""
+    """cloudpickle carries rules, simulators and measures from a notebook, which pickle cannot."""
     import cloudpickle
 
-    return lambda block: executor.submit(_unpack_and_run, cloudpickle.dumps(block, protocol=5))
+    def submit(block: Block) -> Future[Done]:
+        try:
+            packed = cloudpickle.dumps(block, protocol=5)
+        except (TypeError, ValueError, RuntimeError, pickle.PickleError) as error:
+            raise Error(
+                f"The problem, the method or the measure cannot be sent to a worker: {error}. "
+                "With workers=1 and no executor, nothing is sent."
+            ) from error
+        return executor.submit(_unpack_and_run, packed)
+
+    return submit
 
 
 def _unpack_and_run(packed: bytes) -> Done:
-    block: Block = pickle.loads(packed)
-    return block.run()
+    try:
+        block: Block = pickle.loads(packed)
+    except ModuleNotFoundError as error:
+        raise Error(
+            f"A worker cannot import {error.name}. Install it there, or send its file with "
+            "Dask's client.upload_file."
+        ) from None
+    return block.run(Worker())

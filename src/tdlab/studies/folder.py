@@ -1,121 +1,164 @@
 """A study's folder: what the study is, the work done so far, and at last the tables."""
 
-import hashlib
 import json
 import os
 from collections.abc import Iterator
-from dataclasses import asdict
-from numbers import Real
-from typing import Any, Self
+from contextlib import contextmanager
+from pathlib import Path
 
 import numpy as np
+from filelock import FileLock, Timeout
 
 from tdlab.base import checks
-from tdlab.base.arrays import Offsets
-from tdlab.base.atomic import atomic
+from tdlab.base.atomic import atomic, check_outputs
 from tdlab.base.errors import Error
-from tdlab.mdp.policy import Policy
-from tdlab.studies.blocks import Result
-from tdlab.studies.measures import Measure
-from tdlab.studies.tally import Share
-from tdlab.training import saving
-from tdlab.training.task import Task
+from tdlab.studies import description, format_1, journal
+from tdlab.studies.description import VERSION, Description
+from tdlab.studies.plan import Plan
+from tdlab.studies.results import Batch, Results, Tally
 
-VERSION = 1
-TABLES = "summary", "runs", "curves", "differences"
-_OURS = "progress.jsonl", "report.html", *(f"{table}.csv" for table in TABLES)
+TABLES = "summary", "runs", "curves", "differences", "full_settings"
+_DESCRIPTION, _JOURNAL, _LOCK = "study.json", "progress.jsonl", ".lock"
+_OUTPUTS = _JOURNAL, "report.html", *(f"{table}.csv" for table in TABLES)
+_OLD_SETTINGS = "settings in format 1"  # kept by an upgraded folder, for their defaults
+_DAMAGE = LookupError, TypeError, ValueError, AttributeError
+
+
+@contextmanager
+def opened(out: str | os.PathLike[str], plan: Plan) -> Iterator["Folder"]:
+    """The folder, for this study alone. The system frees its lock if the process is killed."""
+    path = checks.path("out", out)
+    check_outputs(*(path / name for name in (_DESCRIPTION, *_OUTPUTS)))
+    lock = FileLock(path / _LOCK, blocking=False)
+    try:
+        lock.acquire()
+    except Timeout:
+        raise Error(
+            f"Another study is running in {out}. Wait until it ends, or use a new folder."
+        ) from None
+    except OSError as error:
+        raise Error(f"Cannot write to {out}: {error.strerror}.") from error
+    is_new = not (path / _DESCRIPTION).exists()
+    try:
+        yield Folder(path, plan)
+    except BaseException:
+        if is_new and not (path / _JOURNAL).exists():  # so as not to bar the corrected study
+            (path / _DESCRIPTION).unlink(missing_ok=True)
+        raise
+    finally:
+        lock.release()
+
+
+def settings_in_format_1(out: str | os.PathLike[str] | None) -> list[Description] | None:
+    """The rows that tdlab 0.1.0 recorded, if that version began the folder."""
+    stored = None if out is None else _stored(checks.path("out", out))
+    if stored is None:
+        return None
+    rows = stored.get("settings" if stored["version"] == 1 else _OLD_SETTINGS)
+    return [it for it in rows if isinstance(it, dict)] if isinstance(rows, list) else None
 
 
 class Folder:
-    """Each finished share is one appended line, so a kill can tear only the last."""
+    """Refuses a study that differs from the one it holds.
 
-    def __init__(self, path: str | os.PathLike[str], identity: dict[str, Any]) -> None:
-        self.path = checks.path("out", path)
-        self._journal = self.path / "progress.jsonl"
-        identity = json.loads(json.dumps({"version": VERSION, **identity}))
-        if (self.path / "study.json").exists():
-            self._check(identity)
-            return
-        for name in filter(lambda name: (self.path / name).exists(), _OURS):
-            raise Error(
-                f"{path} already holds a {name} that is not this study's. Use a new folder."
-            )
-        with atomic(self.path / "study.json") as temporary:
-            temporary.write_text(json.dumps(identity, indent=1))
+    If it cannot tell, `doubt` says why. Then nothing is reused: each recorded batch is run again,
+    and the study is refused as soon as one comes out differently.
+    """
 
-    def finished(self) -> Iterator[tuple[Share, Result]]:
-        """The shares that earlier attempts completed. A torn line is just done again."""
-        if not self._journal.exists():
-            return
-        with self._journal.open("rb") as lines:
-            for line in lines:
-                try:
-                    setting, first, runs, moments = json.loads(line)
-                    yield (setting, first), Result(np.array(runs, float), np.array(moments, float))
-                except (ValueError, TypeError):
-                    continue
+    def __init__(self, path: Path, plan: Plan) -> None:
+        self.path, self._plan = path, plan
+        self._given = json.loads(json.dumps(description.describe(plan), default=np.generic.item))
+        self._to_verify: dict[Batch, Results] = {}
+        self._stored, self.doubt = _stored(path), None
+        if self._stored is None:
+            for name in filter(lambda name: (path / name).exists(), _OUTPUTS):
+                raise Error(
+                    f"{path} already holds a {name} that is not this study's. Use a new folder."
+                )
+        else:
+            self.doubt = self._compare_with(self._stored)
+        if not self.doubt:
+            self.accept()
 
-    def record(self, key: Share, result: Result) -> None:
-        line = json.dumps([*key, result.runs.tolist(), result.moments.tolist()])
+    def add_to(self, tally: Tally) -> None:
+        """Add the batches that earlier attempts finished."""
+        for batch, results in self._records():
+            if tally.lacks(batch):
+                tally.add(batch, results)
+
+    def record(self, batch: Batch, results: Results) -> None:
+        journal.append(self.path / _JOURNAL, batch, results)
+
+    def batches_to_verify(self) -> list[Batch]:
+        seen = Tally(len(self._plan.rows), len(self._plan.seeds), self._plan.points)
+        for batch, results in self._records():
+            if seen.lacks(batch):
+                seen.add(batch, results)
+                self._to_verify[batch] = results
+        return list(self._to_verify)
+
+    def verify(self, batch: Batch, results: Results) -> None:
+        if not results.agree_with(self._to_verify.pop(batch)):
+            label = self._plan.settings[batch.setting].label
+            raise self._refusal(f"{self.doubt}, and the runs of {label} now give other numbers")
+
+    def accept(self) -> None:
+        """Make the folder this study's, in today's format."""
+        if (old_settings := settings_in_format_1(self.path)) is not None:
+            self._given[_OLD_SETTINGS] = old_settings
+        if self._stored and self._stored["version"] == 1:
+            with atomic(self.path / _JOURNAL) as temporary, temporary.open("wb") as file:
+                file.writelines(journal.line_of(*record) for record in self._records())
+        if self._stored != self._given:
+            with atomic(self.path / _DESCRIPTION) as temporary:
+                temporary.write_text(json.dumps(self._given, indent=1))
+        self._stored = self._given
+
+    def _compare_with(self, stored: Description) -> str | None:
+        """Refuse a different study, and give any doubt about one that seems the same."""
+        plan, given = self._plan, self._given
         try:
-            with self._journal.open("a") as journal:
-                journal.write(f"\n{line}")
-        except OSError as error:
-            raise Error(f"Cannot write {self._journal}: {error.strerror}.") from error
+            if stored["version"] == 1:
+                found, doubt = format_1.differences(stored, plan), format_1.doubt_about(plan)
+            else:
+                found = description.differences(stored, given)
+                doubt = description.doubt_about(stored, given, plan)
+        except _DAMAGE:
+            raise _damaged(self.path) from None
+        if found:
+            raise self._refusal(f"they differ in {' and '.join(found)}")
+        return doubt if (self.path / _JOURNAL).exists() else None
 
-    def __enter__(self) -> Self:
-        return self
+    def _records(self) -> Iterator[journal.Record]:
+        is_old, plan = self._stored is not None and self._stored["version"] == 1, self._plan
+        for line in journal.lines(self.path / _JOURNAL):
+            record = journal.record_of(line)
+            if record is None and is_old:
+                record = format_1.record_of(line, plan.measure.name, plan.points)
+            if record is not None:
+                yield record
 
-    def __exit__(self, kind: object, failure: object, trace: object) -> None:
-        """A study that failed before any work was done must not bar its corrected self."""
-        if isinstance(failure, Error) and not self._journal.exists():
-            (self.path / "study.json").unlink(missing_ok=True)
-
-    def _check(self, identity: dict[str, Any]) -> None:
-        try:
-            stored = dict(json.loads((self.path / "study.json").read_bytes()))
-        except (OSError, ValueError, TypeError):
-            raise Error(f"{self.path / 'study.json'} is damaged. Use a new folder.") from None
-        if differing := [name for name in identity if stored.get(name) != identity[name]]:
-            raise Error(
-                f"{self.path} holds a different study: they differ in {' and '.join(differing)}. "
-                "Use a new folder, or delete this one."
-            )
-
-
-def identity_of(tasks: list[Task], seeds: Offsets, measure: Measure, points: int) -> dict[str, Any]:
-    """Whatever decides a study's numbers."""
-    setup = tasks[0].setup
-    beyond_the_path = measure.name == "rms" and any(map(_starts_off_its_policys_path, tasks))
-    return {
-        "problem": saving.identity(tasks[0].problem) | {"name": None},
-        "gamma": setup.gamma,
-        "budget": asdict(setup.budget),
-        "seeds": {"count": len(seeds), "digest": setting_digest(seeds)},
-        "measure": measure.name,
-        "points": points,
-        "settings": [_described(task) for task in tasks],
-        **({"measured states": "all"} if beyond_the_path else {}),
-    }
+    def _refusal(self, reason: str) -> Error:
+        return Error(
+            f"{self.path} holds a different study: {reason}. Use a new folder, or delete this one."
+        )
 
 
-def _starts_off_its_policys_path(task: Task) -> bool:
-    return task.starts_anywhere and bool(np.any(task.reachable != task.on_the_policys_path))
+def _stored(path: Path) -> Description | None:
+    try:
+        stored: Description = json.loads((path / _DESCRIPTION).read_bytes())
+        newer = stored["version"] > VERSION
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    except (OSError, RecursionError, *_DAMAGE):
+        raise _damaged(path) from None
+    if newer:
+        raise Error(
+            f"{path} is in format {stored['version']}, and this tdlab reads up to {VERSION}. "
+            "Upgrade tdlab to open it."
+        )
+    return stored
 
 
-def _described(task: Task) -> dict[str, Any]:
-    setup, method = task.setup, task.setup.method
-    settings = method.settings() | {"policy": setup.policy, "target": setup.target}
-    return {
-        "method": method.name,
-        "code": method.code_digest(),
-        **{k: setting_digest(v) for k, v in settings.items()},
-    }
-
-
-def setting_digest(value: Any) -> Any:
-    if value is None or isinstance(value, str | Real):
-        return value
-    if isinstance(value, Policy) or np.ndim(value) > 0:
-        return hashlib.sha256(np.asarray(getattr(value, "weights", value)).tobytes()).hexdigest()
-    return repr(value)
+def _damaged(path: Path) -> Error:
+    return Error(f"{path / _DESCRIPTION} is damaged. Use a new folder.")

@@ -1,123 +1,178 @@
-"""What a study can measure, and the parts that measure it inside the compiled loop."""
+"""What a study can measure, and which measure suits it."""
 
-import math
-from dataclasses import dataclass
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Literal
 
-import numpy as np
-
-from tdlab.base.arrays import Floats, Offsets, frozen
-from tdlab.base.budget import Budget
-from tdlab.jit.part import Constant, Part
-from tdlab.training.learner import Learner, Observer
-
-FINISHED, STALLED, DIVERGED = range(3)
-FACTS = "return", "length", "episodes", "status"  # kept for every run, whatever the measure
-RETURN, LENGTH, EPISODES, STATUS = range(len(FACTS))
-_ALWAYS_AFRESH = 1024  # states
+from tdlab.base import checks
+from tdlab.base.errors import Error
+from tdlab.base.stored import stored
+from tdlab.mdp.model import Model
+from tdlab.training.task import Task
 
 
+@stored("Measure")
 @dataclass(frozen=True)
 class Measure:
-    name: str
-    title: str  # of a run's score
-    axis: str  # of its curve
-    # Whether more is better. None is for amounts of reward: better unless they are costs.
-    maximised: bool | None
-    exact: bool = False  # it needs a model
+    """What a study's scores and curves are of.
 
+    Attributes
+    ----------
+    name : str
+        As given to `compare`, or the name of the user's function.
+    title, axis : str
+        What to call a run's score, and its curve.
+    maximised : bool or None
+        Whether more is better, or None if that is not known.
+    final : bool
+        Whether a run's score is the last point of its curve, or else its mean.
+    """
+
+    name: str
+    title: str
+    axis: str
+    maximised: bool | None
+    final: bool = False
+    # Readings at episodes and steps are taken in compiled code, and those at checkpoints in Python.
+    read_at: Literal["episodes", "steps", "checkpoints"] = "episodes"
+    kind: Literal["reward", "count", "value", "error", "other", "own"] = "other"
+
+    @property
+    def is_exact(self) -> bool:
+        """Whether it needs a model."""
+        return self.kind in ("value", "error")
+
+    @property
+    def is_of_behaviour(self) -> bool:
+        """Whether it measures what the run did, and not what it learned."""
+        return self.kind in ("reward", "count")
+
+    def in_costs(self) -> "Measure":
+        """The same measure, for a problem whose rewards are costs."""
+        if self.kind not in ("reward", "value"):
+            return self
+        title, axis = (
+            re.sub("return|reward|value", "cost", text).replace("gain", "cost per step")
+            for text in (self.title, self.axis)
+        )
+        return replace(self, title=title, axis=axis, maximised=False)
+
+
+_error = partial(Measure, maximised=False, kind="error")
+_at_the_end = partial(Measure, final=True, read_at="checkpoints")
 
 MEASURES = {
     measure.name: measure
     for measure in (
-        Measure("return", "mean return", "return per episode", None),
-        Measure("length", "mean episode length", "steps per episode", False),
-        Measure("episodes", "episodes completed", "episodes completed", True),
-        Measure("rms", "mean RMS error", "RMS error", False, exact=True),
-        Measure("start-error", "mean error at the start", "error at the start", False, exact=True),
-        Measure("value", "final greedy value", "value of the greedy policy", None, exact=True),
+        Measure("return", "mean return", "return per episode", True, kind="reward"),
+        Measure(
+            "reward", "mean reward per step", "reward per step", True, False, "steps", "reward"
+        ),
+        Measure("length", "mean episode length", "steps per episode", False, kind="count"),
+        Measure("episodes", "episodes completed", "episodes completed", True, True, kind="count"),
+        _error("rms", "mean RMS error", "RMS error"),
+        _error("start-error", "mean error at the start", "error at the start"),
+        _error("q-rms", "mean RMS error of Q", "RMS error of Q", read_at="checkpoints"),
+        _error("weighted-rms", "mean weighted error", "weighted RMS error", read_at="checkpoints"),
+        _at_the_end(
+            "value", "final greedy value", "value of the greedy policy", True, kind="value"
+        ),
+        _at_the_end("gain", "final greedy gain", "gain of the greedy policy", True, kind="value"),
+        _at_the_end("change", "final largest change", "largest change in an estimate", None),
+        _at_the_end("seconds", "seconds of learning", "seconds of learning", False),
     )
 }
 
 
-class Return(Part):
-    """A gauge: what is noted after each episode."""
-
-    def __init__(self, sign: float) -> None:
-        self.sign = sign
-
-    def __call__(self, learner: Learner) -> float:
-        return self.sign * learner.total
-
-
-class Length(Part):
-    def __call__(self, learner: Learner) -> float:
-        return float(learner.length)
-
-
-class RmsError(Part, trusted=True):
-    """The weighted root-mean-square error of the state values."""
-
-    def __init__(self, states: Offsets, truth: Floats, weights: Floats) -> None:
-        self.states, self.truth, self.weights = frozen(states), frozen(truth), frozen(weights)
-        self.count = len(states)
-        # With many states, measuring after every short episode would dwarf the learning.
-        self.interval = 0 if self.count <= _ALWAYS_AFRESH else self.count // 8
-        self.due, self.error = 0, 0.0
-
-    def __call__(self, learner: Learner) -> float:
-        if learner.steps() >= self.due:
-            squares = 0.0
-            for at in range(self.count):
-                error = learner.rule.value(self.states[at]) - self.truth[at]
-                squares += self.weights[at] * error * error
-            self.due, self.error = learner.steps() + self.interval, math.sqrt(squares)
-        return self.error
+def chosen_measure(
+    given: str | Callable[..., object] | None,
+    score: str | None,
+    better: str | None,
+    tasks: Sequence[Task],
+) -> Measure:
+    """The measure that `compare`'s arguments ask for, checked against each task."""
+    if callable(given):
+        name = getattr(given, "__name__", "")
+        measure = own_measure(name if name.isidentifier() else "measure", final=True)
+    else:
+        name = _default(tasks) if given is None else checks.one_of("measure", given, MEASURES)
+        measure = MEASURES["gain" if name == "value" and _averages(tasks) else name]
+    for task in tasks:
+        _check_possible(measure, task)
+    if score is not None:
+        measure = _scored(measure, checks.one_of("score", score, ("mean", "final")))
+    if measure.kind == "error" and (measure.final or any(getattr(task.setup, "average", False) for task in tasks)):
+        measure = replace(measure, read_at="checkpoints")
+    return directed(measure, better)
 
 
-@dataclass(frozen=True)
-class Sheet:
-    """Where a block of runs writes: a row for each run, and a column for each point or fact."""
-
-    sums: Floats
-    counts: Floats
-    facts: Floats
-
-    @classmethod
-    def blank(cls, runs: int, points: int) -> "Sheet":
-        return cls(np.zeros((runs, points)), np.zeros((runs, points)), np.zeros((runs, len(FACTS))))
+def own_measure(name: str, *, final: bool) -> Measure:
+    """A number that the user's function gives."""
+    title = f"{'final' if final else 'mean'} {name}"
+    return Measure(name, title, name, None, final, "checkpoints", "own")
 
 
-class Curve(Observer, trusted=True):
-    """Adds a gauge's readings into one row of a sheet, by how far the run has come."""
+def directed(measure: Measure, better: str | None) -> Measure:
+    """The measure, told whether "higher" or "lower" is better."""
+    if better is None:
+        return measure
+    higher = checks.one_of("value of better", better, ("higher", "lower")) == "higher"
+    if measure.maximised is not None:
+        raise Error(
+            f"better is for a measure of your own. The measure {measure.name!r} already knows "
+            "which way is better, so leave it out."
+        )
+    return replace(measure, maximised=higher)
 
-    not_rewound = "sums", "counts", "facts"
 
-    def __init__(self, gauge: Return | Length | RmsError, sheet: Sheet, budget: Budget) -> None:
-        self.gauge, self.row = gauge, 0
-        self.returns, self.steps = 0.0, 0  # of the episodes that were added
-        self.sums, self.counts = sheet.sums.reshape(-1), sheet.counts.reshape(-1)
-        self.facts, self.width = sheet.facts.reshape(-1), Constant(len(FACTS))
-        self.points, self.length = sheet.sums.shape[1], budget.length
-        self.in_episodes = Constant(budget.in_episodes)
+def _averages(tasks: Sequence[Task]) -> bool:
+    return all(getattr(task.setup, "average", False) for task in tasks)
 
-    def end(self, learner: Learner, cut: bool) -> None:
-        self.add(learner, learner.episodes if self.in_episodes else learner.steps())
 
-    def add(self, learner: Learner, done: int) -> None:
-        cell = self.row * self.points + (done - 1) * self.points // self.length
-        self.sums[cell] += self.gauge(learner)
-        self.counts[cell] += 1
-        self.returns += learner.total
-        self.steps += learner.length
+def _default(tasks: Sequence[Task]) -> str:
+    """What is earned while learning, unless that says nothing of what is learned."""
+    unjudged = [task for task in tasks if task.setup.predicts or not learning_shows(task)]
+    for task in unjudged:
+        if not isinstance(task.problem, Model):
+            raise Error(
+                f"The returns of {task.setup.method.name} here do not show how well it learns, and "
+                f"{task.problem.name} has no model to measure errors against. Give a measure: a "
+                "function from a run to a number, as measure=f or --measure file.py:f."
+            )
+    if all(task.setup.predicts for task in tasks):
+        return "rms"
+    if len(unjudged) == len(tasks):
+        return "value"
+    return "reward" if any(getattr(task.setup, "average", False) for task in tasks) else "return"
 
-    def close(self, learner: Learner, diverged: bool) -> None:
-        """An episode that never ended counts too, if it stopped the run or was its only one."""
-        stalled = learner.length >= learner.endless or learner.episodes == 0
-        episodes = learner.episodes + stalled
-        if stalled:
-            self.add(learner, episodes if self.in_episodes else learner.steps())
-        at = self.row * self.width
-        self.facts[at + RETURN] = self.returns / episodes
-        self.facts[at + LENGTH] = self.steps / episodes
-        self.facts[at + EPISODES] = learner.episodes
-        self.facts[at + STATUS] = DIVERGED if diverged else STALLED if stalled else FINISHED
+
+def learning_shows(task: Task) -> bool:
+    """Whether learning changes how the run acts, and so what it earns."""
+    return task.setup.policy is None
+
+
+def _check_possible(measure: Measure, task: Task) -> None:
+    name, problem, setup = measure.name, task.problem, task.setup
+    if measure.is_exact and not isinstance(problem, Model):
+        raise Error(f"The measure {name!r} needs exact values, and {problem.name} has no model.")
+    if measure.kind == "own":
+        return
+    if name == "episodes" and setup.budget.in_episodes:
+        raise Error("To count episodes, give the budget in steps.")
+    if name == "reward" and setup.budget.in_episodes:
+        raise Error("To measure the reward per step, give the budget in steps.")
+    if name == "gain" and not getattr(setup, "average", False):
+        raise Error("The measure 'gain' is for average=True. With a discount, use 'value'.")
+    if name == "q-rms" and not setup.method.learns_q:
+        raise Error(f"{setup.method.name} learns state values only. Use the measure 'rms'.")
+
+
+def _scored(measure: Measure, score: str) -> Measure:
+    own, _, quantity = measure.title.partition(" ")
+    if own in ("mean", "final"):
+        return replace(measure, title=f"{score} {quantity}", final=score == "final")
+    if score == "mean":
+        raise Error(f"The measure {measure.name!r} is a running total, so it has no mean score.")
+    return measure

@@ -1,114 +1,146 @@
-"""A study whose arguments have been checked, and carrying it out."""
+"""A study whose arguments have been checked: its rows, and the task that each one runs."""
 
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from tdlab.base.arrays import Offsets
 from tdlab.base.budget import Budget
-from tdlab.base.errors import Error
 from tdlab.mdp.model import Model
 from tdlab.methods.method import Method
-from tdlab.problems.environment import Environment
-from tdlab.problems.loading import Problem
-from tdlab.studies.blocks import Block, Done, takes_any_alpha
-from tdlab.studies.executors import run_blocks
-from tdlab.studies.folder import Folder, identity_of, setting_digest
-from tdlab.studies.measures import Measure
-from tdlab.studies.tally import Dealer, Share, Tally, share_size
-from tdlab.training.scores import Scores
+from tdlab.studies import notes
+from tdlab.studies.blocks import Block, runs_alone, takes_any_alpha
+from tdlab.studies.cases import Case
+from tdlab.studies.grids import GridPoint, with_settings
+from tdlab.studies.measures import Measure, learning_shows
+from tdlab.studies.readers import MeasureFunction
+from tdlab.studies.results import Batch
+from tdlab.studies.settings import Setting, labelled
+from tdlab.studies.truth import Truth
 from tdlab.training.task import Task
 
-_WORKERS_ELSEWHERE = 16  # a guess, since an executor does not say
+
+class Row(NamedTuple):
+    case: Case
+    point: GridPoint
+    task: Task  # shared by the rows that differ only in a constant α
+
+    @property
+    def method(self) -> Method:
+        """With its defaults filled in."""
+        shared, alpha = self.task.setup.method, self.point.method.alpha
+        if takes_any_alpha(self.point.method) and alpha != shared.alpha:
+            return with_settings(shared, {"alpha": alpha})
+        return shared
+
+    def with_own_task(self) -> "Row":
+        task = replace(self.task, setup=replace(self.task.setup, method=self.method))
+        return self._replace(task=task)
 
 
-@dataclass(frozen=True)
-class Plan:
-    methods: list[Method]  # of each setting
-    tasks: list[Task]  # of each setting, from `tasks_for`
-    seeds: Offsets
-    measure: Measure
-    points: int
-
-    def run(self, workers: int, executor: Any, folder: Folder | None, progress: Any) -> Tally:
-        """Do whatever the folder does not yet hold."""
-        tasks, truths = self.tasks, _truths(self.tasks, self.measure)
-        size = share_size(tasks[0], len(tasks) * len(self.seeds), self.points, self.measure)
-        tally = Tally(len(tasks), len(self.seeds), self.points, size)
-        for share, result in folder.finished() if folder else ():
-            tally.add(share, result)
-        workers = max(min(workers, len(tally.waiting)), 1)
-        dealer = Dealer(tally, tasks, workers if executor is None else _WORKERS_ELSEWHERE)
-
-        def block(shares: list[Share]) -> Block:
-            task, alphas = tasks[shares[0][0]], [self.methods[at].alpha for at, _ in shares]
-            seeds = np.array([self.seeds[first : first + size] for _, first in shares])
-            return Block(task, seeds, self.measure.name, self.points, truths[task], alphas)
-
-        def finished(shares: list[Share], done: Done) -> None:
-            dealer.note(shares, done.seconds)
-            for share, result in zip(shares, done.results, strict=True):
-                if folder:
-                    folder.record(share, result)
-                tally.add(share, result)
-            if progress:
-                progress(1 - len(tally.waiting) / tally.shares)
-
-        blocks = ((shares, block(shares)) for shares in dealer)
-        compiled = not isinstance(tasks[0].problem, Environment)
-        run_blocks(blocks, finished, executor, workers, compiled=compiled)
-        return tally
-
-    def identity(self) -> dict[str, Any]:
-        problem, setup = self.tasks[0].problem, self.tasks[0].setup
-        own = tasks_for(problem, self.methods, setup.gamma, setup.budget, alone=True)
-        return identity_of(own, self.seeds, self.measure, self.points)
+def rows_of(
+    case: Case, points: Sequence[GridPoint], budget: Budget, average: bool | None
+) -> Iterator[Row]:
+    tasks: dict[Hashable, Task] = {}
+    for at, point in enumerate(points):
+        kind = _all_but_alpha(point.method) if takes_any_alpha(point.method) else at
+        if kind not in tasks:
+            tasks[kind] = Task.of(case.problem, point.method, case.gamma, budget, *[average] * (average is not None))
+        yield Row(case, point, tasks[kind])
 
 
-def tasks_for(
-    problem: Problem, methods: list[Method], gamma: float | None, budget: Budget, *, alone: bool
-) -> list[Task]:
-    """A task for each method. Those that differ only in a constant α get the same one."""
-    made: dict[Any, Task] = {}
-    kinds = [
-        _all_but_alpha(method) if not alone and takes_any_alpha(method) else at
-        for at, method in enumerate(methods)
-    ]
-    for kind, method in zip(kinds, methods, strict=True):
-        if kind not in made:
-            made[kind] = Task.of(problem, method, gamma, budget)
-    return [made[kind] for kind in kinds]
-
-
-def _all_but_alpha(method: Method) -> tuple[Any, ...]:
+def _all_but_alpha(method: Method) -> Hashable:
     """Numbers are compared by value. The settings of one grid share their other objects."""
     others = (vars(method) | {"alpha": None}).values()
     return type(method), *[(it,) if type(it) in (int, float) else id(it) for it in others]
 
 
-def _truths(tasks: list[Task], measure: Measure) -> dict[Task, Any]:
-    """For each task, the states that its error is measured on, their values, and their weights."""
-    truths, found = dict.fromkeys(tasks), dict[Any, Any]()
-    for task in truths if measure.name in ("rms", "start-error") else ():
-        setup = task.setup
-        key = setting_digest(setup.policy), setting_digest(setup.target), task.starts_anywhere
-        if key not in found:
-            found[key] = _truth(task, at_start=measure.name == "start-error")
-        truths[task] = found[key]
-    return truths
+@dataclass(frozen=True)
+class Plan:
+    rows: list[Row]
+    seeds: Offsets
+    measure: Measure
+    function: MeasureFunction | None
+    points: int
+    compiled: bool
 
+    @cached_property
+    def tasks(self) -> list[Task]:
+        """Of each row. Only runs that can share a compiled call share a task."""
+        return [
+            row.with_own_task().task
+            if runs_alone(row.task.problem, self.measure, compiled=self.compiled)
+            else row.task
+            for row in self.rows
+        ]
 
-def _truth(task: Task, *, at_start: bool) -> Any:
-    model, setup = task.problem, task.setup
-    assert isinstance(model, Model) and task.reachable is not None
-    scores = Scores(model, setup.judged_policy(model.pairs), setup.gamma)
-    values = model.sign * (scores.evaluation if setup.predicts else scores.solution).values
-    weights = task.reachable * (model.start if at_start else 1.0)
-    states = np.flatnonzero(weights)
-    for state in states[~np.isfinite(values[states])][:1]:
-        raise Error(
-            f"The exact value of state {model.states[state]!r} is not finite, so there is no error "
-            "to measure. Use a gamma below 1."
+    @cached_property
+    def settings(self) -> list[Setting]:
+        discounts = [None if getattr(it.task.setup, "average", False) else it.task.setup.gamma for it in self.rows]
+        differ = len(set(discounts)) > 1
+        groups: dict[Hashable, int] = {}
+        settings = []
+        for row, gamma in zip(self.rows, discounts, strict=True):
+            parameters = row.case.parameters | ({"gamma": gamma} if differ else {})
+            group = groups.setdefault(self._scale(row), len(groups))
+            settings.append(Setting(row.method, parameters, "", {}, row.task.problem, gamma, group))
+        return labelled(settings, [row.point for row in self.rows])
+
+    @cached_property
+    def truths(self) -> dict[Task, Truth]:
+        """For each row's task, if the measure is an error. Equal truths are the same object."""
+        truths: dict[Task, Truth] = {}
+        found: dict[Hashable, Truth] = {}
+        for row in self.rows if self.measure.kind == "error" else ():
+            task, method = row.task, row.task.setup.method
+            given = id(method.policy), id(vars(method).get("target"))
+            key = row.case, type(method), given, task.setup.predicts, task.starts_anywhere
+            if key not in found:
+                truth = Truth.of(task, self.measure.name)
+                found[key] = next(filter(truth.matches, found.values()), truth)
+            truths[task] = found[key]
+        return truths
+
+    def block(self, batches: Sequence[Batch]) -> Block:
+        """The batches must share a task and a size."""
+        first = batches[0].setting
+        return Block(
+            self.tasks[first],
+            np.array([self.seeds[batch.seeds] for batch in batches]),
+            [self.settings[batch.setting].method.alpha for batch in batches],
+            self.measure,
+            self.points,
+            self.truths.get(self.rows[first].task),
+            self.function,
+            self.compiled,
         )
-    return states, values[states], weights[states] / weights[states].sum()
+
+    def caveats(self) -> tuple[str, ...]:
+        """The notes that follow from the plan, whatever the numbers are."""
+        found = [note for truth in self.truths.values() for note in truth.notes]
+        fixed = []
+        for row, setting in zip(self.rows, self.settings, strict=True):
+            problem = row.task.problem
+            if not isinstance(problem, Model) or problem.can_strand:
+                found += filter(None, [row.task.restart_note])
+            fixed += [] if learning_shows(row.task) else [setting]
+        if fixed and self.measure.is_of_behaviour:
+            found.append(
+                f"The {self.measure.title} of {notes.listed(fixed)} is that of a fixed policy, "
+                "which learning cannot change."
+            )
+        return tuple(dict.fromkeys(found))
+
+    def _scale(self, row: Row) -> Hashable:
+        """Equal for two rows only if their scores can be compared."""
+        task, measure = row.task, self.measure
+        problem, setup = id(row.case.problem), task.setup
+        if measure.is_of_behaviour:
+            cut_at = setup.longest_episode if measure.read_at == "episodes" else None
+            return problem, task.starts_anywhere, cut_at
+        if measure.name == "seconds":
+            return problem
+        return problem, setup.gamma, self.truths.get(task)

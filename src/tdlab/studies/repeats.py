@@ -47,6 +47,9 @@ class Single(Part):
     def run(self, steps: int) -> None:
         self.loop.take(steps)
 
+    def pause(self) -> None:
+        _pause(self.loop)
+
     def close(self) -> None:
         _close(self.loop)
 
@@ -54,7 +57,7 @@ class Single(Part):
 class Twin(Single):
     """Two runs of the same number of steps, interleaved.
 
-    A step must wait for the one before, which leaves the processor half idle; the twin fills in.
+    Each step depends on the one before, so one run leaves the processor half idle.
     """
 
     lanes = 2
@@ -74,9 +77,18 @@ class Twin(Single):
                 if not self.twin.advance():
                     break
 
+    def pause(self) -> None:
+        _pause(self.loop)
+        _pause(self.twin)
+
     def close(self) -> None:
         _close(self.loop)
         _close(self.twin)
+
+
+@inline
+def _pause(loop: Any) -> None:
+    loop.learner.log.read_pause(loop.learner)
 
 
 @inline
@@ -92,11 +104,13 @@ class Repeats(Part):
 
     def run(self, steps: int) -> bool:
         """Do about `steps` steps' worth of work, and say whether all the runs are done."""
-        runs, learner = self.runs, self.runs.loop.learner
+        runs = self.runs
+        learner: Any = runs.loop.learner
         while steps > 0 and self.row < self.roster.count:
             runs.assign(self.roster, self.row)
             before = learner.steps()
-            runs.run(steps)
+            runs.run(min(steps, learner.log.steps_to_reading(learner)))
+            runs.pause()
             steps -= learner.steps() - before
             if learner.steps_left() == 0:
                 runs.close()

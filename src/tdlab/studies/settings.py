@@ -1,110 +1,170 @@
-"""Methods crossed with grids of parameters."""
+"""The rows of a study, and labels that show everything in which they differ."""
 
-import math
-from collections import Counter
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
-from difflib import get_close_matches
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import product
 from numbers import Real
-from typing import Any
+from typing import Any, cast
 
-import numpy as np
+from tdlab.base.stored import stored
+from tdlab.methods.method import Method, setting_text
+from tdlab.problems.loading import Problem
+from tdlab.studies.grids import OF_TILES, GridPoint, grid_points
 
-from tdlab.base.errors import Error, did_you_mean
-from tdlab.methods.method import REGISTRY, Method, setting_text
-from tdlab.parts.tiles import Tiles
-
-MOST_SETTINGS = 100_000
-_OF_TILES = "tilings", "bins"
+_LONGEST_TEXT = 40  # characters of a list that is shown in a label
+_ABSENT = object()
 
 
+@stored("Setting")
 @dataclass(frozen=True, eq=False)
 class Setting:
-    """A method with one value of each parameter."""
+    """One row of a study: a method with one value of each of its settings, on one problem.
+
+    Attributes
+    ----------
+    method : Method
+        The method as it ran, with its defaults filled in.
+    parameters : dict
+        What was swept, and whatever else differs from other rows.
+    texts : dict
+        Each of the `parameters` as the label shows it.
+    label : str
+        The method's name and the `texts`. No other row of the study has the same label.
+    problem : Model, Simulator or Environment
+    gamma : float or None
+        The discount, or None for the long-run average.
+    group : int
+        Only rows of the same group have scores that can be compared.
+    """
 
     method: Method
-    parameters: dict[str, Any]  # those that were swept, or that tell it from its namesakes
-    suffix: str = ""
+    parameters: dict[str, Any]
+    suffix: str = ""  # tells apart rows that are alike in every setting
+    texts: dict[str, str] = field(default_factory=dict)
+    problem: Problem = field(default=None, repr=False)  # type: ignore[assignment]
+    gamma: float | None = None
+    group: int = 0
+
+    @cached_property
+    def words(self) -> tuple[str, ...]:
+        """The parts of the label, such as ("sarsa", "alpha=0.1")."""
+        shown = (f"{name}={text}" for name, text in self.texts.items())
+        return self.method.name, *shown, *self.suffix.split()
 
     @cached_property
     def label(self) -> str:
-        shown = (f"{name}={setting_text(value)}" for name, value in self.parameters.items())
-        return " ".join([self.method.name, *shown]) + self.suffix
+        return " ".join(self.words)
+
+    def cell(self, name: str) -> Any:
+        """A parameter as a table holds it: a number, a text, or None if this row has none."""
+        value = self.parameters.get(name)
+        return value if isinstance(value, Real | None) else self.texts[name]
+
+    def all_cells(self) -> dict[str, Any]:
+        """The problem, the discount, and every setting and parameter, as a table holds them."""
+        own = {name: getattr(self.method, name) for name in self.method.setting_names()}
+        cells = {k: v if isinstance(v, Real | None) else _text(v) for k, v in own.items()}
+        cells = {"problem": self.problem.name, "gamma": self.gamma} | cells
+        return cells | {name: self.cell(name) for name in self.parameters}
 
 
 def expand(methods: Sequence[Method], grid: Mapping[str, Any]) -> list[Setting]:
-    """Every combination of values, for each method, of the parameters that it has."""
-    values = {name: _listed(name, given) for name, given in grid.items()}
-    known = {name for method in methods for name in _parameters(method)}
-    for name in values.keys() - known:
-        names = " or ".join(dict.fromkeys(method.name for method in methods))
-        raise Error(f"{name} is not a setting of {names}.{did_you_mean(name, known)}")
-    owned = [{k: v for k, v in values.items() if k in _parameters(method)} for method in methods]
-    if (count := sum(math.prod(map(len, own.values())) for own in owned)) > MOST_SETTINGS:
-        raise Error(f"That makes {count:,} settings, and a study holds at most {MOST_SETTINGS:,}.")
-    settings = []
-    for method, own in zip(methods, owned, strict=True):
-        fixed = [name for name in _differences(method, methods) if name not in own]
-        for combination in product(*own.values()):
-            chosen = _with(method, dict(zip(own, combination, strict=True)))
-            settings.append(Setting(chosen, {k: _value(chosen, k) for k in [*fixed, *own]}))
-    return _told_apart(settings)
+    """Each method with every combination of the grid's values, labelled."""
+    points = grid_points(methods, grid)
+    return labelled([Setting(point.method, {}) for point in points], points)
 
 
-def names_a_setting(name: str) -> bool:
-    """Whether some method has this setting, or one of which it is a likely misspelling."""
-    known = {each for method in REGISTRY.values() for each in _parameters(method)}
-    return bool(get_close_matches(name, known, cutoff=0.8))
-
-
-def _told_apart(settings: list[Setting]) -> list[Setting]:
-    """Number the settings that would share a label, as two with different policy tables do."""
-    counts, seen = Counter(setting.label for setting in settings), Counter[str]()
-    for at, setting in enumerate(settings):
-        if counts[setting.label] > 1:
-            seen[setting.label] += 1
-            settings[at] = replace(setting, suffix=f" #{seen[setting.label]}")
-    return settings
-
-
-def _listed(name: str, given: Any) -> list[Any]:
-    """A policy may itself be an array or a list, so only a list of whole policies is swept."""
-    if not isinstance(given, list | tuple | range | np.ndarray):
-        return [given]
-    if name in ("policy", "target") and (
-        isinstance(given, np.ndarray) or any(isinstance(item, Real) for item in given)
-    ):
-        return [given]
-    if name == "initial" and isinstance(given, np.ndarray) and given.ndim != 1:
-        return [given]
-    if not 0 < len(given) <= MOST_SETTINGS:
-        raise Error(f"{name} needs from 1 to {MOST_SETTINGS:,} values, not {len(given):,}.")
-    return list(given)
-
-
-def _parameters(method: Method | type[Method]) -> list[str]:
-    return [*method.setting_names(), *_OF_TILES]
-
-
-def _with(method: Method, values: dict[str, Any]) -> Method:
-    if of_tiles := {name: values.pop(name) for name in _OF_TILES if name in values}:
-        values["tiles"] = replace(values.get("tiles") or method.tiles or Tiles(), **of_tiles)
-    changed = object.__new__(type(method))  # as `replace` would, at half the cost
-    vars(changed).update(vars(method), **values)
-    changed.__post_init__()
-    return changed
-
-
-def _value(method: Method, name: str) -> Any:
-    return getattr(method.tiles if name in _OF_TILES else method, name)
-
-
-def _differences(method: Method, methods: Sequence[Method]) -> list[str]:
-    namesakes = [other for other in methods if type(other) is type(method)]
-    return [
-        name
-        for name in method.setting_names()
-        if len({setting_text(getattr(other, name)) for other in namesakes}) > 1
+def labelled(rows: Sequence[Setting], points: Sequence[GridPoint]) -> list[Setting]:
+    """The rows, with what was swept and what else differs put before their own `parameters`."""
+    parameters = []
+    values = [_values(row.method, point.swept) for row, point in zip(rows, points, strict=True)]
+    differing = _differing(values)
+    for row, point, own in zip(rows, points, values, strict=True):
+        others = [
+            name
+            for name, value in own.items()
+            if name in differing
+            and name not in point.swept
+            and value is not None
+            and (differing[name] or not is_off(row.method, name))
+        ]
+        of_problem = {f"problem.{k}" if k in own else k: v for k, v in row.parameters.items()}
+        parameters.append({name: own[name] for name in (*others, *point.swept)} | of_problem)
+    texts = _distinct_texts(parameters)
+    settings = [
+        replace(row, parameters=own, texts={k: texts[k][_key(v)] for k, v in own.items()})
+        for row, own in zip(rows, parameters, strict=True)
     ]
+    suffixes = numbering([setting.label for setting in settings])
+    return [
+        replace(setting, suffix=suffix) if suffix else setting
+        for setting, suffix in zip(settings, suffixes, strict=True)
+    ]
+
+
+def is_off(method: Method, name: str) -> bool:
+    """Whether a setting is at a default that does nothing, so that it is as if it were absent."""
+    value = getattr(method, name, _ABSENT)
+    if not isinstance(value, Real | None) or name in method.settings():
+        return False
+    return not value or (name, value) == ("n", 1)
+
+
+def numbering(texts: Sequence[str]) -> list[str]:
+    """Suffixes that tell equal texts apart: " #1", " #2" and so on, or "" for a unique text."""
+    counts, seen, suffixes = Counter(texts), Counter[str](), []
+    for text in texts:
+        seen[text] += 1
+        suffixes.append(f" #{seen[text]}" if counts[text] > 1 else "")
+    return suffixes
+
+
+def _values(method: Method, swept: Sequence[str]) -> dict[str, Any]:
+    """The method's settings. If a part of its tiles is swept, they are given part by part."""
+    values = {name: getattr(method, name) for name in method.setting_names()}
+    if any(name in swept for name in OF_TILES):
+        values |= {name: it for name, it in vars(method.tiles).items() if name not in values}
+        if "tiles" not in swept:
+            del values["tiles"]
+    return values
+
+
+def _differing(rows: list[dict[str, Any]]) -> dict[str, bool]:
+    """The settings that differ: true if they take several values, false if some rows lack them."""
+    names = dict.fromkeys(name for row in rows for name in row)
+    found = {name: {_key(row.get(name, _ABSENT)) for row in rows} for name in names}
+    return {name: len(keys - {_ABSENT}) > 1 for name, keys in found.items() if len(keys) > 1}
+
+
+def _key(value: Any) -> Hashable:
+    """Equal for values that are surely the same."""
+    try:
+        hash(value)
+    except TypeError:  # it is, or holds, a list or an array
+        return "object", id(value)
+    return cast(Hashable, value)
+
+
+def _distinct_texts(rows: list[dict[str, Any]]) -> dict[str, dict[Hashable, str]]:
+    """For each parameter, a text for each of its values, of which no two are the same."""
+    values = defaultdict[str, dict[Hashable, Any]](dict)
+    for row in rows:
+        for name, value in row.items():
+            values[name][_key(value)] = value
+    found = {}
+    for name, own in values.items():
+        texts = list(map(_text, own.values()))
+        found[name] = {
+            key: repr(float(value)) if suffix and isinstance(value, float) else text + suffix
+            for (key, value), text, suffix in zip(own.items(), texts, numbering(texts), strict=True)
+        }
+    return found
+
+
+def _text(value: Any) -> str:
+    if isinstance(value, list | tuple) and len(value) <= _LONGEST_TEXT:
+        text = f"({','.join(map(_text, value))})"
+        return text if len(text) <= _LONGEST_TEXT else "given"
+    name = getattr(value, "__name__", "")
+    return name if callable(value) and name.isidentifier() else setting_text(value)
