@@ -118,6 +118,6 @@ def test_bad_options(options, message):
 
 
 def test_a_history_too_large_is_refused(monkeypatch):
-    monkeypatch.setattr("tdlab.planning.solution.MOST_HISTORY_BYTES", 10_000)
+    monkeypatch.setattr("tdlab.planning.history.MOST_HISTORY_BYTES", 10_000)
     with pytest.raises(tdlab.Error, match="history would take"):
         tdlab.solve(from_rows((0, 0, 0, 1, 1)), history=True)

@@ -58,6 +58,7 @@ class Model:
     average: bool = False  # the objective is the long-run average, unless a call gives gamma
     # The outcomes that count as terminated only because they enter an absorbing state.
     absorbed: Flags | None = None
+    method_settings: Mapping[str, Any] = field(default_factory=dict)
 
     @staticmethod
     def from_arrays(
@@ -183,8 +184,9 @@ class Model:
 
     def __identity__(self) -> tuple[object, ...]:
         """All that can change a result, for `jit.identity`."""
-        hidden = sorted(self.looks_like.items())
-        return self.fingerprint, self.gamma, self.average, self.time_limit, self.absorbed, hidden
+        objective = self.gamma, self.average, self.time_limit
+        mappings = sorted(self.looks_like.items()), dict(self.method_settings)
+        return self.fingerprint, self.absorbed, *objective, *mappings
 
     def __repr__(self) -> str:
         return (

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tdlab.base.arrays import Flags, Indices, Offsets, frozen
-from tdlab.jit.compilation import kernel
+from tdlab.jit.single_pass import single_pass_kernel
 
 NEVER = 2**31 - 1  # the distance of a node that cannot be reached
 
@@ -45,7 +45,7 @@ def breadth_first(
     return Reached(distance, queue[:found])
 
 
-@kernel
+@single_pass_kernel
 def _search(
     first: Offsets,
     target: NDArray[np.uint32],

@@ -17,6 +17,7 @@ class Settings(TypedDict, total=False):
     average: bool  # the objective is the long-run average per step
     time_limit: int | None
     costs: bool  # the rewards given are costs, to be minimised
+    method_settings: Mapping[str, Any]  # for learning methods that leave them out
 
 
 def checked_settings(given: Mapping[str, Any], *, also: tuple[str, ...] = ()) -> dict[str, Any]:
@@ -25,6 +26,8 @@ def checked_settings(given: Mapping[str, Any], *, also: tuple[str, ...] = ()) ->
         checks.one_of("option", name, (*Settings.__annotations__, *also))
     settings = dict(given)
     checks.flag("costs", settings.get("costs", False))
+    if not isinstance(for_methods := settings.get("method_settings", {}), Mapping):
+        raise Error(f"method_settings must be a dict of settings by name, not {for_methods!r:.80}.")
     if "gamma" in settings:
         settings["gamma"] = checks.number("gamma", settings["gamma"], 0, 1)
     if "average" in settings:

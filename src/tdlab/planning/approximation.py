@@ -35,7 +35,8 @@ class Approximator:
         self.equations = equations
         self.iterations = 0
         self.endless: Offsets | None = None  # a policy that seemed better, but never ends
-        self._sweeps_pay = equations.end > _SMALL
+        direct = SMALL_SYSTEM if equations.is_chain and equations.can_end else _SMALL
+        self._sweeps_pay = equations.end > direct
         self._extrapolation_pays = self._sweeps_pay and not equations.can_end
         self._last_solver: tuple[Offsets, Solver] | None = None
 

@@ -4,7 +4,9 @@ import numpy as np
 
 from tdlab.base.arrays import Floats, Offsets
 from tdlab.jit.compilation import inline, kernel
+from tdlab.jit.single_pass import single_pass_kernel
 from tdlab.planning.equations import EPSILON, Equations, Rows, span
+from tdlab.planning.parallel import in_parts
 
 VISITS_PER_CALL = 10_000_000  # keeps compiled calls short, so that Ctrl-C is heard
 _SMALLEST = 2.0**-1022  # below this, rounding is absolute and not relative
@@ -17,6 +19,11 @@ def sweep(
 
     Gives the last sweep's best pairs, and the lowest and highest change that it made.
     """
+    if times == 1 and not in_place:
+        updated = np.empty_like(values)
+        found = back_up(equations, values, updated)
+        values[:-1] = updated[:-1]
+        return found
     choice = np.empty(equations.end, np.int64)
     updated = values if in_place else np.empty_like(values)
     updated[-1] = 0.0
@@ -24,13 +31,24 @@ def sweep(
     for done in range(0, times, most):
         now = min(most, times - done)
         equations.charge(now)
-        low, high = _sweep(equations.rows, values, updated, choice, now)
+        low, high = _sweep(equations.rows, values, updated, choice, now, 0, equations.end)
+        if now % 2 and not in_place:
+            values[:] = updated
     return choice, low, high
+
+
+def back_up(equations: Equations, values: Floats, updated: Floats) -> tuple[Offsets, float, float]:
+    """As one `sweep`, but into `updated`, which lets several cores share the work."""
+    equations.charge()
+    rows, choice = equations.rows, np.empty(equations.end, np.int64)
+    parts = in_parts(_sweep, equations.end, len(rows.target), rows, values, updated, choice, 1)
+    return choice, min(low for low, _ in parts), max(high for _, high in parts)
 
 
 def greedy(equations: Equations, values: Floats | None = None) -> Offsets:
     """Each state's best pair, given these values or else values of 0."""
-    return sweep(equations, np.zeros(equations.end + 1) if values is None else values.copy())[0]
+    values = np.zeros(equations.end + 1) if values is None else values
+    return sweep(equations, values.copy())[0]
 
 
 def advantages(equations: Equations, values: Floats) -> tuple[Equations, Offsets]:
@@ -40,9 +58,10 @@ def advantages(equations: Equations, values: Floats) -> tuple[Equations, Offsets
     less `values`. Solving them corrects `values` to more digits than one float holds.
     """
     equations.charge(2)
-    advantage, slack = np.empty_like(equations.slack), equations.slack.copy()
+    advantage, slack = np.empty_like(equations.slack), np.empty_like(equations.slack)
     choice = np.empty(equations.end, np.int64)
-    _advantages(equations.rows, values, advantage, slack, choice)
+    arrays = equations.rows, equations.slack, values, advantage, slack, choice
+    in_parts(_advantages, equations.end, len(equations.rows.target), *arrays)
     return equations.paying(advantage, slack), choice
 
 
@@ -68,39 +87,47 @@ def backup(rows: Rows, pair: int, values: Floats) -> float:
 
 @kernel
 def _sweep(
-    rows: Rows, values: Floats, updated: Floats, choice: Offsets, times: int
+    rows: Rows, values: Floats, updated: Floats, choice: Offsets, times: int, begin: int, end: int
 ) -> tuple[float, float]:
+    """The two arrays swap roles after each sweep."""
     low = high = 0.0
-    for remaining in range(times, 0, -1):
+    is_chain = len(rows.reward) == len(choice)
+    for _ in range(times):
         low, high = np.inf, -np.inf
-        for state in range(len(choice)):
-            best, best_pair = -np.inf, np.uint64(rows.first[state])
-            for pair in span(rows.first, state):
-                q = backup(rows, pair, values)
-                best_pair = np.uint64(pair) if q > best else best_pair
-                best = q if q > best else best
+        for state in range(np.uint64(begin), np.uint64(end)):
+            if is_chain:  # the loop over pairs would take half the time
+                best, best_pair = backup(rows, state, values), np.uint64(state)
+            else:
+                best, best_pair = -np.inf, np.uint64(rows.first[state])
+                for pair in span(rows.first, state):
+                    q = backup(rows, pair, values)
+                    best_pair = np.uint64(pair) if q > best else best_pair
+                    best = q if q > best else best
             change = best - values[state]
-            low, high = min(low, change), max(high, change)
-            updated[state] = best
-            if remaining == 1:
-                choice[state] = best_pair
+            low = change if change < low else low
+            high = change if change > high else high
+            updated[state], choice[state] = best, best_pair
         values, updated = updated, values
-    if times % 2 and updated is not values:  # the result is not yet in the caller's array
-        for state in range(len(choice)):
-            updated[state] = values[state]
     return low, high
 
 
-@kernel
+@single_pass_kernel
 def _advantages(
-    rows: Rows, values: Floats, advantage: Floats, slack: Floats, choice: Offsets
+    rows: Rows,
+    old_slack: Floats,
+    values: Floats,
+    advantage: Floats,
+    slack: Floats,
+    choice: Offsets,
+    begin: int,
+    end: int,
 ) -> None:
     """q - v as r + γ Σ p (v' - v) - (1 - γ) v.
 
     In this form rounding scales with the differences between values, not with the values, and it
     does no harm that a row's probabilities sum to 1 only to the last bit.
     """
-    for state in range(len(choice)):
+    for state in range(begin, end):
         here = values[state]
         decay = (1 - rows.gamma) * here
         best, best_pair = -np.inf, np.uint64(rows.first[state])
@@ -114,7 +141,7 @@ def _advantages(
             terms = rows.first_outcome[1:][pair] - rows.first_outcome[pair]
             size = (terms + 3) * (size + _SMALLEST) + 2 * (abs(rows.reward[pair]) + abs(decay))
             advantage[pair] = gain
-            slack[pair] += EPSILON * size
+            slack[pair] = old_slack[pair] + EPSILON * size
             if gain > best:
                 best, best_pair = gain, np.uint64(pair)
         choice[state] = best_pair

@@ -12,8 +12,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tdlab.base.arrays import Flags, Floats, Indices, Offsets, frozen, offsets_of, owners_of
-from tdlab.jit.compilation import inline, kernel
+from tdlab.jit.compilation import inline
+from tdlab.jit.single_pass import single_pass_kernel
 from tdlab.mdp.model import Model
+from tdlab.planning.parallel import in_parts
 from tdlab.planning.work import WorkMeter
 
 EPSILON = 2.0**-52  # twice the relative error of one rounding
@@ -56,7 +58,8 @@ class Equations:
         target = model.next_state.astype(np.uint32)
         target[model.terminated] = len(model.states)
         reward, slack = np.empty(len(model.pairs)), np.empty(len(model.pairs))
-        _mean_rewards(first_outcome, model.probability, model.reward, reward, slack)
+        arrays = first_outcome, model.probability, model.reward, reward, slack
+        in_parts(_mean_rewards, len(reward), len(target), *arrays)
         rows = Rows.read_only(first, first_outcome, target, model.probability, reward, gamma)
         return cls(rows, slack, meter)
 
@@ -139,7 +142,7 @@ class Equations:
 
     def following(self, choice: Offsets) -> "Equations":
         """The chain that takes one given pair in each state."""
-        return self._copy(choice, np.arange(self.end + 1), None)
+        return self.copied(choice, np.arange(self.end + 1))
 
     def select(
         self, pairs: Offsets, owners: NDArray[Any] | None = None, moved: Unsigned | None = None
@@ -152,7 +155,7 @@ class Equations:
         counts = np.bincount(self.owner[pairs] if owners is None else owners, minlength=self.end)
         if not counts.all():
             pairs = np.insert(pairs, offsets_of(counts)[:-1][counts == 0], REST)
-        return self._copy(pairs, offsets_of(np.maximum(counts, 1)), moved), pairs
+        return self.copied(pairs, offsets_of(np.maximum(counts, 1)), moved), pairs
 
     def with_every_state(self) -> tuple["Equations", Offsets]:
         """As `select` for all pairs, so that each state has one. It copies only if it must."""
@@ -183,18 +186,20 @@ class Equations:
         rows = Rows.read_only(each, first_outcome[first], target, probability, reward, gamma)
         return Equations(rows, 2 * slack, self.meter)
 
-    def _copy(self, pairs: Offsets, first: Offsets, moved: Unsigned | None) -> "Equations":
-        most = len(self.rows.target) + self.end  # pages that are never touched cost nothing
-        first_outcome = np.zeros(len(pairs) + 1, np.int64)
-        target, probability = np.empty(most, np.uint32), np.empty(most)
-        reward, slack = np.zeros(len(pairs)), np.zeros(len(pairs))
-        copy = first_outcome, target, probability, reward, slack
-        size = _copy_rows(self.rows, self.slack, pairs, *copy)
+    def copied(self, pairs: Offsets, first: Offsets, moved: Unsigned | None = None) -> "Equations":
+        """New equations, in which state s has the pairs pairs[first[s]:first[s + 1]] of these."""
+        old = self.rows.first_outcome
+        counts = old[1:].take(pairs) - old.take(pairs)
+        counts[pairs == REST] = 1
+        first_outcome = offsets_of(counts)
+        size = int(first_outcome[-1])
         self.meter.spend(2 * size + _CALL)
-        target = target[:size] if moved is None else moved.take(target[:size])
-        rows = Rows.read_only(
-            first, first_outcome, target, probability[:size], reward, self.rows.gamma
-        )
+        target, probability = np.empty(size, np.uint32), np.empty(size)
+        reward, slack = np.empty(len(pairs)), np.empty(len(pairs))
+        copy = first_outcome, target, probability, reward, slack
+        in_parts(_copy_rows, len(pairs), 2 * size, self.rows, self.slack, pairs, *copy)
+        target = target if moved is None else moved.take(target)
+        rows = Rows.read_only(first, first_outcome, target, probability, reward, self.rows.gamma)
         return Equations(rows, slack, self.meter)
 
 
@@ -205,11 +210,17 @@ def span(offsets: Offsets, index: Any) -> range:
     return range(np.uint64(offsets[at]), np.uint64(offsets[at + np.uint64(1)]))
 
 
-@kernel
+@single_pass_kernel
 def _mean_rewards(
-    first_outcome: Offsets, probability: Floats, paid: Floats, reward: Floats, slack: Floats
+    first_outcome: Offsets,
+    probability: Floats,
+    paid: Floats,
+    reward: Floats,
+    slack: Floats,
+    begin: int,
+    end: int,
 ) -> None:
-    for pair in range(len(reward)):
+    for pair in range(begin, end):
         mean = size = 0.0
         for outcome in span(first_outcome, pair):
             share = probability[outcome] * paid[outcome]
@@ -221,7 +232,7 @@ def _mean_rewards(
         slack[pair] = 2 * rounding if fair else rounding
 
 
-@kernel
+@single_pass_kernel
 def _copy_rows(
     rows: Rows,
     old_slack: Floats,
@@ -231,23 +242,22 @@ def _copy_rows(
     probability: Floats,
     reward: Floats,
     slack: Floats,
-) -> int:
-    size, one = np.uint64(0), np.uint64(1)
-    for new in range(len(pairs)):
-        old = pairs[new]
+    begin: int,
+    end: int,
+) -> None:
+    for new in range(begin, end):
+        old, at = pairs[new], np.uint64(first_outcome[new])
         if old == REST:
-            target[size], probability[size] = len(rows.first) - 1, 1.0
-            size += one
+            target[at], probability[at] = len(rows.first) - 1, 1.0
+            reward[new] = slack[new] = 0.0
         else:
             reward[new], slack[new] = rows.reward[old], old_slack[old]
             for outcome in span(rows.first_outcome, old):
-                target[size], probability[size] = rows.target[outcome], rows.probability[outcome]
-                size += one
-        first_outcome[new + 1] = size
-    return int(size)
+                target[at], probability[at] = rows.target[outcome], rows.probability[outcome]
+                at += np.uint64(1)
 
 
-@kernel
+@single_pass_kernel
 def _reverse(rows: Rows, offsets: Offsets, pairs: Unsigned) -> None:
     """A counting sort of the outcomes by target."""
     for there in rows.target:
@@ -261,7 +271,7 @@ def _reverse(rows: Rows, offsets: Offsets, pairs: Unsigned) -> None:
             offsets[slot] += 1
 
 
-@kernel
+@single_pass_kernel
 def _leaving(rows: Rows, leaving: Floats) -> None:
     for state in range(len(rows.first) - 1):
         for pair in span(rows.first, state):

@@ -6,9 +6,10 @@ that can be added at once (MacQueen, 1966). Most sweeps visit only the pairs tha
 
 import numpy as np
 
-from tdlab.base.arrays import Floats
+from tdlab.base.arrays import Floats, Offsets
+from tdlab.jit.compilation import kernel
 from tdlab.planning.backups import advantages, sweep
-from tdlab.planning.equations import Equations
+from tdlab.planning.equations import Equations, span
 from tdlab.planning.pace import NOISE, Pace
 
 # For each shortlist, as shares of the error: how close to best a pair must be, and the error to
@@ -36,8 +37,7 @@ def extrapolate(
         values[:-1] += best + gamma / (1 - gamma) * rest
         if error <= goal:
             return True, sweeps
-        close = gain >= (best - width * error).take(equations.owner)
-        shortlist = equations if close.all() else equations.select(np.flatnonzero(close))[0]
+        shortlist = _shortlist(equations, gain, best - width * error)
         pace = Pace(_PATIENCE)
         if not _settle(shortlist, values, max(goal, cut * error), pace):
             return False, sweeps + pace.done
@@ -45,6 +45,25 @@ def extrapolate(
         if cut == 0 and not check:
             return True, sweeps
     return False, sweeps
+
+
+def _shortlist(equations: Equations, score: Floats, least: Floats) -> Equations:
+    """The equations of the pairs whose score is at least their state's `least`."""
+    pairs, first = np.empty(equations.pair_count, np.int64), np.zeros(equations.end + 1, np.int64)
+    _keep(equations.rows.first, score, least, pairs, first)
+    if first[-1] == equations.pair_count or not np.diff(first).all():  # NaN can leave a state none
+        return equations
+    return equations.copied(pairs[: first[-1]], first)
+
+
+@kernel
+def _keep(old_first: Offsets, score: Floats, least: Floats, pairs: Offsets, first: Offsets) -> None:
+    count = 0
+    for state in range(len(least)):
+        for pair in span(old_first, state):
+            pairs[count] = pair
+            count += score[pair] >= least[state]
+        first[state + 1] = count
 
 
 def _settle(equations: Equations, values: Floats, residual: float, pace: Pace) -> bool:

@@ -6,11 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tdlab.base.arrays import Flags, Floats, Indices, Offsets, owners_of
-from tdlab.jit.compilation import kernel
+from tdlab.jit.single_pass import single_pass_kernel
 from tdlab.mdp.search import NEVER, breadth_first
 from tdlab.planning.equations import Equations, Unsigned, span
-
-__all__ = ["NEVER"]
 
 
 def search(
@@ -126,7 +124,7 @@ def _close(equations: Equations, kept: Flags) -> None:
     _drop_incoming(*equations.incoming, equations.owner, kept, counts, np.empty_like(counts))
 
 
-@kernel
+@single_pass_kernel
 def _drop_incoming(
     offsets: Offsets,
     incoming: Unsigned,

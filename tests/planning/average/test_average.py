@@ -132,7 +132,8 @@ def test_named_methods(method):
     assert found.start_value == pytest.approx(2.747642, abs=5e-7) and not found.notes
     assert found.history[0].residual > 0.1 and found.history[-1].residual < 1e-9
     early = tdlab.solve("access-control", method=method, max_iterations=1)
-    assert not early.converged and 0.1 < 2.747642 - early.start_value <= early.error_bound
+    loss = found.start_value - early.start_value
+    assert not early.converged and 0.1 < loss <= early.error_bound + found.error_bound
 
 
 def test_which_objective_is_used():

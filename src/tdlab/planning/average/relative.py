@@ -3,14 +3,15 @@
 import numpy as np
 
 from tdlab.base.arrays import Floats, Offsets
+from tdlab.jit.compilation import kernel
 from tdlab.planning.average.process import Process
-from tdlab.planning.backups import sweep
+from tdlab.planning.backups import back_up
 from tdlab.planning.pace import NOISE, Pace
 
 _STEP = 0.9  # moving only part of the way makes periodic chains converge too
 _PATIENCE = 800  # sweeps; past this, linear solves are likely to be faster
 _WINDOW = 8  # sweeps between checks of the pace, since the residual falls unevenly
-_FORCING = 0.2  # each policy is evaluated until the residual has fallen by this factor
+_FORCING = 0.1  # each policy is evaluated until the residual has fallen by this factor
 
 
 class TooSlowError(Exception):
@@ -24,6 +25,7 @@ class RelativeValues:
         self.values = values
         self.gain = 0.0
         self.sweeps = 0
+        self._targets = np.empty_like(values)
         self._pace = Pace(_PATIENCE)
 
     def evaluate(self, chain: Process, goal: float, final_goal: float | None = None) -> None:
@@ -42,14 +44,10 @@ class RelativeValues:
 
     def step(self, process: Process) -> tuple[Offsets, float]:
         """One update. Gives the best pairs and the residual, both for the values before it."""
-        change = self.values.copy()
-        choice, _, _ = sweep(process.equations, change)
-        change -= self.values
-        self.gain = float(change.sum() / process.duration.sum())
-        change[:-1] -= self.gain * process.duration
-        self.values += _STEP * change
+        choice, _, _ = back_up(process.equations, self.values, self._targets)
+        self.gain, residual = _approach(self.values, self._targets, process.duration, _STEP)
         self.sweeps += 1
-        return choice, max(float(change.max()), -float(change.min()))
+        return choice, residual
 
     def _sweep(self, process: Process, goal: float) -> tuple[Offsets, float]:
         """As `step`, but watching the pace. A residual that is only rounding counts as 0."""
@@ -60,6 +58,23 @@ class RelativeValues:
                 return choice, 0.0
             if not self._pace.promises(residual, max(goal, noise), _WINDOW):
                 raise TooSlowError
-        if self.sweeps > _PATIENCE or not np.isfinite(residual):
+        if self.sweeps > _PATIENCE or not np.isfinite(self.gain):
             raise TooSlowError
         return choice, residual
+
+
+@kernel
+def _approach(
+    values: Floats, targets: Floats, duration: Floats, step: float
+) -> tuple[float, float]:
+    """Move the values toward their targets less the gain. Gives the gain and the residual."""
+    total = steps = residual = 0.0
+    for state in range(len(duration)):
+        total += targets[state] - values[state]
+        steps += duration[state]
+    gain = total / steps
+    for state in range(len(duration)):
+        change = targets[state] - values[state] - gain * duration[state]
+        values[state] += step * change
+        residual = abs(change) if abs(change) > residual else residual
+    return gain, residual
