@@ -74,7 +74,7 @@ def test_a_misplaced_option_is_told_where_it_belongs(problem, option, advice):
 
 def test_other_options_on_a_problem_that_exists():
     with pytest.raises(tdlab.Error, match="Did you mean 'gamma'"):
-        tdlab.solve(tdlab.load("cliff"), gama=1)
+        tdlab.train(tdlab.load("cliff"), gama=1)
     with pytest.raises(tdlab.Error, match="give it where cliff is made"):
         tdlab.solve(tdlab.load("cliff"), slip=0.1)
 

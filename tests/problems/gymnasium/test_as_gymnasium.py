@@ -51,3 +51,11 @@ def test_a_pickled_environment_goes_on_where_it_stood():
     twin = copy.deepcopy(env)
     assert [twin.step(0)[0] for _ in range(5)] == [env.step(0)[0] for _ in range(5)]
     assert twin.note == "mine"
+
+
+def test_loading_gives_the_model_back_also_after_use():
+    env = tdlab.to_gymnasium("cliff")
+    assert isinstance(tdlab.load(env), tdlab.Model)
+    env.reset(seed=0)
+    env.step(0)
+    assert tdlab.solve(env).start_value == pytest.approx(-13)

@@ -8,7 +8,7 @@ import importlib.util
 import inspect
 import sys
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, cached_property
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
@@ -63,6 +63,8 @@ class _Comparison:
         self.names.add(name)
         used = inspect.getattr_static(self.layer, name, _MISSING)
         original = _original_member(self.cls, name)
+        if isinstance(original, cached_property):  # the instance holds its result
+            used = inspect.getattr_static(type(self.layer), name, _MISSING)
         is_code = hasattr(type(used), "__get__") or hasattr(type(original), "__get__")
         if is_code and not _same(used, original):
             yield name, used
@@ -109,6 +111,8 @@ def _same(used: Any, original: Any) -> bool:
             original.__defaults__,
             original.__kwdefaults__,
         )
+    if isinstance(used, cached_property) and isinstance(original, cached_property):
+        return _same(used.func, original.func)
     if isinstance(used, property) and isinstance(original, property):
         return _same(used.fget, original.fget) and _same(used.fset, original.fset)
     if isinstance(used, type) and isinstance(original, type):
