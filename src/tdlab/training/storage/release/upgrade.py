@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any
 
 from tdlab.base.stored import Fields, stored
-from tdlab.training.storage.release import learners, results
+from tdlab.training.storage.release import learners, results, studies
 from tdlab.training.storage.release.state import declared_state
 
 _METHODS = (
@@ -40,8 +40,6 @@ _ATTRIBUTES = {
     "supported_steps",
     "Fit": "name method gamma costs policy values pair_q pair_counts changed estimate behaviour "
     "gain held_out passes coverage notes",
-    "Measure": "name title axis maximised exact",
-    "Study": "problem gamma budget measure settings seeds _runs _moments _caveats",
     "Explanation": "recording",
     "Moment": "episode time state observation reward action ending",
     "Update": "moment origin table state action terms target alpha old new changes",
@@ -75,6 +73,8 @@ FIELDS: dict[str, Callable[[Fields], dict[str, Any]]] = {
     "TiledPolicy": learners.tiled_policy,
     "TimedPolicy": results.timed_policy,
     "LoggedPolicy": results.logged_policy,
+    "Measure": studies.measure,
+    "Study": studies.study,
     "Setting": results.setting,
     "Recording": results.recording,
     "ModelEnv": partial(results.environment, "model"),
