@@ -49,10 +49,13 @@ from .training.train import train as train
 from .views.explain.explanation import Explanation as Explanation
 from .views.explain.explanation import explain as explain
 from .views.notebook import to_html as to_html
+from .views.plots.action_values import plot_action_values as plot_action_values
 from .views.plots.choosing import plot as plot
+from .views.plots.convergence import plot_convergence as plot_convergence
 from .views.plots.curves import plot_curves as plot_curves
 from .views.plots.policies import plot_policy as plot_policy
 from .views.plots.scores import plot_scores as plot_scores
 from .views.plots.scores import plot_sensitivity as plot_sensitivity
+from .views.plots.surfaces import plot_surface as plot_surface
 from .views.plots.values import plot_values as plot_values
 from .views.report import write_report as write_report

@@ -2,77 +2,87 @@
 
 import os
 from base64 import b64encode
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
-from html import escape
 from importlib import metadata, resources
 from string import Template
 from typing import Any
 
 from tdlab.base.atomic import atomic
 from tdlab.studies.study import Study
+from tdlab.views.markup import each, ranking, table, text
 from tdlab.views.plots.curves import plot_curves
 from tdlab.views.plots.saving import drawn, encoded
 from tdlab.views.plots.scores import plot_scores, plot_sensitivity
 from tdlab.views.plots.studies import checked, swept_numbers
-from tdlab.views.terminal import number, printable
+from tdlab.views.terminal import number
 
-_MOST_ROWS, _MOST_PARAMETERS = 1_000, 3
+_MOST_ROWS, _MOST_PARAMETERS, _MOST_QUANTITIES = 1_000, 3, 8
+_MOST_GROUPS_DRAWN = 12
 
 
 def write_report(study: Study, path: str | os.PathLike[str], *, command: str | None = None) -> None:
-    """Write the study's verdict, pictures and table, and the `command` that reproduces it."""
+    """Write a study as one HTML page: its verdict, notes, table, pictures and full settings.
+
+    Parameters
+    ----------
+    study : Study
+    path : str or path
+    command : str, default None
+        A command that reproduces the study, to show at the end.
+
+    Examples
+    --------
+    >>> study = tdlab.compare("walk19", tdlab.TD(), alpha=[0.1, 0.5], episodes=10, seeds=6)
+    >>> tdlab.write_report(study, "report.html", command="python my_study.py")
+    """
     template = resources.files("tdlab.views").joinpath("report.html").read_text("utf-8")
-    hidden = len(checked(study).settings) - _MOST_ROWS
+    groups = checked(study).groups
+    sections = (
+        _section(group, is_alone=len(groups) == 1, has_pictures=at < _MOST_GROUPS_DRAWN)
+        for at, group in enumerate(groups)
+    )
     page = Template(template).substitute(
-        problem=_text(study.problem.name),
-        title=_text(study.title),
-        verdict=_each("p", [study.winner] if study.winner else []),
-        notes=_each("li", study.notes),
-        figures="\n".join(_figure(study, *picture) for picture in _pictures(study)),
-        measure=_text(study.measure.title),
-        better="Higher" if study.maximised else "Lower",
-        rows="\n".join(_rows(study)),
-        more=_each("p", [f"{hidden:,} more settings are left out."] if hidden > 0 else []),
-        command=f"<h2>To reproduce</h2>{_each('pre', [command])}" if command else "",
+        name=text(study.name),
+        title=text(study.title),
+        shared=text(study.shared),
+        notes=each("li", study.notes),
+        sections="\n".join(sections),
+        settings=_full_settings(study),
+        command=f"<h2>To reproduce</h2>{each('pre', [command])}" if command else "",
         version=metadata.version("tdlab"),
     )
     with atomic(path) as temporary:
         temporary.write_text(page, "utf-8", errors="backslashreplace")
 
 
-def _pictures(study: Study) -> Iterator[tuple[str, Callable[..., Any]]]:
-    yield "Learning curves", plot_curves
+def _section(group: Study, *, is_alone: bool, has_pictures: bool) -> str:
+    heading = each("h2", ["Results" if is_alone else group.name])
+    pictures = [_figure(*picture) for picture in _pictures(group)] if has_pictures else []
+    return "\n".join([heading, ranking(group, _MOST_ROWS), *pictures])
+
+
+def _pictures(study: Study) -> Iterator[tuple[str, Callable[..., Any], Study]]:
+    yield "Learning curves", plot_curves, study
+    for quantity in study.quantities[1:_MOST_QUANTITIES]:
+        yield f"Curves of {quantity}", plot_curves, study.by(quantity)
     for name in list(swept_numbers(study))[:_MOST_PARAMETERS]:
-        yield f"Sensitivity to {name}", partial(plot_sensitivity, parameter=name)
+        yield f"Sensitivity to {name}", partial(plot_sensitivity, parameter=name), study
     if len(study.settings) > 1:
-        yield "Scores", plot_scores
+        yield "Scores", plot_scores, study
 
 
-def _figure(study: Study, heading: str, draw: Callable[..., Any]) -> str:
+def _figure(heading: str, draw: Callable[..., Any], study: Study) -> str:
     svg = encoded(drawn(draw, study), "svg")
     source = f"data:image/svg+xml;base64,{b64encode(svg).decode()}"
-    return f'<h2>{_text(heading)}</h2>\n<img alt="{_text(heading)}" src="{source}">'
+    return f'<h3>{text(heading)}</h3>\n<img alt="{text(heading)}" src="{source}">'
 
 
-def _rows(study: Study) -> Iterator[str]:
-    records, gaps = study.records(), study.differences[["difference", "low", "high"]].to_numpy()
-    for rank, at in enumerate(study.ranking[:_MOST_ROWS], 1):
-        record, (gap, low, high) = records[at], gaps[at].tolist()
-        cells = [number(record["mean"], 5), _span(record["low"], record["high"])]
-        cells += [number(gap, 3), _span(low, high, 3)] if rank > 1 else ["", ""]
-        if record["diverged"]:
-            cells = ["diverged", f"in {record['diverged']:,} of {len(study.seeds):,} runs", "", ""]
-        yield f"<tr>{_each('td', [rank, record['setting'], *cells])}</tr>"
-
-
-def _span(low: float, high: float, digits: int = 5) -> str:
-    return f"{number(low, digits)} to {number(high, digits)}" if low <= high else "-"
-
-
-def _each(tag: str, items: Iterable[object]) -> str:
-    return "".join(f"<{tag}>{_text(item)}</{tag}>" for item in items)
-
-
-def _text(thing: object) -> str:
-    return escape(printable(thing))
+def _full_settings(study: Study) -> str:
+    """Each row's label, and all that it ran with."""
+    records = study.full_settings.iloc[study.ranking[:_MOST_ROWS]].to_dict("records")
+    rows = []
+    for record in records:
+        label, cells = record.pop("setting"), {name: number(it) for name, it in record.items()}
+        rows.append([label, ", ".join(f"{name}={it}" for name, it in cells.items() if it != "-")])
+    return table([], rows, "settings")

@@ -1,6 +1,7 @@
 """What a picture needs to know of a solution, an evaluation, a run or a fit."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -8,12 +9,15 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from tdlab.base.arrays import Flags
-from tdlab.base.errors import Error
+from tdlab.base.budget import UNLIMITED
+from tdlab.base.errors import Error, counted
 from tdlab.mdp.estimates import Estimates
 from tdlab.mdp.geometry import Grid
+from tdlab.mdp.labels import as_text
 from tdlab.mdp.model import Model
 from tdlab.mdp.pairs import Pairs
 from tdlab.mdp.policy import Policy
+from tdlab.views.words import Words, words_for
 
 if TYPE_CHECKING:
     from tdlab.planning.solution import Evaluation
@@ -77,8 +81,25 @@ class Subject:
         return bool(getattr(self.result, "predicts", False))
 
     @property
+    def is_fit(self) -> bool:
+        return self.problem is None
+
+    @property
+    def average(self) -> bool:
+        """Whether the objective is the long-run average, so that values are relative."""
+        return bool(getattr(self.result, "average", False))
+
+    @property
     def worth(self) -> str:
-        return "value" if self.result.sign > 0 else "cost"
+        """What the values are called."""
+        noun = "value" if self.result.sign > 0 else "cost"
+        if self.average:
+            return f"relative {noun} (bias)"
+        return f"in-sample {noun}" if self.is_fit else noun
+
+    @property
+    def budget_in_episodes(self) -> bool:
+        return bool(self.result._driver.learner.last_episode < UNLIMITED)
 
     @property
     def title(self) -> str:
@@ -87,13 +108,41 @@ class Subject:
         if self.other_policy is not None:
             return name
         if self.learned:
-            return f"{name}: {result.method.name} after {result.steps:,} steps"
-        if self.problem is None:
-            return f"{name}: {result.method} policy, in-sample {self.worth}s, γ = {result.gamma:g}"
-        what = "the optimum" if hasattr(result, "optimal") else "a given policy"
+            count = result.episode_count if self.budget_in_episodes else result.steps
+            length = counted(count, "episode" if self.budget_in_episodes else "step")
+            return f"{name}: {result.method.name} after {length}"
+        if self.is_fit:
+            return f"{name}: {result.method} policy, γ = {result.gamma:g}"
+        what = "the optimum" if hasattr(type(result), "optimal") else "a given policy"
+        objective = f"γ = {result.gamma:.15g}"
+        if self.average:
+            objective = f"{result.start_value:.5g} per step in the long run"
         when = "" if result.converged else ", not converged"
         when += f", {result.horizon:,} steps to go" if result.horizon else ""
-        return f"{name}: {what}, γ = {result.gamma:.15g}{when}"
+        return f"{name}: {what}, {objective}{when}"
+
+    @cached_property
+    def words(self) -> Words:
+        return words_for(self.problem)
+
+    def action_names(self, labels: Iterable[Any] | None = None) -> list[Any]:
+        """Each action's word, or its label itself if it has none, so that numbers stay numbers."""
+        named = ((it, self.words.action(it)) for it in labels or self.pairs.actions)
+        return [label if word == as_text(label) else word for label, word in named]
+
+    def exact_returns(self) -> tuple[float, float] | None:
+        """What a run's greedy policy and the optimum earn in an episode, if that is known."""
+        run, model = self.result, self.model
+        if model is None or self.predicts or getattr(run.method, "exploring_starts", False):
+            return None
+        if run.cut_episodes and model.time_limit is None:
+            return None  # the run restarted its episodes, so their returns are only partial
+        try:
+            scores = run.scores(_MOST_WORK)
+            best = scores.optimal_return
+            return (scores.policy_return, best) if math.isfinite(best) else None
+        except Error:
+            return None
 
     @cached_property
     def shown(self) -> Flags:

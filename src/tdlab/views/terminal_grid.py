@@ -1,6 +1,6 @@
 """A small grid's policy, in characters."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -47,11 +47,16 @@ def _lines(subject: Subject, grid: Grid) -> Iterator[str]:
             down, right = grid.moves[action]
             arrow = "+" if indifferent[state] else _ARROWS[down + 1][right + 1]
             cells[row][column] = arrow + "!" * bool(subject.mistaken[state])
-    width = 3 if grid.shape[1] <= 26 else 2  # to stay within 80 columns
-    for line in cells:
-        yield "".join(cell.ljust(width) for cell in line).rstrip()
+    width = 3 if grid.shape[1] <= 24 else 2  # to stay within 80 columns
+    every = 1 if width == 3 else 5
+
+    def spaced(margin: object, words: Iterable[object]) -> str:
+        return f"{margin:>2} {''.join(str(word).ljust(width) for word in words)}".rstrip()
+
+    yield spaced("", ("" if column % every else column for column in range(grid.shape[1])))
+    yield from (spaced(row, line) for row, line in enumerate(cells))
     if grid.wind:
-        yield "".join(str(wind).ljust(width) for wind in grid.wind) + "wind"
+        yield spaced("", [*grid.wind, "wind"])
     used = {sign for line in cells for cell in line for sign in cell}
     key = [f"{sign} {meaning}" for sign, meaning in _KEY.items() if sign in used]
     starts = np.argwhere(np.array(grid.kinds) == "start").tolist()

@@ -6,7 +6,7 @@ They are for people to read, on pages, in plots and in the terminal. The API kee
 import re
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -14,6 +14,9 @@ from tdlab.mdp.geometry import Grid
 from tdlab.mdp.labels import as_text
 from tdlab.mdp.model import Model
 from tdlab.views import taxi
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 BLACKJACK_COLUMNS = "player", "dealer", "usable_ace"
 _DIRECTIONS = {(-1, 0): "up", (0, 1): "right", (1, 0): "down", (0, -1): "left"}
@@ -161,6 +164,19 @@ def words_for(problem: Any) -> Words:
     if name in _CLASSIC_CONTROL:
         return Words(*_CLASSIC_CONTROL[name])
     return Words(_MOVES_WITH_NO_MODEL.get(name, ()))
+
+
+def in_words(table: "pd.DataFrame", result: Any) -> "pd.DataFrame":
+    """A result's `table()` for people: its actions in words, and what each state's number means."""
+    words, at = words_for(getattr(result, "model", None)), len(result.pairs.states.columns)
+    if type(words) is Words:
+        return table
+    table = table.copy()
+    table.isetitem(at, table.iloc[:, at].map(words.action, na_action="ignore").array)
+    if words.explains_states:
+        meanings = [words.state(it) for it in table.iloc[:, 0]]
+        table.insert(1, "meaning", meanings, allow_duplicates=True)
+    return table
 
 
 def _has_hands(problem: Any) -> bool:

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from matplotlib.figure import Figure
+from mpl_toolkits.mplot3d import Axes3D
 from pytest import approx
 from rendering import legend, rendered
 
@@ -49,7 +50,7 @@ def test_the_path_follows_the_wind():
     path = part(ax, "path").get_xydata().round().tolist()
     assert path[:5] == [[0, 3], [1, 3], [2, 3], [3, 3], [4, 2]] and path[-1] == [7, 3]
     assert "path: 15 steps" in legend(ax)
-    assert [it.get_text() for it in ax.get_xticklabels()][2:7] == ["", "↑1", "↑1", "↑1", "↑2"]
+    assert [it.get_text() for it in ax.get_xticklabels()][2:5] == ["2\n", "3\n↑1", "4\n↑1"]
 
 
 def test_there_is_no_path_on_ice_or_under_a_horizon():
@@ -108,15 +109,113 @@ def test_a_chain_sets_estimates_against_the_truth():
     assert list(estimate.get_ydata()) == list(run.values[1:6])
 
 
-def test_taxi_is_a_scatter_of_its_live_states():
+def test_a_taxi_run_s_values_are_a_scatter_of_its_live_states():
     run = tdlab.train("Taxi-v4", LEARNER, steps=20_000)
-    right, wrong, _ = rendered(tdlab.plot, run).lines
+    right, wrong, _ = rendered(tdlab.plot_values, run).lines
     exact, estimates = np.vstack([right.get_xydata(), wrong.get_xydata()]).T
     assert len(exact) == 400
     assert np.sqrt(np.mean((exact - estimates) ** 2)) == approx(run.rms_error)
-    assert (
-        sum(bar.get_height() for bar in rendered(tdlab.plot, tdlab.solve("Taxi-v4")).patches) == 500
-    )
+
+
+def test_taxi_s_policy_is_a_map_for_each_errand():
+    best, env = tdlab.solve("Taxi-v4"), gymnasium.make("Taxi-v4").unwrapped
+    ax = rendered(tdlab.plot, best)
+    values = ax.images[0].get_array()
+    assert values.count() == 400 and legend(ax) == ["pick up", "drop off"]
+    assert values[6 * 1 + 3, 6 * 2 + 4] == best.values[env.encode(3, 4, 2, 1)]
+    letters = words(ax)
+    assert letters[6 * 2 + 0, 6 * 1 + 4] == "P" and letters[6 * 4 + 4, 6 * 1 + 0] == "D"
+
+
+def test_action_values_lie_towards_their_moves_and_the_cliff_does_not_set_the_scale():
+    best = tdlab.solve("cliff")
+    wedges = part(rendered(tdlab.plot_action_values, best), "action values")
+    found = {}
+    for path, q in zip(wedges.get_paths(), wedges.get_array(), strict=True):
+        (x, y), (tip_x, tip_y) = path.vertices[[0, 2]]
+        found[(y, x), (round(2 * (tip_y - y)), round(2 * (tip_x - x)))] = q
+    assert len(found) == 37 * 4
+    assert [found[(2, 3), move] for move in ((0, 1), (-1, 0), (1, 0))] == [-9, -11, -113]
+    assert wedges.norm.vmin > -25
+
+
+def test_action_values_in_stripes_and_as_a_table():
+    best = tdlab.solve("blackjack")
+    ax = rendered(tdlab.plot_action_values, best)
+    stick, hit = (text for (x, y), text in words(ax).items() if (round(x), round(y)) == (9, 8))
+    q = best.q[best.model.states.index((20, 10, 0))]
+    assert [float(it.replace("−", "-")) for it in (stick, hit)] == approx(q, abs=0.005)
+    gambler = tdlab.solve("gambler")
+    image = rendered(tdlab.plot_action_values, gambler).images[0].get_array()
+    assert image[49, 49] == approx(0.4) and image.count() == len(gambler.pairs)
+    with pytest.raises(tdlab.Error, match="state values only"):
+        tdlab.plot_action_values(tdlab.train("walk5", "td", steps=5, compiled=False))
+
+
+def test_blackjack_s_surfaces_have_its_values(monkeypatch):
+    heights, best = [], tdlab.solve("blackjack")
+    monkeypatch.setattr(Axes3D, "plot_surface", lambda ax, x, y, z, **_: heights.append(z))
+    assert len(rendered(tdlab.plot_surface, best).figure.axes) == 2
+    for ace, z in enumerate(heights):
+        assert z.shape == (10, 10)
+        assert z[18 - 12, 7 - 1] == best.values[best.model.states.index((18, 7, ace))]
+    for result, ax, message in [
+        (best, Figure().add_subplot(projection="3d"), "two surfaces"),
+        (tdlab.solve("cliff"), Figure().add_subplot(), "projection"),
+        (tdlab.solve("gambler"), Figure(), "two parts"),
+    ]:
+        with pytest.raises(tdlab.Error, match=message):
+            tdlab.plot_surface(result, ax)
+
+
+def test_a_slice_of_a_table():
+    best = tdlab.solve("blackjack")
+    ax = rendered(tdlab.plot_values, best, dimensions=("player", "usable_ace"), at={"dealer": 7})
+    assert (ax.get_xlabel(), ax.get_ylabel()) == ("player", "usable_ace")
+    assert "at dealer = 7" in ax.get_title("left")
+    assert ax.images[0].get_array()[1, 6] == best.values[best.model.states.index((18, 7, 1))]
+
+
+@pytest.mark.parametrize(
+    ("problem", "options", "message"),
+    [
+        ("blackjack", {"dimensions": (0, 0)}, "2 different dimensions"),
+        ("blackjack", {"dimensions": "player"}, "2 different dimensions"),
+        ("blackjack", {"dimensions": (0, 1), "at": {1: 5}}, "that at does not hold"),
+        ("blackjack", {"dimensions": (0, "deeler")}, "dealer"),
+        ("blackjack", {"at": {"dealer": 12}}, "no state at dealer = 12"),
+        ("gambler", {"dimensions": (0, 1)}, "these states have one"),
+        ("cliff", {"label": "mine"}, "drawn by plot_policy"),
+    ],
+)
+def test_an_option_that_cannot_take_effect_is_refused(problem, options, message):
+    with pytest.raises(tdlab.Error, match=message):
+        tdlab.plot(tdlab.solve(problem), Figure(), **options)
+
+
+def test_a_fit_of_two_columns_shows_its_values_and_only_the_advice_that_it_gives():
+    rng = np.random.default_rng(0)
+    a, b, action = rng.integers(2, size=(3, 2000))
+    reward = 10 * a + b + 5 * action * (a + b == 2) + rng.normal(size=2000) * (a + b == 2)
+    log = pd.DataFrame({"a": a, "b": b, "action": action, "reward": reward, "terminated": True})
+    fitted = tdlab.fit(log.assign(next_a=a, next_b=b), state="a,b", gamma=0.9)
+    ax = rendered(tdlab.plot, fitted)
+    assert ax.images[0].get_array().ravel().tolist() == fitted.values.tolist()
+    assert ax.images[0].colorbar.ax.get_ylabel() == "in-sample value"
+    assert {place: word for place, word in words(ax).items() if word} == {(1, 1): "1"}
+    assert "go on as before" in legend(ax)[-1]
+
+
+def test_convergence_is_drawn_from_the_history():
+    best = tdlab.solve("FrozenLake-v1", method="value-iteration", history=True)
+    ax = rendered(tdlab.plot, best)
+    assert list(ax.lines[0].get_ydata()) == [it.residual for it in best.history]
+    timed = rendered(tdlab.plot_convergence, best, against="seconds")
+    assert list(timed.lines[0].get_xdata()) == [it.seconds for it in best.history]
+    exact = tdlab.solve("cliff", method="value-iteration", history=True)
+    assert legend(tdlab.plot_convergence(exact, ax, label="cliff")) == ["cliff", "residual 0"]
+    with pytest.raises(tdlab.Error, match="history=True"):
+        tdlab.plot_convergence(tdlab.solve("cliff"))
 
 
 def test_named_states_with_costs_and_odd_labels():
@@ -140,6 +239,10 @@ def test_tiles_are_sampled_where_the_picture_says():
     q = run.policy.action_values((-1.2 + 1.8 * 40.5 / 120, -0.07 + 0.14 * 65.5 / 120))
     assert values.get_array()[65, 40] == q.max() < 0 and actions.get_array()[65, 40] == q.argmax()
     assert values.get_array().mask[0, -1]  # never visited
+    assert (values.axes.get_xlabel(), values.axes.get_ylabel()) == ("position", "velocity")
+    assert legend(actions.axes)[:3] == ["push left", "no push", "push right"]
+    turned = rendered(tdlab.plot, run, dimensions=("velocity", 0)).images[0]
+    assert turned.get_array()[40, 65] == q.max()
 
 
 def test_results_with_no_model():
@@ -148,7 +251,7 @@ def test_results_with_no_model():
     for result in run, tdlab.fit(run.log):
         shown = result.values[result.pairs.counts > 0]
         assert list(rendered(tdlab.plot, result).lines[0].get_xdata()) == list(shown)
-        assert rendered(tdlab.plot_policy, result).get_legend() is None
+        assert not len(rendered(tdlab.plot_policy, result).lines[1].get_xdata())  # no mistakes
 
 
 def test_axes_are_used_and_returned_and_no_setting_changes():

@@ -1,37 +1,38 @@
-"""Boards: states laid out in cells, as a grid's are, or blackjack's, or any with two columns."""
+"""A board: states laid out in rows and columns, and the ways to draw on one."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from numbers import Real
 from typing import Any
 
 import numpy as np
 from matplotlib import colormaps
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.collections import PolyCollection
 from matplotlib.colors import ListedColormap
 from matplotlib.patches import Patch
 
 from tdlab.base.arrays import Floats, Offsets
 from tdlab.mdp.geometry import Grid
-from tdlab.mdp.labels import Labels
 from tdlab.views.plots.canvas import GREY, INK, Canvas, axes_on, key, text
-from tdlab.views.subject import Subject
 
-BLACKJACK = "player", "dealer", "usable_ace"
 SHADES = ListedColormap(colormaps["Blues"](np.linspace(0.06, 0.56, 256)))  # light, for dark marks
-_MOST_TICKS, _LONGEST_SIDE = 24, 500
+_MOST_TICKS = 24
 
 
 @dataclass(frozen=True)
 class Board:
-    states: Offsets
+    states: Offsets  # in rising order
     row: Offsets  # of each of those states
     column: Offsets
     row_labels: Sequence[Any]
     column_labels: Sequence[Any]
     titles: tuple[str, str]  # of the rows, and of the columns
     downward: bool = False
+    caption: str = ""  # for a slice, where the state's other parts are held
+    grid: Grid | None = None
+    moves: Sequence[tuple[int, int]] = ()  # [action] -> (rows down, columns right), on a map
+    fences: Sequence[tuple[int, int]] = ()  # the cells with a fence on their right
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -42,19 +43,34 @@ class Board:
         image[self.row, self.column] = per_state[self.states]
         return image
 
-    def axes(self, canvas: Canvas, title: str) -> Axes:
+    def centres(self, states: Any) -> Any:
+        """The places of some of the board's states, as the complex numbers column + row·j."""
+        at = np.searchsorted(self.states, states)
+        return self.column[at] + 1j * self.row[at]
+
+    def axes(
+        self, canvas: Canvas, heading: str, *, cell_inches: float = 0.8, is_square: bool = True
+    ) -> Axes:
         rows, columns = self.shape
-        inches = min(0.8, 8.4 / columns, max(5.0 / rows, min(0.26, 8.0 / rows)))
-        ax = axes_on(canvas, (max(columns * inches + 1.9, 5.6), max(rows * inches + 1.6, 2.4)))
-        ax.set_title(title, loc="left", fontsize="medium")
-        ax.set(xlim=(-0.5, columns - 0.5), ylim=(-0.5, rows - 0.5), aspect="equal")
-        ax.set(ylabel=self.titles[0], xlabel=self.titles[1])
+        room = cell_inches / 0.8
+        inches = min(cell_inches, 8.4 * room / columns, max(5 * room / rows, min(0.26, 8 / rows)))
+        size = max(columns * inches + 1.9, 5.6), max(rows * inches + 1.6, 2.4)
+        ax = axes_on(
+            canvas,
+            size if is_square else (7.6, np.clip(1.8 + 0.28 * rows, 3, 13 if self.downward else 5)),
+        )
+        ax.set_title(heading, loc="left", fontsize="medium")
+        ax.set(xlim=(-0.5, columns - 0.5), ylim=(-0.5, rows - 0.5))
+        ax.set(
+            ylabel=self.titles[0], xlabel=self.titles[1], aspect="equal" if is_square else "auto"
+        )
         ax.yaxis.set_inverted(self.downward)
-        cell = self.cell_points(ax)
-        for axis, labels in (ax.yaxis, self.row_labels), (ax.xaxis, self.column_labels):
-            every = _round_up(max(len(labels) / _MOST_TICKS, 13 / cell))
-            axis.set_ticks(range(0, len(labels), every), [text(it, 16) for it in labels[::every]])
-        if max(len(it.get_text()) for it in ax.get_xticklabels()) * 5 > cell * every:
+        width, height = self._cell_sides(ax)
+        if is_square:
+            width = height = min(width, height)
+        _name_cells(ax.yaxis, self.row_labels, height)
+        spacing = _name_cells(ax.xaxis, self.column_labels, width)
+        if max(len(it.get_text()) for it in ax.get_xticklabels()) * 5 > spacing:
             ax.tick_params(axis="x", labelrotation=90)
         ax.tick_params(length=0, labelsize="small")
         ax.spines[:].set_color(GREY)
@@ -62,22 +78,27 @@ class Board:
 
     def cell_points(self, ax: Axes) -> float:
         """Roughly a cell's side, once the layout has made room for the keys."""
-        box = ax.get_position(original=True).transformed(ax.figure.transSubfigure)
-        return min(box.height / self.shape[0], box.width / self.shape[1]) * 72 / ax.figure.dpi
+        return min(self._cell_sides(ax))
+
+    def _cell_sides(self, ax: Axes) -> tuple[float, float]:
+        box, points = ax.get_position(original=True), 72 / ax.figure.dpi
+        box = box.transformed(ax.figure.transSubfigure)
+        return points * box.width / self.shape[1], points * box.height / self.shape[0]
 
     def paint(self, ax: Axes, image: Any, **colouring: Any) -> Any:
         """Fill the cells."""
         rows, columns = self.shape
         left_right_bottom_top = (-0.5, columns - 0.5, -0.5, rows - 0.5)
         how: dict[str, Any] = {"origin": "lower", "interpolation": "nearest"} | colouring
+        how["aspect"] = ax.get_aspect()
         painted = ax.imshow(image, extent=left_right_bottom_top, **how)
         ax.yaxis.set_inverted(self.downward)
         return painted
 
-    def rule(self, ax: Axes) -> None:
+    def rule(self, ax: Axes, colour: str = "white") -> None:
         rows, columns = self.shape
         if self.cell_points(ax) >= 6:
-            style: dict[str, Any] = {"color": "white", "linewidth": 0.7, "zorder": 1}
+            style: dict[str, Any] = {"color": colour, "linewidth": 0.7, "zorder": 1}
             ax.hlines(np.arange(1, rows) - 0.5, -0.5, columns - 0.5, **style)
             ax.vlines(np.arange(1, columns) - 0.5, -0.5, rows - 0.5, **style)
 
@@ -89,7 +110,7 @@ class Board:
             if numbered:
                 entries.append(Patch(color=SHADES(0.6), label=worth))
             else:
-                self._scale(ax, painted, worth)
+                self.colour_bar(ax, painted, worth)
         for infinity, colour, sign in (-np.inf, "#C9C2B8", "−"), (np.inf, "#F0E442", "+"):
             if (image == infinity).any():
                 self.paint(ax, np.where(image == infinity, 1, np.nan), cmap=ListedColormap(colour))
@@ -97,12 +118,15 @@ class Board:
         self.rule(ax)
         return entries
 
-    def _scale(self, ax: Axes, painted: Any, worth: str) -> None:
-        rows, columns = self.shape
+    def colour_bar(self, ax: Axes, painted: Any, name: str) -> None:
+        """An arrow at one end shows that some values lie beyond the scale."""
+        rows, columns = self.shape if ax.get_aspect() == 1 else (8, 8)
         side = max(rows, columns, 8)
         tall = max(1.0, 0.2 * side / rows)
         place = 1 + 0.025 * side / columns, (1 - tall) / 2, 0.03 * side / columns, tall
-        bar = ax.figure.colorbar(painted, cax=ax.inset_axes(place), label=worth)
+        values, (low, high) = np.ma.masked_invalid(painted.get_array()), painted.get_clim()
+        extend = "min" if values.min() < low else "max" if values.max() > high else "neither"
+        bar = ax.figure.colorbar(painted, cax=ax.inset_axes(place), label=name, extend=extend)
         bar.ax.tick_params(labelsize="small")
 
     def write(self, ax: Axes, words: Iterable[str], below: float = 0.0, **style: Any) -> bool:
@@ -133,55 +157,27 @@ class Board:
         return [key(label, marker="s", markersize=9, color=colour, fillstyle="none")]
 
 
-def board_of(subject: Subject) -> Board | None:
-    """Where the states lie, if they form a board."""
-    states, labels, grid = np.flatnonzero(subject.shown), subject.pairs.states, subject.grid
-    if grid is not None:
-        return _gridworld(grid, states)
-    return (_blackjack if labels.columns == BLACKJACK else _two_columns)(labels, states)
+def short_numbers(values: Floats) -> list[str]:
+    """Three digits of the largest, and as many decimals in the others."""
+    finite = values[np.isfinite(values)]
+    largest, form = np.abs(finite).max(initial=0), ".2g"
+    if 1e-2 <= largest < 1e5:
+        whole = (np.abs(finite - finite.round()) < 1e-6 * largest).all()
+        form = f"z.{0 if whole else max(0, min(2 - int(np.floor(np.log10(largest))), 3))}f"
+    words = (format(value, form) if value else "0" for value in values.tolist())
+    return [word.replace("-", "−").replace("inf", "∞").replace("nan", "") for word in words]
 
 
-def _gridworld(grid: Grid, states: Offsets) -> Board | None:
-    if len(grid.moves) < 2:
-        return None  # a chain reads better as a line
-    states = states[np.isin(np.array(grid.kinds)[*grid.cells[states].T], ["open", "start"])]
-    rows, columns = map(range, grid.shape)
-    row, column = grid.cells[states].T.astype(np.int64)
-    return Board(states, row, column, rows, columns, ("", ""), downward=True)
-
-
-def _two_columns(labels: Labels, states: Offsets) -> Board | None:
-    names = [] if isinstance(labels.names, range) else [labels[it] for it in states.tolist()]
-    if not names or not all(isinstance(name, tuple) and len(name) == 2 for name in names):
-        return None
-    (rows, row), (columns, column) = map(_positions, zip(*names, strict=True))
-    mostly_empty = len(rows) * len(columns) > 5 * len(states)
-    if mostly_empty or max(len(rows), len(columns)) > _LONGEST_SIDE:
-        return None
-    first, second = map(text, labels.columns) if len(labels.columns) == 2 else ("first", "second")
-    return Board(states, row, column, rows, columns, (first, second), downward=first == "row")
-
-
-def _blackjack(labels: Labels, states: Offsets) -> Board | None:
-    """The player's sum by the dealer's card, without a usable ace and then with one."""
-    hands = {state: labels[state] for state in states.tolist()}
-    hands = {k: it for k, it in hands.items() if it[1] in range(1, 11) and it[2] in (0, 1)}
-    if not hands:
-        return None
-    sums, dealer, ace = zip(*hands.values(), strict=True)
-    (rows, row), cards = _positions(sums), ["A", *range(2, 11)]
-    column = np.array(dealer, np.int64) - 1 + 11 * np.array(ace, np.int64)
-    titles = "player's sum", "dealer's card: no usable ace (left), usable ace (right)"
-    return Board(np.array(list(hands)), row, column, rows, [*cards, "", *cards], titles)
-
-
-def _positions(parts: Sequence[Any]) -> tuple[list[Any], Offsets]:
-    """The distinct parts, numbers in order and others as they come, and each one's place."""
-    distinct = list(dict.fromkeys(parts))
-    if all(isinstance(part, Real) for part in distinct):
-        distinct.sort()
-    place = {part: at for at, part in enumerate(distinct)}
-    return distinct, np.array([place[part] for part in parts])
+def _name_cells(axis: Axis, labels: Sequence[Any], cell: float) -> float:
+    """Label as many rows or columns as there is room for. Gives the points between labels."""
+    named = [at for at, label in enumerate(labels) if label != ""]
+    pitch = cell * len(labels) / len(named)
+    is_numbered = all(str(labels[at]).lstrip("-").isdigit() for at in named)
+    every = _round_up(
+        max(len(named) / _MOST_TICKS * is_numbered, 11 / pitch, 13 / pitch * is_numbered)
+    )
+    axis.set_ticks(named[::every], [text(labels[at], 24) for at in named[::every]])
+    return pitch * every
 
 
 def _round_up(step: float) -> int:

@@ -1,6 +1,7 @@
 """What all pictures share: axes, colours, and labels that stay text."""
 
 import math
+import textwrap
 from collections.abc import Sequence
 from typing import Any
 
@@ -31,9 +32,12 @@ _MOST_KEYS = 12
 
 
 def axes_on(canvas: Canvas, size: tuple[float, float] = CHART_SIZE) -> Axes:
-    """The axes given, or new ones that fill a figure: the one given, or a new one of pyplot's."""
-    if isinstance(canvas, Axes):
-        return canvas
+    """The axes given, or new ones that fill a figure."""
+    return canvas if isinstance(canvas, Axes) else new_axes(figure_on(canvas, size), 1, 1, 1)
+
+
+def figure_on(canvas: Figure | None, size: tuple[float, float]) -> Figure:
+    """The figure given, or a new one of pyplot's, at this size in inches."""
     if canvas is None:
         from matplotlib import pyplot
 
@@ -42,7 +46,13 @@ def axes_on(canvas: Canvas, size: tuple[float, float] = CHART_SIZE) -> Axes:
         raise Error(f"ax must be Matplotlib axes or an empty figure, not {canvas!r:.80}.")
     canvas.set_size_inches(size)
     canvas.set_layout_engine("constrained")
-    return canvas.add_subplot()
+    return canvas
+
+
+def new_axes(figure: Figure, rows: int, columns: int, index: int) -> Axes:
+    ax = figure.add_subplot(rows, columns, index)
+    ax.set_prop_cycle(color=PALETTE)
+    return ax
 
 
 def text(label: object, longest: int = 48) -> str:
@@ -52,13 +62,22 @@ def text(label: object, longest: int = 48) -> str:
     return line.replace("$", r"\$")
 
 
+def wrapped(label: str, width: int = 30) -> str:
+    """A label on as many lines as it needs, since its end may be what tells it from another."""
+    return textwrap.fill(text(label, 400), width, break_long_words=False, break_on_hyphens=False)
+
+
+def title(*lines: str) -> str:
+    return "\n".join(wrapped(line, 72) for line in lines if line)
+
+
 def is_number(value: Any) -> bool:
     return isinstance(value, int | float | np.number) and not isinstance(value, bool)
 
 
-def chart(ax: Axes, title: str, x: str, y: str) -> None:
+def chart(ax: Axes, heading: str, x: str, y: str) -> None:
     """The plain look of a picture with two scales."""
-    ax.set_title(title, loc="left", fontsize="medium")
+    ax.set_title(heading, loc="left", fontsize="medium")
     ax.set(xlabel=x, ylabel=y, axisbelow=True)
     ax.spines[["top", "right"]].set_visible(False)
     ax.grid(color=PALE, linewidth=0.6)
@@ -94,18 +113,22 @@ def key(label: str, **style: Any) -> Line2D:
     return Line2D([], [], label=label, **style)
 
 
-def legend(ax: Axes, entries: Sequence[Any], title: str | None = None) -> None:
-    """To the right of the axes, where it can hide nothing."""
-    if entries:
-        place: dict[str, Any] = {"loc": "upper left", "bbox_to_anchor": (1, 1), "alignment": "left"}
-        small: dict[str, Any] = {"fontsize": "small", "title_fontsize": "small", "frameon": False}
-        ax.legend(entries, [it.get_label() for it in entries], title=title, **place | small)
+def legend(ax: Axes, entries: Sequence[Any], heading: str | None = None) -> None:
+    """To the right of the axes, where it hides nothing, if the figure's layout makes room there."""
+    if not entries:
+        return
+    look: dict[str, Any] = {"fontsize": "small", "title_fontsize": "small", "alignment": "left"}
+    figure = ax.get_figure(root=True)
+    if figure is not None and figure.get_layout_engine() is not None:
+        look |= {"loc": "upper left", "bbox_to_anchor": (1, 1), "frameon": False}
+    ax.legend(entries, [it.get_label() for it in entries], title=heading, **look)
 
 
 def legend_below(ax: Axes, entries: Sequence[Any]) -> None:
     """Under the ticks and their title, since a colour bar has the right-hand side."""
     if entries:
-        drop = 14 + 16 * bool(ax.get_xlabel())
+        is_two_lines = any("\n" in tick.get_text() for tick in ax.get_xticklabels())
+        drop = 14 + 16 * bool(ax.get_xlabel()) + 11 * is_two_lines
         if ax.get_xticklabels()[0].get_rotation():
             drop += 5 * max(len(it.get_text()) for it in ax.get_xticklabels())
         under = offset_copy(ax.transAxes, ax.get_figure(root=True), y=-drop, units="points")

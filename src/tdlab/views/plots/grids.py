@@ -1,4 +1,4 @@
-"""What a gridworld adds to a board: terrain, wind, arrows and the path."""
+"""What a map adds to a board: terrain, wind, arrows and the path."""
 
 from typing import Any
 
@@ -9,9 +9,8 @@ from matplotlib.colors import ListedColormap
 from matplotlib.patches import Patch
 
 from tdlab.base.errors import counted
-from tdlab.mdp.geometry import Grid
 from tdlab.views.plots.boards import Board
-from tdlab.views.plots.canvas import GREEN, GREY, INK, RED, key
+from tdlab.views.plots.canvas import GREEN, GREY, INK, RED, key, text
 from tdlab.views.subject import Subject
 
 _TERRAIN = {"wall": "#3A3A3A", "cliff": "#8C6D5A", "hole": "#8C6D5A", "goal": GREEN}
@@ -21,8 +20,13 @@ _LEAST_CELL = 5  # points; below this, marks would only blur the colours
 _ARROW = np.array([-0.065j, 0.58 - 0.065j, 0.58 - 0.25j, 1, 0.58 + 0.25j, 0.58 + 0.065j, 0.065j])
 
 
-def draw_terrain(ax: Axes, board: Board, grid: Grid) -> list[Any]:
+def draw_terrain(ax: Axes, board: Board) -> list[Any]:
     """Gives the legend's entries."""
+    if board.fences:
+        row, column = np.array(board.fences).T
+        ax.vlines(column + 0.5, row - 0.5, row + 0.5, color=INK, linewidth=1.5, zorder=3)
+    if (grid := board.grid) is None:
+        return []
     kinds, cell, entries = np.array(grid.kinds), board.cell_points(ax), []
     for kind, colour in _TERRAIN.items():
         if (kinds == kind).any():
@@ -39,22 +43,26 @@ def draw_terrain(ax: Axes, board: Board, grid: Grid) -> list[Any]:
         entries.append(Patch(facecolor="white", edgecolor=GREY, label="out of reach"))
     if grid.wind and cell >= 2 * _LEAST_CELL:
         strengths = [f"{'↓↑'[wind > 0]}{abs(wind)}" if wind else "" for wind in grid.wind]
-        ax.set_xticks(range(len(strengths)), strengths)
-        ax.set_xlabel("wind")
+        below = zip(ax.get_xticks(), ax.get_xticklabels(), strict=True)
+        ax.set_xticks(ax.get_xticks(), [f"{it.get_text()}\n{strengths[int(x)]}" for x, it in below])
+        ax.set_xlabel("column, and the wind that blows in it")
     return entries
 
 
-def draw_arrows(ax: Axes, board: Board, subject: Subject, *, raised: bool) -> None:
-    """One for each action that the policy favours. `raised` leaves room for a number."""
-    grid, pairs = subject.grid, subject.pairs
-    assert grid is not None
-    if board.cell_points(ax) < _LEAST_CELL:
-        return
-    taken = np.flatnonzero(subject.taken & np.isin(pairs.state, board.states))
+def draw_arrows(ax: Axes, board: Board, subject: Subject, *, raised: bool) -> list[Any]:
+    """One for each move that the policy favours, and an initial for an action that is no move.
+
+    `raised` leaves room for a number. Gives the legend's entries.
+    """
+    pairs, cell = subject.pairs, board.cell_points(ax)
+    if cell < _LEAST_CELL:
+        return []
+    favoured = np.flatnonzero(subject.taken & np.isin(pairs.state, board.states))
+    headings = np.array(board.moves) @ [1j, 1]
+    taken = favoured[headings[pairs.action[favoured]] != 0]
     alone = pairs.total(subject.taken)[pairs.state[taken], None] == 1
-    # As complex numbers, points turn by multiplication.
-    heading = np.array(grid.moves)[pairs.action[taken]] @ [[1j], [1]]
-    centre = grid.cells[pairs.state[taken]] @ [[1j], [1]] - 0.1j * raised
+    heading = headings[pairs.action[taken], None]
+    centre = board.centres(pairs.state[taken])[:, None] - 0.1j * raised
     size = 0.75 if raised else 1.0
     shape = np.where(alone, 0.62 * (_ARROW - 0.5), 0.38 * _ARROW)
     points = centre + size * shape * heading / np.abs(heading)
@@ -62,11 +70,18 @@ def draw_arrows(ax: Axes, board: Board, subject: Subject, *, raised: bool) -> No
     outlines = list(np.stack([points.real, points.imag], axis=-1))
     arrows = PolyCollection(outlines, facecolors=colours, linewidths=0, zorder=4, gid="arrows")
     ax.add_collection(arrows, autolim=False)
+    entries = []
+    for action in np.flatnonzero(headings == 0).tolist():
+        name = text(subject.action_names()[action])
+        chosen = board.image(pairs.total(subject.taken & (pairs.action == action))) > 0
+        _letters(ax, chosen, name[0].upper(), 0.6 * cell, INK, 0)
+        entries.append(key(name, marker=f"${name[0].upper()}$", color=INK, markersize=7, mew=0.3))
+    return entries
 
 
 def draw_path(ax: Axes, board: Board, subject: Subject, *, raised: bool) -> list[Any]:
     """Gives the legend's entry."""
-    states, ends = subject.path()
+    states, ends = subject.path() if board.grid else ([], False)
     if not states:
         return []
     assert subject.grid is not None and subject.model is not None

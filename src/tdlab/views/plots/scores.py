@@ -21,15 +21,16 @@ from tdlab.views.plots.canvas import (
     key,
     legend,
     text,
+    wrapped,
 )
+from tdlab.views.plots.overlays import OFF_SCALE
+from tdlab.views.plots.scales import Limits, score_limits
 from tdlab.views.plots.studies import (
     best_of,
-    checked,
-    cut_outliers,
+    for_each_group,
     leaders,
     names_and_title,
     swept_numbers,
-    words,
 )
 
 _MOST_ROWS = 20
@@ -37,30 +38,79 @@ _MARKERS = "osD<>pXhPd"  # one for each line that can be drawn
 
 
 def plot_scores(study: Study, ax: Canvas = None) -> Axes:
-    """The best settings' mean scores, with 95% intervals."""
-    shown, (names, title) = checked(study).ranking[:_MOST_ROWS], names_and_title(study)
-    ax, rows = axes_on(ax, (7.6, 1.1 + 0.26 * max(len(shown), 3))), np.arange(len(shown))
-    mean, low, high = study.summary[["mean", "low", "high"]].to_numpy()[shown].T
-    ax.hlines(rows, low, high, color=BLUE)
-    ax.plot(mean, rows, "o", color=BLUE)
-    left, right = ax.set_xlim(cut_outliers(mean, study.maximised) or ax.get_xlim())
-    for row in np.flatnonzero(~((left <= mean) & (mean <= right))).tolist():
-        word = "diverged" if np.isnan(mean[row]) else f"{mean[row]:.4g}, off the scale"
-        place: dict[str, Any] = {"transform": ax.get_yaxis_transform(), "va": "center"}
-        ax.text(0.5, row, word, color=GREY, ha="center", backgroundcolor="white", size=8, **place)
-    ax.set_yticks(rows, [names[at] for at in shown])
-    ax.set_ylim(len(rows) - 0.4, -0.6)
-    chart(ax, title, study.measure.title, best_of(len(rows), len(names)) or "")
-    return ax
+    """Draw the mean scores of a study's best 20 settings, best first, with 95% intervals.
+
+    Parameters
+    ----------
+    study : Study
+    ax : Axes or Figure, default None
+        Where to draw. By default, a new pyplot figure.
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> from matplotlib.figure import Figure
+    >>> study = tdlab.compare("walk19", tdlab.TD(), alpha=[0.1, 0.5], episodes=10, seeds=6)
+    >>> [tick.get_text() for tick in tdlab.plot_scores(study, Figure()).get_yticklabels()]
+    ['alpha=0.5', 'alpha=0.1']
+    """
+    return for_each_group(study, ax, _scores)
 
 
 def plot_sensitivity(study: Study, ax: Canvas = None, *, parameter: str | None = None) -> Axes:
-    """The mean score against a swept parameter, by default the one with the most values.
+    """Draw a study's mean score against a swept parameter.
 
-    Each line is one choice of the others, with a 95% band and a mark at its best point.
+    Each line is one choice of the other settings, with a 95% band and a mark at its best point.
     A setting without that parameter is a level, dashed line.
+
+    Parameters
+    ----------
+    study : Study
+    ax : Axes or Figure, default None
+        Where to draw. By default, a new pyplot figure.
+    parameter : str, default None
+        By default, the one that takes the most numbers.
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> from matplotlib.figure import Figure
+    >>> study = tdlab.compare("walk19", tdlab.TD(), alpha=[0.1, 0.3, 0.5], episodes=10, seeds=6)
+    >>> tdlab.plot_sensitivity(study, Figure()).get_xlabel()
+    'alpha'
     """
-    swept = swept_numbers(checked(study))
+    return for_each_group(study, ax, lambda group, on: _sensitivity(group, on, parameter))
+
+
+def _scores(study: Study, canvas: Canvas) -> Axes:
+    shown, (names, title) = study.ranking[:_MOST_ROWS], names_and_title(study)
+    ticks, rows = [wrapped(names[at], 44) for at in shown], np.arange(len(shown))
+    height = 0.1 + 0.16 * max(tick.count("\n") + 1 for tick in ticks)
+    ax = axes_on(canvas, (7.6, 1.1 + height * max(len(shown), 3)))
+    summary = study.summary.iloc[shown]
+    mean, low, high = summary[["mean", "low", "high"]].to_numpy().T
+    ax.hlines(rows, low, high, color=BLUE)
+    ax.plot(mean, rows, "o", color=BLUE)
+    left, right = ax.set_xlim(*(score_limits(mean, study.maximised) or ax.get_xlim())[:2])
+    for row in np.flatnonzero(~((left <= mean) & (mean <= right))).tolist():
+        missing = "diverged" if summary["diverged"].iloc[row] else "no score"
+        word = missing if np.isnan(mean[row]) else f"{mean[row]:.4g}, off the scale"
+        place: dict[str, Any] = {"transform": ax.get_yaxis_transform(), "va": "center"}
+        ax.text(0.5, row, word, color=GREY, ha="center", backgroundcolor="white", size=8, **place)
+    ax.set_yticks(rows, ticks)
+    ax.set_ylim(len(rows) - 0.4, -0.6)
+    chart(ax, title, text(study.measure.title), best_of(study, len(rows), len(names)) or "")
+    return ax
+
+
+def _sensitivity(study: Study, canvas: Canvas, parameter: str | None) -> Axes:
+    swept = swept_numbers(study)
     parameter = parameter or next(iter(swept), "any parameter")
     if parameter not in swept:
         way = f"Choose from {', '.join(swept)}." if swept else "Sweep one, as in alpha=[0.1, 0.5]."
@@ -68,17 +118,19 @@ def plot_sensitivity(study: Study, ax: Canvas = None, *, parameter: str | None =
     every = _lines(study, parameter)
     lines = [every[at] for at in leaders([line.words[0] for line in every], len(_MARKERS))]
     lines.sort(key=lambda line: line.first)
-    ax, (names, title) = axes_on(ax), names_and_title(study, (line.words for line in lines))
+    ax, (names, title) = axes_on(canvas), names_and_title(study, (line.words for line in lines))
     palette = colours(len(lines), ordered=len({line.words[0] for line in lines}) == 1)
-    limits = cut_outliers(np.concatenate([line.mean for line in lines]), study.maximised)
-    looks = zip(lines, names, palette, _MARKERS, strict=False)
+    limits = score_limits(np.concatenate([line.mean for line in lines]), study.maximised)
+    markers = _MARKERS if study.maximised is not None else [""] * len(lines)
+    looks = zip(lines, map(wrapped, names), palette, markers, strict=False)
     entries = [line.draw(ax, name, colour, marker, limits) for line, name, colour, marker in looks]
-    chart(ax, title, text(parameter), study.measure.title)
+    chart(ax, title, text(parameter), text(study.measure.title) + OFF_SCALE * bool(limits))
     _scale_for(ax, np.array(swept[parameter]))
     if limits:
-        ax.set(ylim=limits, ylabel=f"{study.measure.title} (the worst are off the scale)")
-    entries += _mark_diverged(ax, lines, palette, study.maximised)
-    legend(ax, entries, best_of(len(lines), len(every)))
+        ax.set_ylim(limits.low, limits.high)
+    missing = "diverged" if study.summary["diverged"].any() else "no score"
+    entries += _mark_missing(ax, lines, palette, study.maximised is not False, missing)
+    legend(ax, entries, best_of(study, len(lines), len(every)))
     return ax
 
 
@@ -91,13 +143,13 @@ class _Line:
     low: Floats
     high: Floats
 
-    def draw(self, ax: Axes, name: str, colour: Any, marker: str, limits: Any) -> Any:
+    def draw(self, ax: Axes, name: str, colour: Any, marker: str, limits: Limits | None) -> Any:
         if np.isnan(self.x[0]):
             ax.axhline(self.mean[0], color=colour, linestyle="--", linewidth=1.3)
             return key(name, color=colour, linestyle="--")
         x, mean, low, high = np.array([self.x, self.mean, self.low, self.high])[:, self.x.argsort()]
         # The band of a mean far off the scale would cover everything.
-        seen = mean == mean.clip(*limits or (-np.inf, np.inf))
+        seen = limits.contains(mean) if limits else np.isfinite(mean)
         ax.fill_between(x, low, high, where=seen, color=colour, alpha=0.2, linewidth=0)
         ax.plot(x, mean, ".-" if len(x) <= 12 else "-", color=colour, linewidth=1.3, markersize=5)
         ax.plot(self.x[0], self.mean[0], marker, color=colour, markersize=6, zorder=3)
@@ -106,11 +158,13 @@ class _Line:
 
 def _lines(study: Study, parameter: str) -> list[_Line]:
     """The settings that differ in this parameter alone form a line. The best line comes first."""
-    groups: dict[tuple[str, ...], dict[int, float]] = {}
+    groups: dict[tuple[str, ...], dict[int, Any]] = {}
     for at in study.ranking:
-        others = dict(study.settings[at].parameters)
-        x = others.pop(parameter) if is_number(others.get(parameter)) else np.nan
-        groups.setdefault(words(study.settings[at].method.name, others), {})[at] = x
+        setting = study.settings[at]
+        words, x = setting.words, setting.parameters.get(parameter)
+        if is_number(x):
+            words = tuple(word for word in words if not word.startswith(f"{parameter}="))
+        groups.setdefault(words, {})[at] = x if is_number(x) else np.nan
     summary = study.summary[["mean", "low", "high"]].to_numpy()
     return [
         _Line(name, min(x), np.array(list(x.values()), float), *summary[list(x)].T)
@@ -134,7 +188,9 @@ def _scale_for(ax: Axes, values: Floats) -> None:
     ax.set_xlim(*(np.exp(ends) if ax.get_xscale() == "log" else ends))
 
 
-def _mark_diverged(ax: Axes, lines: list[_Line], palette: Any, maximised: bool) -> list[Any]:
+def _mark_missing(
+    ax: Axes, lines: list[_Line], palette: Any, maximised: bool, name: str
+) -> list[Any]:
     """Crosses along the bad edge, a row for each line. Gives the legend's entry."""
     lost = [(it.x[np.isnan(it.mean)], colour) for it, colour in zip(lines, palette, strict=True)]
     if not (lost := [(x, colour) for x, colour in lost if len(x)]):
@@ -145,4 +201,4 @@ def _mark_diverged(ax: Axes, lines: list[_Line], palette: Any, maximised: bool) 
     bottom, top = ax.get_ylim()
     room = 0.02 * (len(lost) + 1) * (top - bottom)
     ax.set_ylim((bottom - room, top) if maximised else (bottom, top + room))
-    return [key("diverged", marker="x", color=GREY)]
+    return [key(name, marker="x", color=GREY)]

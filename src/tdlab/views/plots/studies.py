@@ -1,21 +1,36 @@
-"""What the pictures of a study share: short names for its settings, and a fair scale."""
+"""What the pictures of a study share: its groups, and short names for its settings."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
-import numpy as np
+from matplotlib.axes import Axes
 
-from tdlab.base.arrays import Floats
 from tdlab.base.errors import Error
-from tdlab.methods.method import setting_text
 from tdlab.studies.study import Study
-from tdlab.views.plots.canvas import is_number, text
+from tdlab.views.plots.canvas import CHART_SIZE, Canvas, figure_on, is_number, new_axes, title
+
+_MOST_GROUPS = 12
 
 
 def checked(study: Any) -> Study:
     if not isinstance(study, Study):
         raise Error(f"This draws what compare returns, not {study!r:.60}.")
     return study
+
+
+def for_each_group(study: Any, canvas: Canvas, draw: Callable[[Study, Canvas], Axes]) -> Axes:
+    """Scores that cannot be compared never share an axis, so each group gets axes of its own."""
+    groups = checked(study).groups
+    if len(groups) == 1:
+        return draw(study, canvas)
+    if isinstance(canvas, Axes) or len(groups) > _MOST_GROUPS:
+        raise Error(
+            f"This study has {len(groups):,} groups whose scores cannot be compared. Draw one of "
+            f"study.groups, or give a figure, which holds up to {_MOST_GROUPS}."
+        )
+    figure = figure_on(canvas, (CHART_SIZE[0], 0.8 * CHART_SIZE[1] * len(groups)))
+    drawn = [draw(it, new_axes(figure, len(groups), 1, at)) for at, it in enumerate(groups, 1)]
+    return drawn[0]
 
 
 def swept_numbers(study: Study) -> dict[str, list[float]]:
@@ -28,19 +43,15 @@ def swept_numbers(study: Study) -> dict[str, list[float]]:
     return {name: sorted(found[name]) for name in richest if len(found[name]) > 1}
 
 
-def words(method: str, parameters: Mapping[str, Any]) -> tuple[str, ...]:
-    return method, *(f"{name}={setting_text(value)}" for name, value in parameters.items())
-
-
 def names_and_title(study: Study, described: Iterable[Sequence[str]] = ()) -> tuple[list[str], str]:
-    """Names for the settings, or for other groups of `words`. What all share goes in the title."""
-    described = list(described) or [words(it.method.name, it.parameters) for it in study.settings]
+    """Names for the settings, or for other lists of words. What all share goes in the title."""
+    described = list(described) or [setting.words for setting in study.settings]
     shared = [word for word in described[0] if all(word in each for each in described)]
     names = [" ".join(word for word in each if word not in shared) for each in described]
     seeds = f"{len(study.seeds):,} seeds, 95% intervals" if len(study.seeds) > 1 else "one seed"
-    title = f"{text(study.problem.name)}: {text(' '.join(shared), 60)}".removesuffix(": ")
+    news = [word for word in shared if word not in study.name and not word.startswith("problem=")]
     names = [name or each[0] for name, each in zip(names, described, strict=True)]
-    return list(map(text, names)), f"{title} ({seeds})"
+    return names, title(f"{study.name}: {' '.join([*news, f'({seeds})'])}")
 
 
 def leaders(methods: Sequence[str], most: int) -> list[int]:
@@ -49,24 +60,8 @@ def leaders(methods: Sequence[str], most: int) -> list[int]:
     return sorted(list(dict.fromkeys([*sorted(bests), *range(len(methods))]))[:most])
 
 
-def best_of(shown: int, count: int) -> str | None:
-    return f"{shown} leaders of {count:,}" if shown < count else None
-
-
-def cut_scale(values: Floats, maximised: bool, reach: float) -> tuple[float, float] | None:
-    """Limits that go `reach` from the best value, if the worst lies far beyond that."""
-    values = values[np.isfinite(values)]
-    if len(values) == 0 or not 0 < 2 * reach < np.ptp(values):
+def best_of(study: Study, shown: int, count: int) -> str | None:
+    """What to say if not all are drawn."""
+    if shown == count:
         return None
-    best = values.max() if maximised else values.min()
-    return (best - reach, best + reach / 20) if maximised else (best - reach / 20, best + reach)
-
-
-def cut_outliers(scores: Floats, maximised: bool) -> tuple[float, float] | None:
-    """Limits for when a few settings have blown up, and would flatten all the others."""
-    scores = np.sort(scores[np.isfinite(scores)])[:: -1 if maximised else 1]
-    if len(scores) < 2:
-        return None
-    typical = abs(scores[len(scores) // 2] - scores[0])
-    size = abs(scores[0])
-    return cut_scale(scores, maximised, min(max(5 * typical, 2 * size), 100 * (size or np.inf)))
+    return f"{shown} of {count:,}" if study.maximised is None else f"{shown} leaders of {count:,}"

@@ -6,8 +6,9 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from tdlab.base.arrays import Floats, Offsets
-from tdlab.views.plots import grids, tiles
-from tdlab.views.plots.boards import Board, board_of
+from tdlab.mdp.estimates import Estimates
+from tdlab.views.plots import continuous, grids
+from tdlab.views.plots.boards import Board, short_numbers
 from tdlab.views.plots.canvas import (
     BLUE,
     GREY,
@@ -21,23 +22,53 @@ from tdlab.views.plots.canvas import (
     legend_below,
     say_instead,
     text,
+    title,
 )
+from tdlab.views.plots.layouts import board_of
+from tdlab.views.plots.slices import Dimensions, Held, Slice
 from tdlab.views.subject import Subject
 
 MOST_NAMED = 40
 MANY_POINTS = 5_000  # past this, a vector file holds the points as one image
 
 
-def plot_values(result: Any, ax: Canvas = None) -> Axes:
-    """The values of a solution, an evaluation, a run or a fit, in the form that suits its states.
+def plot_values(
+    result: Estimates, ax: Canvas = None, *, dimensions: Dimensions = None, at: Held = None
+) -> Axes:
+    """Draw the state values, in the form that suits the states.
 
-    Grids, blackjack, two-column states and tiles give a map. Other states give a chart, in which a
-    run's estimates stand against the exact values.
+    Grids, Taxi, blackjack, states of two parts and continuous states give a map. Other states give
+    a chart, in which a run's estimates stand against the exact values.
+
+    Parameters
+    ----------
+    result : Solution, Evaluation, Run or Fit
+    ax : Axes or Figure, default None
+        Where to draw. By default, a new pyplot figure.
+    dimensions : pair of int or str, default None
+        For states with several parts, the two to draw across and up, by index or by name.
+        By default, the first two that `at` does not hold.
+    at : dict, default None
+        The values at which to hold other parts. By default a continuous part is at the middle of
+        its range, and any other is as in the likeliest start.
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> from matplotlib.figure import Figure
+    >>> best = tdlab.solve("blackjack")
+    >>> ax = tdlab.plot_values(best, Figure(), dimensions=(1, 0), at={"usable_ace": 1})
+    >>> ax.get_xlabel(), ax.get_ylabel()
+    ('dealer', 'player')
     """
-    subject = Subject(result)
+    subject, wanted = Subject(result), Slice(dimensions, at)
     if result.values is None:
-        return tiles.draw_values(subject, ax)
-    if board := board_of(subject):
+        return continuous.draw_values(subject, ax, wanted)
+    board = board_of(subject, wanted)
+    if board and not (board.fences and subject.exact):  # Taxi's errors are too many to see on a map
         return _on_board(subject, board, ax)
     states = np.flatnonzero(subject.shown)
     if len(states) <= MOST_NAMED and subject.grid is None:
@@ -54,22 +85,11 @@ def plot_values(result: Any, ax: Canvas = None) -> Axes:
     return ax
 
 
-def short_numbers(values: Floats) -> list[str]:
-    """Three digits of the largest, and as many decimals in the others."""
-    finite = values[np.isfinite(values)]
-    largest, form = np.abs(finite).max(initial=0), ".2g"
-    if 1e-2 <= largest < 1e5:
-        whole = (np.abs(finite - finite.round()) < 1e-6 * largest).all()
-        form = f"z.{0 if whole else max(0, min(2 - int(np.floor(np.log10(largest))), 3))}f"
-    words = (format(value, form) if value else "0" for value in values.tolist())
-    return [word.replace("-", "−").replace("inf", "∞").replace("nan", "") for word in words]
-
-
 def _on_board(subject: Subject, board: Board, canvas: Canvas) -> Axes:
-    ax, values = board.axes(canvas, text(subject.title, 90)), subject.result.values
+    ax, values = board.axes(canvas, title(subject.title, board.caption)), subject.result.values
     numbered = board.write(ax, short_numbers(values[board.states]))
     entries = board.shade(ax, values, subject.worth, numbered=numbered)
-    entries += grids.draw_terrain(ax, board, subject.grid) if subject.grid else []
+    entries += grids.draw_terrain(ax, board)
     legend_below(ax, entries)
     return ax
 
@@ -89,14 +109,15 @@ def _by_name(subject: Subject, states: Offsets, canvas: Canvas) -> Axes:
         word, place["ha"] = ("+∞ → ", "right") if side else (" ← −∞", "left")
         ax.text(side, row, word, color=BLUE, **place)
     pairs, actions = subject.pairs, subject.result.policy.likeliest[states]
-    names = [text(pairs.states[state], 28) for state in states]
+    names = [text(subject.words.state(pairs.states[state]), 28) for state in states]
     several = pairs.total(subject.taken)[states] > 1
     chooses = len(pairs.actions) > 1 and not several.all()
-    for row in np.flatnonzero(chooses & (actions >= 0)).tolist():
-        names[row] += f" → {'several' if several[row] else text(pairs.actions[actions[row]], 20)}"
+    choices = [*(text(name, 20) for name in subject.action_names()), "as before"]  # -1: no advice
+    for row in np.flatnonzero(chooses & ((actions >= 0) | subject.is_fit)).tolist():
+        names[row] += f" → {'several' if several[row] else choices[actions[row]]}"
     ax.set_yticks(rows, names)
     ax.set_ylim(len(rows) - 0.4, -0.6)
-    chart(ax, text(subject.title, 90), subject.worth, "state → action" if chooses else "state")
+    chart(ax, title(subject.title), subject.worth, "state → action" if chooses else "state")
     legend(ax, entries if subject.exact else [])
     return ax
 
@@ -109,7 +130,7 @@ def _along_line(subject: Subject, states: Offsets, ax: Axes) -> list[Any]:
     values = subject.result.values[states]
     entries += ax.plot(where, values, "o-" if few else "-", color=BLUE, label="estimate")
     ax.xaxis.get_major_locator().set_params(integer=True)  # type: ignore[call-arg]
-    chart(ax, text(subject.title, 90), text(labels.columns[0]), subject.worth)
+    chart(ax, title(subject.title), text(labels.columns[0]), subject.worth)
     return entries if subject.exact else []
 
 
@@ -117,7 +138,7 @@ def _against_exact(subject: Subject, states: Offsets, ax: Axes) -> list[Any]:
     assert subject.exact is not None
     exact, values = subject.exact.values[states], subject.result.values[states]
     entries = _dots(ax, exact, values, subject.mistaken[states], size=3.5)
-    chart(ax, text(subject.title, 90), f"exact {subject.worth}", f"estimated {subject.worth}")
+    chart(ax, title(subject.title), f"exact {subject.worth}", f"estimated {subject.worth}")
     if len(finite := exact[np.isfinite(exact)]):
         ends = finite.min(), finite.max()
         entries += ax.plot(ends, ends, "--", color=INK, linewidth=1, label="no error", zorder=1)
@@ -126,7 +147,7 @@ def _against_exact(subject: Subject, states: Offsets, ax: Axes) -> list[Any]:
 
 def _spread(subject: Subject, states: Offsets, ax: Axes) -> list[Any]:
     values = subject.result.values[states]
-    chart(ax, text(subject.title, 90), subject.worth, "states")
+    chart(ax, title(subject.title), subject.worth, "states")
     if len(values := values[np.isfinite(values)]) == 0:
         say_instead(ax, f"No {subject.worth} is finite.")
     else:
