@@ -59,7 +59,7 @@ class Board:
             canvas,
             size if is_square else (7.6, np.clip(1.8 + 0.28 * rows, 3, 13 if self.downward else 5)),
         )
-        ax.set_title(heading, loc="left", fontsize="medium")
+        ax.set_title(heading, loc="left", fontsize="medium", wrap=True)
         ax.set(xlim=(-0.5, columns - 0.5), ylim=(-0.5, rows - 0.5))
         ax.set(
             ylabel=self.titles[0], xlabel=self.titles[1], aspect="equal" if is_square else "auto"
@@ -158,10 +158,11 @@ class Board:
 
 
 def short_numbers(values: Floats) -> list[str]:
-    """Three digits of the largest, and as many decimals in the others."""
+    """Three digits of a large value, but not of a rare one, and as many decimals in the others."""
     finite = values[np.isfinite(values)]
     largest, form = np.abs(finite).max(initial=0), ".2g"
     if 1e-2 <= largest < 1e5:
+        largest = max(np.quantile(np.abs(finite), 0.9, method="higher"), largest / 10)
         whole = (np.abs(finite - finite.round()) < 1e-6 * largest).all()
         form = f"z.{0 if whole else max(0, min(2 - int(np.floor(np.log10(largest))), 3))}f"
     words = (format(value, form) if value else "0" for value in values.tolist())

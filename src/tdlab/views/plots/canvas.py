@@ -77,7 +77,7 @@ def is_number(value: Any) -> bool:
 
 def chart(ax: Axes, heading: str, x: str, y: str) -> None:
     """The plain look of a picture with two scales."""
-    ax.set_title(heading, loc="left", fontsize="medium")
+    ax.set_title(heading, loc="left", fontsize="medium", wrap=True)
     ax.set(xlabel=x, ylabel=y, axisbelow=True)
     ax.spines[["top", "right"]].set_visible(False)
     ax.grid(color=PALE, linewidth=0.6)

@@ -81,12 +81,15 @@ def _of_study(study: Study, canvas: Canvas, label: str | None, style: dict[str, 
     limits = curve_limits(mean, low, high, study.maximised)
     for at, setting in enumerate(shown):
         name = names[setting] if label is None else label + f" {names[setting]}" * (count > 1)
+        seen = limits.contains(mean[at])
         if diverged := study.summary["diverged"][setting]:
             name += f" ({diverged:,} of {len(study.seeds):,} runs diverged)"
         elif np.isinf(mean[at]).any():
             name += " (infinite where not drawn)"
+        elif not seen[-len(seen) // 2 :].any() and np.isfinite(mean[at]).any():
+            name += " (off the scale)"
         line = overlay.line(where[at], mean[at], name, style)
-        seen = limits.contains(mean[at])  # the band of a mean far off the scale would cover all
+        # The band of a mean that is far off the scale would cover everything.
         overlay.band(line, *np.where(seen | (seen.mean() > 0.5), [low[at], high[at]], np.nan))
     if not np.isfinite(mean).any() and overlay.is_first:
         say_instead(overlay.ax, "No point is finite.")

@@ -30,23 +30,29 @@ def curve_limits(
     finite = np.isfinite(means)
     if not finite.any():
         return Limits(0, 0)
-    cut = None
-    if maximised is not None:
-        best = (np.max if maximised else np.min)(means[finite])
-        behind = [
-            abs(it[seen] - best) for it, seen in zip(means, finite, strict=True) if seen.any()
-        ]
-        reaches = np.array([1.5 * np.quantile(it, 0.9) for it in behind])
-        first = min(it[0] for it in behind)  # how far the curves have to climb
-        floor = max(first / 10, abs(best) / 2)
-        sane = reaches[reaches <= _BLOWN_UP * max(reaches.min(), floor)].max()
-        cut = _within(means, maximised, max(min(sane, 100 * (first or np.inf)), floor))
-    bottom, top = cut[:2] if cut else (means[finite].min(), means[finite].max())
+    bottom, top = means[finite].min(), means[finite].max()
+    cut = None if maximised is None else _cut(means[finite.any(axis=1)], maximised)
+    if cut is not None:
+        bottom, top = cut[:2]
     bottom, top = min([bottom, *marks]), max([top, *marks])
     span, inside = (top - bottom) or abs(top) or 1.0, (bottom <= means) & (means <= top)
     bottom = max(np.nanmin([bottom, *low[inside]]), bottom - span / 4)
     top = min(np.nanmax([top, *high[inside]]), top + span / 4)
     return Limits(bottom - span / 20, top + span / 20, cut is not None)
+
+
+def _cut(means: Floats, maximised: bool) -> Limits | None:
+    """Leave out the curves that blew up, and then a start that is far worse than the rest."""
+    curves = [curve[np.isfinite(curve)] for curve in means]
+    best = (max if maximised else min)(np.concatenate(curves))
+    reaches = [1.5 * np.quantile(abs(curve - best), 0.9) for curve in curves]
+    climb = min(abs(curve[0] - best) for curve in curves)
+    floor = max(climb / 10, abs(best) / 2)
+    farthest = _BLOWN_UP * max(min(reaches), floor, min(climb, _BLOWN_UP * abs(best)))
+    sane = [at for at, reach in enumerate(reaches) if reach <= farthest]
+    scores = np.concatenate([[best], *(curves[at] for at in sane)])
+    whole = Limits(scores.min(), scores.max(), True) if len(sane) < len(curves) else None
+    return _within(scores, maximised, max(floor, *(reaches[at] for at in sane))) or whole
 
 
 def score_limits(scores: Floats, maximised: bool | None) -> Limits | None:

@@ -51,7 +51,7 @@ def names_and_title(study: Study, described: Iterable[Sequence[str]] = ()) -> tu
     seeds = f"{len(study.seeds):,} seeds, 95% intervals" if len(study.seeds) > 1 else "one seed"
     news = [word for word in shared if word not in study.name and not word.startswith("problem=")]
     names = [name or each[0] for name, each in zip(names, described, strict=True)]
-    return names, title(f"{study.name}: {' '.join([*news, f'({seeds})'])}")
+    return names, title(f"{study.name}: {', '.join(filter(None, [' '.join(news), seeds]))}")
 
 
 def leaders(methods: Sequence[str], most: int) -> list[int]:
