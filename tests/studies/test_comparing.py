@@ -8,7 +8,8 @@ from registered import METHODS, model
 
 import tdlab
 from tdlab.base.budget import Budget
-from tdlab.studies import scheduling
+from tdlab.jit.lanes import Lanes
+from tdlab.studies import interleaving, scheduling
 from tdlab.studies.cases import Case
 from tdlab.studies.grids import grid_points
 from tdlab.studies.measures import MEASURES
@@ -190,3 +191,15 @@ def test_other_keywords_go_to_the_problem():
 def test_an_option_that_cannot_take_effect_is_refused(mistake, message):
     with pytest.raises(tdlab.Error, match=message):
         tdlab.compare("cliff", PAIR, episodes=2, **mistake)
+
+
+@pytest.mark.parametrize("measure", ["reward", pytest.param("return", marks=pytest.mark.slow)])
+def test_the_runs_of_a_large_model_are_interleaved_with_the_same_numbers(monkeypatch, measure):
+    own = {"alpha": [0.1, 0.5], "steps": 700, "seeds": 11, "measure": measure, "workers": 1}
+    plain, made = tdlab.compare("windy-stochastic", SARSA, compiled=False, **own), []
+    monkeypatch.setattr(interleaving, "_LARGE_MODEL", 0)
+    monkeypatch.setattr(
+        interleaving, "Lanes", lambda parts: made.append(len(parts)) or Lanes(parts)
+    )
+    assert tdlab.compare("windy-stochastic", SARSA, **own).runs.equals(plain.runs)
+    assert sorted(made) == [3, 3, 8, 8]

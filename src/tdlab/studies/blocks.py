@@ -33,6 +33,7 @@ from tdlab.studies.curves import (
     RmsError,
     Sheet,
 )
+from tdlab.studies.interleaving import Interleaved, lanes_for
 from tdlab.studies.measures import Measure
 from tdlab.studies.readers import MeasureFunction, reader_for
 from tdlab.studies.repeats import AlphaRoster, Repeats, Roster, Single, Twin
@@ -89,8 +90,12 @@ class Block:
                 readings = self._read_at_checkpoints(sheet, worker)
                 scores = {name: self._score(curves) for name, curves in readings.items()}
             else:
-                alone = runs_alone(self.task.problem, self.measure, compiled=self.compiled)
-                (self._run_in_turn if alone else self._run_in_one_call)(sheet, worker)
+                if runs_alone(self.task.problem, self.measure, compiled=self.compiled):
+                    self._run_in_turn(sheet, worker)
+                elif min(lanes := lanes_for(self.task), self.seeds.shape[1]) > 2:
+                    self._run_interleaved(lanes, sheet, worker)
+                else:
+                    self._run_in_one_call(sheet, worker)
                 score, curves = self._scores_and_curves(sheet)
                 scores, readings = {self.measure.name: score}, {self.measure.name: curves}
             results = self._by_batch(sheet.facts[:-1], scores, readings)
@@ -102,12 +107,19 @@ class Block:
         seed = int(self.seeds.flat[0])
         drivers: Any = [make_driver(self.task, seed, self._curve(sheet)) for _ in range(1 + twins)]
         runs = Twin(drivers[0].root, drivers[1].root) if twins else Single(drivers[0].root)
-        machine = Machine(Repeats(runs, self._roster(runs.lanes)))
-        run = machine.method("run", int, long=True)
-        with drivers[0].explaining():
-            # Few chunks: after each, a thread must wait its turn for the GIL.
-            for _ in in_chunks(lambda steps, _: run((steps,)), fastest_growth=256):
+        _finish(Repeats(runs, self._roster(runs.lanes)), drivers[0], worker)
+
+    def _run_interleaved(self, lanes: int, sheet: Sheet, worker: Worker) -> None:
+        roster = self._roster(1)
+        for first in range(0, self.seeds.size, lanes):
+            drivers = []
+            for row in range(first, min(first + lanes, self.seeds.size)):
                 worker.check()
+                drivers.append(make_driver(self.task, 0, self._curve(sheet)))
+                roster.assign(drivers[-1].root, row)
+            _finish(
+                Interleaved([it.root for it in drivers], self.task.setup.states), drivers[0], worker
+            )
 
     def _roster(self, lanes: int) -> Roster:
         rows = np.arange(self.seeds.size + self.seeds.size % lanes) % self.seeds.size
@@ -202,6 +214,15 @@ class Block:
             Results(facts[at], *({k: v[at] for k, v in it.items()} for it in (scores, moments)))
             for at in range(len(self.seeds))
         ]
+
+
+def _finish(runs: Repeats | Interleaved, first: Driver, worker: Worker) -> None:
+    machine = Machine(runs)
+    run = machine.method("run", int, long=True)
+    with first.explaining():
+        # Few chunks: after each, a thread must wait its turn for the GIL.
+        for _ in in_chunks(lambda steps, _: run((steps,)), fastest_growth=256):
+            worker.check()
 
 
 def runs_alone(problem: Problem, measure: Measure, *, compiled: bool) -> bool:

@@ -103,7 +103,9 @@ def chosen_measure(
         _check_possible(measure, task)
     if score is not None:
         measure = _scored(measure, checks.one_of("score", score, ("mean", "final")))
-    if measure.kind == "error" and (measure.final or any(getattr(task.setup, "average", False) for task in tasks)):
+    if measure.kind == "error" and (
+        measure.final or any(getattr(task.setup, "average", False) for task in tasks)
+    ):
         measure = replace(measure, read_at="checkpoints")
     return directed(measure, better)
 

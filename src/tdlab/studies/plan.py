@@ -48,7 +48,9 @@ def rows_of(
     for at, point in enumerate(points):
         kind = _all_but_alpha(point.method) if takes_any_alpha(point.method) else at
         if kind not in tasks:
-            tasks[kind] = Task.of(case.problem, point.method, case.gamma, budget, *[average] * (average is not None))
+            tasks[kind] = Task.of(
+                case.problem, point.method, case.gamma, budget, *[average] * (average is not None)
+            )
         yield Row(case, point, tasks[kind])
 
 
@@ -79,7 +81,10 @@ class Plan:
 
     @cached_property
     def settings(self) -> list[Setting]:
-        discounts = [None if getattr(it.task.setup, "average", False) else it.task.setup.gamma for it in self.rows]
+        discounts = [
+            None if getattr(it.task.setup, "average", False) else it.task.setup.gamma
+            for it in self.rows
+        ]
         differ = len(set(discounts)) > 1
         groups: dict[Hashable, int] = {}
         settings = []

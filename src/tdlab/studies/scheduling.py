@@ -5,6 +5,7 @@ from collections import defaultdict, deque
 from collections.abc import Iterator, Sequence
 
 from tdlab.problems.environment import Environment
+from tdlab.studies.interleaving import lanes_for
 from tdlab.studies.measures import Measure
 from tdlab.studies.results import Batch
 from tdlab.training.task import Task
@@ -26,7 +27,8 @@ def batch_size(task: Task, runs: int, points: int, measure: Measure) -> int:
     work += _CHECKPOINT * points if measure.read_at == "checkpoints" else 0
     size = max(runs // 64, _LEAST_WORK // work, 2)
     size = min(size, _MOST_WORK // work, _MOST_CELLS // points)
-    return max(size - size % 2, 1)
+    lanes = 1 if measure.read_at == "checkpoints" else min(lanes_for(task), runs // 2)
+    return lanes if lanes > 2 else max(size - size % 2, 1)
 
 
 class Scheduler:

@@ -51,7 +51,14 @@ class Truth:
                 "there is no error to measure. Use a gamma below 1."
             )
         weights, notes = weights[places], () if exact.converged else exact.notes
-        return cls(places, values, weights / weights.sum(), of_pairs, getattr(setup, "average", False), notes)
+        return cls(
+            places,
+            values,
+            weights / weights.sum(),
+            of_pairs,
+            getattr(setup, "average", False),
+            notes,
+        )
 
     def error(self, run: Run) -> float:
         """The weighted root-mean-square error of the run's estimates."""
