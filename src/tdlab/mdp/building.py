@@ -8,11 +8,9 @@ from numpy.typing import ArrayLike
 from tdlab.base.errors import Error
 from tdlab.mdp.labels import Labels
 from tdlab.mdp.model import Model
-from tdlab.mdp.outcomes import MOST_STATES, Place, SumError, check_size, checked_dynamics
+from tdlab.mdp.outcomes import Place, checked_dynamics
 from tdlab.mdp.settings import checked_settings
 from tdlab.mdp.starts import named_states
-
-__all__ = ["MOST_STATES", "Place", "SumError", "build_model", "check_size", "restated"]
 
 
 def build_model(

@@ -2,14 +2,23 @@
 
 from collections.abc import Hashable, Sequence
 from contextlib import suppress
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeAlias, Union
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from tdlab.base.arrays import Floats, Offsets
 from tdlab.base.errors import Error
 from tdlab.mdp.labels import Labels, compact, in_columns
-from tdlab.mdp.outcomes import Dynamics, check_size, checked_dynamics
+from tdlab.mdp.outcomes import ModelArrays, check_size, checked_dynamics
+
+if TYPE_CHECKING:  # slow to import, and dense arrays do not need it
+    from scipy.sparse import sparray, spmatrix
+
+MatrixLike: TypeAlias = Union[
+    ArrayLike, "sparray", "spmatrix", Sequence[Union["sparray", "spmatrix"]]
+]
+"""An array, a sparse array, or a list of sparse matrices."""
 
 _AXIS_NAMES = {"s": "states", "a": "actions", "n": "states"}
 
@@ -25,9 +34,9 @@ def dynamics_from_arrays(
     actions: Sequence[Hashable] | None,
     columns: Sequence[str] | None,
     costs: bool,
-) -> Dynamics:
+) -> ModelArrays:
     order = _axis_order(axes)
-    transitions, rewards = _Rows("P", P), _Rows("R", R)
+    transitions, rewards = _Matrix("P", P), _Matrix("R", R)
     if pairs is None:
         _check_shape(transitions, axes, order)
     elif not order.endswith("n"):
@@ -72,7 +81,7 @@ def _axis_order(axes: object) -> str:
     )
 
 
-class _Rows:
+class _Matrix:
     """An array, a sparse array or a list of sparse matrices, as a matrix over its last axis."""
 
     def __init__(self, name: str, given: Any) -> None:
@@ -98,10 +107,10 @@ class _Rows:
         if 0 in self.shape:
             raise Error(f"{name} is empty.")
 
-    def transposed(self, permutation: list[int]) -> "_Rows":
+    def transposed(self, permutation: list[int]) -> "_Matrix":
         """A three-dimensional array with its axes in another order."""
         matrix = self.matrix.tocoo() if _is_sparse(self.matrix) else self.matrix
-        return _Rows(self.name, matrix.reshape(self.shape).transpose(permutation))
+        return _Matrix(self.name, matrix.reshape(self.shape).transpose(permutation))
 
     def entries(self) -> tuple[Offsets, Offsets, Floats]:
         """The row, column and value of each entry that is not zero."""
@@ -135,7 +144,7 @@ def _is_label(given: Any, states: Sequence[Hashable] | None) -> bool:
     return isinstance(given, tuple) and states is not None and given in list(states)
 
 
-def _check_shape(P: _Rows, axes: str, order: str) -> None:
+def _check_shape(P: _Matrix, axes: str, order: str) -> None:
     if len(P.shape) == 3 and P.shape[order.index("s")] == P.shape[order.index("n")]:
         return
     stacked = len(P.shape) == 2 and _is_sparse(P.matrix) and P.shape[0] % P.shape[1] == 0
@@ -144,7 +153,7 @@ def _check_shape(P: _Rows, axes: str, order: str) -> None:
         raise Error(f"With axes={axes!r}, P must have the shape ({wanted}), not {P.shape}.")
 
 
-def _meaning_of_rows(P: _Rows, order: str, pairs: tuple[Any, Any] | None) -> tuple[Any, Any]:
+def _meaning_of_rows(P: _Matrix, order: str, pairs: tuple[Any, Any] | None) -> tuple[Any, Any]:
     """The state and the action of each row of P."""
     rows, states = P.matrix.shape[0], P.shape[-1]
     if pairs is not None:
@@ -158,7 +167,7 @@ def _meaning_of_rows(P: _Rows, order: str, pairs: tuple[Any, Any] | None) -> tup
 
 
 def _reward_of_rows(
-    R: _Rows, shape: tuple[int, int], state: Offsets, action: Offsets, by_pair: bool
+    R: _Matrix, shape: tuple[int, int], state: Offsets, action: Offsets, by_pair: bool
 ) -> Floats:
     if R.shape == shape:
         return R.at(state, action)

@@ -10,7 +10,7 @@ import numpy as np
 from tdlab.base import checks
 from tdlab.base.errors import Error
 from tdlab.mdp.labels import in_columns, ordered_labels
-from tdlab.mdp.outcomes import MOST_STATES, Dynamics, checked_dynamics
+from tdlab.mdp.outcomes import MOST_STATES, ModelArrays, checked_dynamics
 
 _OUTCOMES_PER_STATE = 10  # on average, at the limit of states
 _FLAGS = {False: 0, True: 1}  # anything else suggests a tuple in the wrong order
@@ -23,7 +23,7 @@ def dynamics_from_function(
     columns: Sequence[str] | None,
     max_states: int,
     costs: bool,
-) -> Dynamics:
+) -> ModelArrays:
     if not callable(outcomes):
         raise Error(f"outcomes must be a function from a state to {_SHAPE}, not {outcomes!r:.80}.")
     search = _Search(checks.whole_number("max_states", max_states, 1, MOST_STATES))
@@ -59,7 +59,7 @@ def _plain(label: Any) -> Any:
 
 
 class _Search:
-    """Breadth first. A state that is entered only as an episode ends is never asked about."""
+    """Calls `outcomes` on each state found, except those entered only as an episode ends."""
 
     def __init__(self, max_states: int) -> None:
         self.max_states = max_states

@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Any, Unpack
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from tdlab.base.arrays import (
     Flags,
@@ -19,13 +20,14 @@ from tdlab.base.arrays import (
     stable_order,
 )
 from tdlab.base.stored import stored
-from tdlab.mdp.from_arrays import dynamics_from_arrays
+from tdlab.mdp.from_arrays import MatrixLike, dynamics_from_arrays
 from tdlab.mdp.from_function import dynamics_from_function
 from tdlab.mdp.geometry import Grid
 from tdlab.mdp.labels import Labels
 from tdlab.mdp.pairs import Pairs
 from tdlab.mdp.search import NEVER, breadth_first
-from tdlab.mdp.settings import DEFAULT_GAMMA, Settings, checked_settings
+from tdlab.mdp.settings import DEFAULT_GAMMA, ModelSettings, checked_settings
+from tdlab.mdp.starts import StartLike, StatesLike
 
 __all__ = ["DEFAULT_GAMMA", "Model"]
 
@@ -33,54 +35,118 @@ __all__ = ["DEFAULT_GAMMA", "Model"]
 @stored("Model")
 @dataclass(frozen=True, eq=False, repr=False)
 class Model:
-    """Each state-action pair's outcomes: probability, next state, reward, and whether it ends.
+    """A finite Markov decision process whose dynamics are known, so that it can be solved exactly.
 
-    Compiled code trusts these arrays, so build a model through `load` or a `from_` constructor.
-    They are contiguous and read-only. Every probability is positive and a pair's sum to 1. Rewards
-    are finite. An outcome that does not end the episode leads to a state that has actions, and so
-    does the start. A pair may list the same next state more than once.
+    Make one with `load`, `gridworld`, `Model.from_arrays` or `Model.from_function`, which check it.
+    Do not call the class itself: compiled code trusts its arrays.
+
+    It lists the outcomes of each state-action pair in flat, read-only arrays. Every probability is
+    positive, and a pair's sum to 1. A pair may list the same next state more than once. The start
+    states have actions, and so does the next state of any outcome that does not end the episode.
+
+    Attributes
+    ----------
+    states, actions : sequence
+        The labels, in the order that all arrays use. ``states.index(label)`` gives a position.
+    start : numpy.ndarray
+        The probability of starting in each state.
+    name : str, default "model"
+        Shown in results and messages.
+    gamma : float, default 0.99
+        The discount, for calls that give none.
+    average : bool, default False
+        Whether the objective is the long-run average per step, for calls that give no discount.
+    time_limit : int or None, default None
+        The step at which a learner's episodes are truncated.
+    costs : bool, default False
+        Whether the numbers were given as costs to minimise. Results are then costs too.
+    method_settings : mapping, default empty
+        Settings for learning methods that leave them out, such as features or a target policy.
+    pairs : Pairs
+        The state-action pairs, ordered by state and then by action.
+    first_outcome : numpy.ndarray
+        Pair p has the outcomes ``first_outcome[p]:first_outcome[p + 1]``.
+    probability, next_state, reward, terminated : numpy.ndarray
+        An entry for each outcome. A cost is stored as a negative reward.
+
+    Examples
+    --------
+    >>> model = tdlab.load("cliff")
+    >>> len(model.states), list(model.actions), model.gamma
+    (38, ['up', 'right', 'down', 'left'], 1.0)
     """
 
     pairs: Pairs
-    first_outcome: Offsets  # pair p owns the outcomes first_outcome[p]:first_outcome[p + 1]
+    first_outcome: Offsets
     probability: Floats
     next_state: Indices
-    reward: Floats  # always maximised: a cost is stored negated
+    reward: Floats
     terminated: Flags
-    start: Floats  # the probability of starting in each state
+    start: Floats
     name: str = "model"
     gamma: float = DEFAULT_GAMMA
     time_limit: int | None = None
-    costs: bool = False  # results are reported as costs
+    costs: bool = False
     grid: Grid | None = None
-    # Hidden states, each with the state that an observer takes it for (blackjack's naturals).
+    # States that an agent cannot observe, each with the one that it sees (blackjack's naturals).
     looks_like: Mapping[int, int] = field(default_factory=dict)
-    average: bool = False  # the objective is the long-run average, unless a call gives gamma
+    average: bool = False
     # The outcomes that count as terminated only because they enter an absorbing state.
     absorbed: Flags | None = None
     method_settings: Mapping[str, Any] = field(default_factory=dict)
 
     @staticmethod
     def from_arrays(
-        P: Any,
-        R: Any,
+        P: MatrixLike,
+        R: MatrixLike,
         *,
         axes: str,
-        start: Any = None,
-        terminal: Any = None,
-        pairs: tuple[Any, Any] | None = None,
+        start: StartLike | None = None,
+        terminal: StatesLike | None = None,
+        pairs: tuple[ArrayLike, ArrayLike] | None = None,
         states: Sequence[Hashable] | None = None,
         actions: Sequence[Hashable] | None = None,
         columns: Sequence[str] | None = None,
-        **settings: Unpack[Settings],
+        **settings: Unpack[ModelSettings],
     ) -> "Model":
-        """A model from transition probabilities `P` and rewards `R`, dense or SciPy sparse.
+        """Make a model from arrays of transition probabilities and rewards.
 
-        `axes` is "sas" for P[s, a, s'] or "ass" for P[a][s, s']. `R` is R[s], R[s, a], or shaped
-        like `P`. A row of zeros in `P`, or R[s, a] = -inf, marks an action that is not offered.
-        With `pairs=(s_indices, a_indices)`, `P` has a row and `R` an entry for each pair.
-        `start` is a state or a probability for each; `terminal` lists states that end an episode.
-        `states` and `actions` give labels, and `columns` names the parts of a state's tuple.
+        Parameters
+        ----------
+        P : array, SciPy sparse array, or list of sparse matrices
+            The transition probabilities. A row of zeros marks an action that is not offered.
+        R : array or SciPy sparse array
+            The rewards, as R[s], R[s, a], or shaped like `P`. R[s, a] = -inf marks an action that
+            is not offered.
+        axes : str
+            The order of the axes of `P`: "sas" for P[s, a, s'], "ass" for P[a][s, s'], or "ssa"
+            for P[s, s', a]. For any other, write n for the next state, as in "nsa".
+        start : state, dict or array, optional
+            A state, ``{state: probability}``, or a probability for each state. By default uniform
+            over the states that are not terminal.
+        terminal : state or list, optional
+            The states where episodes end, or a flag for each state.
+        pairs : (array, array), optional
+            The state index and the action index of each row of `P` and each entry of `R`.
+        states, actions : sequence, optional
+            The labels. By default 0, 1, 2 and so on.
+        columns : sequence of str, optional
+            The names of the parts of a state, if its label is a tuple.
+        **settings
+            `name`, `gamma`, `average`, `time_limit`, `costs` and `method_settings`, as described
+            under `Model`. ``average=True`` cannot be given with `gamma`.
+
+        Returns
+        -------
+        Model
+
+        Examples
+        --------
+        >>> P = [[[1, 0], [0, 1]], [[0, 1], [1, 0]]]
+        >>> R = [[1, 0], [3, 0]]
+        >>> model = tdlab.Model.from_arrays(P, R, axes="sas", actions=["stay", "move"], gamma=0.5)
+        >>> tdlab.solve(model).values.round(6)
+        array([3., 6.])
         """
         fields = checked_settings(settings)
         labels, costs = (states, actions, columns), fields.get("costs", False)
@@ -90,17 +156,42 @@ class Model:
     @staticmethod
     def from_function(
         outcomes: Callable[[Any], Mapping[Any, Iterable[tuple[float, Any, float, bool]]]],
-        start: Any,
+        start: StartLike,
         *,
         columns: Sequence[str] | None = None,
         max_states: int = 2_000_000,
-        **settings: Unpack[Settings],
+        **settings: Unpack[ModelSettings],
     ) -> "Model":
-        """A model of all that can be reached from `start`: a state, a list, or {state: chance}.
+        """Make a model of all the states that can be reached from the start.
 
-        `outcomes(state)` gives {action: [(probability, next_state, reward, terminated), ...]},
-        or {} where the episode is over. An outcome that terminates may have None for its next
-        state. `columns` names the parts of a state's tuple.
+        Parameters
+        ----------
+        outcomes : function
+            From a state to ``{action: [(probability, next_state, reward, terminated), ...]}``, or
+            to ``{}`` where the episode is over. States and actions may be anything hashable. An
+            outcome that terminates may have None as its next state.
+        start : state, list or dict
+            A state, a list of equally likely states, or ``{state: probability}``.
+        columns : sequence of str, optional
+            The names of the parts of a state, if it is a tuple.
+        max_states : int, default 2,000,000
+            The model is refused if more states than this can be reached.
+        **settings
+            `name`, `gamma`, `average`, `time_limit`, `costs` and `method_settings`, as described
+            under `Model`. ``average=True`` cannot be given with `gamma`.
+
+        Returns
+        -------
+        Model
+
+        Examples
+        --------
+        >>> def outcomes(pot):
+        ...     flip = [(0.5, pot + 1, 0, False), (0.5, None, 0, True)]
+        ...     return {"take": [(1, None, pot, True)]} | ({"flip": flip} if pot < 3 else {})
+        >>> best = tdlab.solve(tdlab.Model.from_function(outcomes, start=0, gamma=1))
+        >>> round(best.start_value, 6), best.policy(0)
+        (0.5, 'flip')
         """
         fields = checked_settings(settings)
         costs = fields.get("costs", False)
@@ -109,15 +200,17 @@ class Model:
 
     @property
     def states(self) -> Labels:
+        """The labels of the states."""
         return self.pairs.states
 
     @property
     def actions(self) -> Labels:
+        """The labels of the actions."""
         return self.pairs.actions
 
     @property
     def sign(self) -> float:
-        """What turns a stored reward or value into the user's own units."""
+        """-1 for a model of costs, else 1: the factor from stored rewards to the user's units."""
         return -1.0 if self.costs else 1.0
 
     @property
@@ -145,7 +238,7 @@ class Model:
 
     @cached_property
     def distance(self) -> Indices:
-        """The fewest steps before an episode can act in each state, or -1 if it never can."""
+        """The fewest steps from the start to each state without ending, or -1 if none do."""
         first, starts = self.first_outcome[self.pairs.first], np.flatnonzero(self.start)
         distance, _ = breadth_first(first, self.next_state, starts, ~self.terminated)
         distance[distance == NEVER] = -1
@@ -153,7 +246,7 @@ class Model:
 
     @cached_property
     def live(self) -> Flags:
-        """The states in which an episode from the start can have to act."""
+        """The states that an episode can reach from the start, and that are not terminal."""
         return frozen((self.distance >= 0) & ~self.terminal)
 
     @cached_property

@@ -30,7 +30,7 @@ _TYPES: dict[str, Any] = {
 
 
 class SumError(Error):
-    """A pair's probabilities do not sum to 1. A reader may know why."""
+    """A pair's probabilities do not sum to 1. A file's reader may catch this to add the cause."""
 
 
 def check_size(states: int, outcomes: int) -> None:
@@ -40,7 +40,7 @@ def check_size(states: int, outcomes: int) -> None:
             raise Error(f"The model has {count:,} {what}; the limit is {most:,}.")
 
 
-class Dynamics(NamedTuple):
+class ModelArrays(NamedTuple):
     """The fields of a `Model` that come from its outcomes. It describes them."""
 
     pairs: Pairs
@@ -61,7 +61,7 @@ def checked_dynamics(
     terminal: Any,
     costs: bool,
     place: Place | None = None,
-) -> Dynamics:
+) -> ModelArrays:
     """A model's arrays, from outcomes in any order.
 
     `given` is six arrays with an entry for each outcome: state, action, next state, probability,
@@ -72,7 +72,7 @@ def checked_dynamics(
     """
     check_size(len(states), np.size(given[0]))
     typed = map(np.ascontiguousarray, given, _TYPES.values())
-    outcomes = _Outcomes(states, actions, place, None, *typed)
+    outcomes = _OutcomeList(states, actions, place, None, *typed)
     outcomes.check_entries(costs)
     ends = np.zeros(len(states), bool)
     if terminal is not None:
@@ -93,7 +93,7 @@ def checked_dynamics(
     arrays = first_outcome, probability, outcomes.next_state, outcomes.reward, terminated
     start = _start(states, start, offers, deciding)
     read_only: Any = [frozen(array.view()) for array in (*arrays, start)]
-    return Dynamics._make([pairs, *read_only, absorbed])
+    return ModelArrays._make([pairs, *read_only, absorbed])
 
 
 def _start(states: Labels, given: Any, offers: Flags, deciding: Flags) -> Floats:
@@ -107,7 +107,7 @@ def _start(states: Labels, given: Any, offers: Flags, deciding: Flags) -> Floats
 
 
 @dataclass(frozen=True)
-class _Outcomes:
+class _OutcomeList:
     states: Labels
     actions: Labels
     place: Place | None
@@ -129,8 +129,8 @@ class _Outcomes:
             what, value = ("cost", -self.reward[row]) if costs else ("reward", self.reward[row])
             self._refuse(row, f"a {what} of {self._pair(row)} is {value}, not a finite number.")
 
-    def without(self, terminal: Flags) -> "_Outcomes":
-        """Those that can happen: with some probability, and not from a terminal state."""
+    def without(self, terminal: Flags) -> "_OutcomeList":
+        """The outcomes that can happen: those with some probability, not from a terminal state."""
         kept = self.probability > 0
         if terminal.any():
             kept &= ~terminal[self.state]
@@ -138,7 +138,7 @@ class _Outcomes:
             raise Error("The model is empty: no state that is not terminal has an action.")
         return self if kept.all() else self._take(np.flatnonzero(kept))
 
-    def in_order(self) -> "_Outcomes":
+    def in_order(self) -> "_OutcomeList":
         """Sorted by state and then by action, keeping the order within a pair."""
         key = self.state.astype(np.int64) * len(self.actions) + self.action
         if (key[1:] >= key[:-1]).all():
@@ -156,7 +156,7 @@ class _Outcomes:
         return pairs, first_outcome
 
     def normalised(self, first_outcome: Offsets) -> Floats:
-        """The probabilities, rid of rounding in their sums."""
+        """The probabilities, scaled so that each pair's sum to 1. A larger error is refused."""
         totals: Floats = np.add.reduceat(self.probability, first_outcome[:-1])
         if len(wrong := np.flatnonzero(np.abs(totals - 1) > ROUNDING)):
             rows, total = np.arange(*first_outcome[wrong[0] : wrong[0] + 2]), totals[wrong[0]]
@@ -173,7 +173,7 @@ class _Outcomes:
         return np.divide(self.probability, divisors, out=divisors)
 
     def any_matter(self, heads: Offsets) -> Flags:
-        """For each run of outcomes, whether any does something other than stay and earn 0."""
+        """For the outcomes of each state, whether any does something other than stay and earn 0."""
         return np.logical_or.reduceat((self.next_state != self.state) | (self.reward != 0), heads)
 
     def check_next_states(self, offers: Flags, terminated: Flags) -> None:
@@ -191,7 +191,7 @@ class _Outcomes:
             f"If episodes end there, say so with --terminal {argument} (terminal= in Python).",
         )
 
-    def _take(self, rows: Offsets) -> "_Outcomes":
+    def _take(self, rows: Offsets) -> "_OutcomeList":
         taken = {name: getattr(self, name).take(rows) for name in _TYPES}
         return replace(self, origin=self._origins(rows), **taken)
 

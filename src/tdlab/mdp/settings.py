@@ -9,7 +9,7 @@ from tdlab.base.errors import Error
 DEFAULT_GAMMA = 0.99
 
 
-class Settings(TypedDict, total=False):
+class ModelSettings(TypedDict, total=False):
     """The keywords that every constructor of a model takes."""
 
     name: str
@@ -23,7 +23,7 @@ class Settings(TypedDict, total=False):
 def checked_settings(given: Mapping[str, Any], *, also: tuple[str, ...] = ()) -> dict[str, Any]:
     """The settings as a model stores them. Names in `also` are let through unchecked."""
     for name in given:
-        checks.one_of("option", name, (*Settings.__annotations__, *also))
+        checks.one_of("option", name, (*ModelSettings.__annotations__, *also))
     settings = dict(given)
     checks.flag("costs", settings.get("costs", False))
     if not isinstance(for_methods := settings.get("method_settings", {}), Mapping):

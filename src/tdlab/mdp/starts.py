@@ -1,7 +1,7 @@
 """The ways in which a user names some states, or says where episodes start."""
 
-from collections.abc import Mapping, Set
-from typing import Any
+from collections.abc import Hashable, Iterable, Mapping, Set
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -10,7 +10,13 @@ from tdlab.base.arrays import Floats
 from tdlab.base.errors import Error
 from tdlab.mdp.labels import Labels
 
-# How far a sum of probabilities may be from 1: enough for float32, too little for a lost 1e-6.
+StatesLike: TypeAlias = Hashable | Iterable[Hashable]
+"""A state's label, several labels, or a flag for each state."""
+
+StartLike: TypeAlias = StatesLike | Mapping[Any, float]
+"""States that are equally likely, {state: probability}, or a probability for each state."""
+
+# How far a sum of probabilities may be from 1: this allows float32, but not a missing 1e-6.
 ROUNDING = 5e-7
 
 

@@ -26,7 +26,7 @@ _SMALL = 64  # states; a linear solve then costs less than putting them in order
 
 
 class Approximator:
-    """Solves one set of transitions for any rewards, and remembers which methods were too slow.
+    """Solves one set of transitions for any rewards, and skips the methods that proved too slow.
 
     Every state must have a pair and, at γ = 1, a way to end.
     """
@@ -36,8 +36,8 @@ class Approximator:
         self.iterations = 0
         self.endless: Offsets | None = None  # a policy that seemed better, but never ends
         direct = SMALL_SYSTEM if equations.is_chain and equations.can_end else _SMALL
-        self._sweeps_pay = equations.end > direct
-        self._extrapolation_pays = self._sweeps_pay and not equations.can_end
+        self._try_sweeps = equations.end > direct
+        self._try_extrapolation = self._try_sweeps and not equations.can_end
         self._last_solver: tuple[Offsets, Solver] | None = None
 
     def __call__(
@@ -51,30 +51,30 @@ class Approximator:
     ) -> tuple[Floats, Offsets | None]:
         """Values that one more backup would change by at most `residual`, rounding permitting.
 
-        Sweeps begin at `start`. Policy iteration begins at `policy`, gives up once a value passes
-        `ceiling`, and hands its last policy back.
+        Sweeps begin with every value at `start`. Policy iteration begins at `policy`, and gives up
+        once a value passes `ceiling`. Its last policy is returned too; sweeps return None there.
         """
         values = np.zeros(problem.end + 1)
-        if self._extrapolation_pays:
+        if self._try_extrapolation:
             is_correction = problem is not self.equations  # a first answer can still be corrected
-            settled, sweeps = extrapolate(problem, values, residual, check=is_correction)
-            self._extrapolation_pays = settled
+            converged, sweeps = extrapolate(problem, values, residual, check=is_correction)
+            self._try_extrapolation = converged
             self.iterations += sweeps
-            if settled:
+            if converged:
                 return values, None
-        if self._sweeps_pay:
+        if self._try_sweeps:
             values[:-1] = start
-            if problem is self.equations and self._settles_unordered(values, residual):
+            if problem is self.equations and self._converges_unordered(values, residual):
                 return values, None
-            self._sweeps_pay = self._sweep_outward(problem, values, residual)
-            if self._sweeps_pay:
+            self._try_sweeps = self._sweep_outward(problem, values, residual)
+            if self._try_sweeps:
                 return values, None
         if policy is None:
             policy = self._best_guess(problem, values)
         return self.iterate_policies(problem, policy, residual, ceiling=ceiling)
 
-    def _settles_unordered(self, values: Floats, residual: float) -> bool:
-        """A small deterministic problem settles in less time than it takes to put it in order."""
+    def _converges_unordered(self, values: Floats, residual: float) -> bool:
+        """A small deterministic problem converges in less time than ordering its states takes."""
         equations = self.equations
         if len(equations.rows.target) > min(equations.pair_count, _FEW_OUTCOMES):
             return False
@@ -93,10 +93,10 @@ class Approximator:
             self.iterations += times
             change = outward.sweep(reward, ordered, times)
             goal = max(residual, NOISE * np.abs(ordered).max())
-            if change <= goal or not pace.promises(change, goal, times):
+            if change <= goal or not pace.on_track(change, goal, times):
                 values[outward.order] = ordered
                 return bool(change <= goal < math.inf)
-            if pace.done >= 2:  # two plain sweeps settle most deterministic problems
+            if pace.done >= 2:  # two plain sweeps solve most deterministic problems
                 times = max(_WINDOW, min(pace.done // 2, 16 * _WINDOW))
 
     def _patience(self) -> float:
@@ -108,15 +108,15 @@ class Approximator:
         return 200 + 4 * min(outward.depth, equations.end / outward.depth)
 
     def _best_guess(self, problem: Equations, swept: Floats) -> Offsets:
-        """Greedy on unfinished sweeps, in the states where that beats heading for the goal."""
+        """In each state, the better of the greedy policy for `swept` and `first_policy`."""
         plain = first_policy(problem)
         if problem.is_chain or not swept.any():
             return plain
-        hopeful = proper(self.equations, advantages(problem, swept)[1])
+        greedy_choice = proper(self.equations, advantages(problem, swept)[1])
         if not self.equations.can_end:
-            return hopeful
-        wins = self._evaluate(problem, hopeful) > self._evaluate(problem, plain)
-        return proper(self.equations, np.where(wins[:-1], hopeful, plain))
+            return greedy_choice
+        wins = self._evaluate(problem, greedy_choice) > self._evaluate(problem, plain)
+        return proper(self.equations, np.where(wins[:-1], greedy_choice, plain))
 
     def iterate_policies(
         self, problem: Equations, choice: Offsets, residual: float, ceiling: float = math.inf
@@ -133,7 +133,7 @@ class Approximator:
                 self.endless = better
                 break
             next_values = self._evaluate(problem, better)
-            if not (next_values - values).sum() > 0:  # only rounding favoured the change
+            if not (next_values - values).sum() > 0:  # the improvement was only rounding error
                 break
             choice, values = better, next_values
         return values, choice
@@ -172,7 +172,7 @@ def first_policy(equations: Equations) -> Offsets:
 
 def improved(equations: Equations, values: Floats, choice: Offsets, margin: float) -> Offsets:
     """The greedy policy, keeping the old pair unless another is better by more than rounding."""
-    gains, best = advantages(equations, values)
-    gain, slack = gains.rows.reward, gains.slack
+    residuals, best = advantages(equations, values)
+    advantage, slack = residuals.rows.reward, residuals.slack
     noise = slack[best] + slack[choice] + NOISE * np.abs(values[:-1])
-    return np.where(gain[best] - gain[choice] > np.maximum(margin, noise), best, choice)
+    return np.where(advantage[best] - advantage[choice] > np.maximum(margin, noise), best, choice)

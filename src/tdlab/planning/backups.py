@@ -5,10 +5,10 @@ import numpy as np
 from tdlab.base.arrays import Floats, Offsets
 from tdlab.jit.compilation import inline, kernel
 from tdlab.jit.single_pass import single_pass_kernel
-from tdlab.planning.equations import EPSILON, Equations, Rows, span
+from tdlab.planning.equations import EPSILON, Equations, TransitionRows, span
 from tdlab.planning.parallel import in_parts
 
-VISITS_PER_CALL = 10_000_000  # keeps compiled calls short, so that Ctrl-C is heard
+VISITS_PER_CALL = 10_000_000  # keeps compiled calls short, so that Ctrl-C works
 _SMALLEST = 2.0**-1022  # below this, rounding is absolute and not relative
 
 
@@ -52,7 +52,7 @@ def greedy(equations: Equations, values: Floats | None = None) -> Offsets:
 
 
 def advantages(equations: Equations, values: Floats) -> tuple[Equations, Offsets]:
-    """The equations for what `values` still lack, and each state's best pair.
+    """The equations for the error of `values`, and each state's best pair.
 
     Their rewards are q(s, a) - v(s), so every policy's value in them is its value in `equations`
     less `values`. Solving them corrects `values` to more digits than one float holds.
@@ -62,7 +62,7 @@ def advantages(equations: Equations, values: Floats) -> tuple[Equations, Offsets
     choice = np.empty(equations.end, np.int64)
     arrays = equations.rows, equations.slack, values, advantage, slack, choice
     in_parts(_advantages, equations.end, len(equations.rows.target), *arrays)
-    return equations.paying(advantage, slack), choice
+    return equations.with_rewards(advantage, slack), choice
 
 
 def action_values(equations: Equations, values: Floats) -> Floats:
@@ -74,7 +74,7 @@ def action_values(equations: Equations, values: Floats) -> Floats:
 
 
 @inline
-def backup(rows: Rows, pair: int, values: Floats) -> float:
+def backup(rows: TransitionRows, pair: int, values: Floats) -> float:
     later = 0.0
     if len(rows.target) == len(rows.reward):  # deterministic, so the loop would be most of the cost
         later = rows.probability[pair] * values[rows.target[pair]]
@@ -87,7 +87,13 @@ def backup(rows: Rows, pair: int, values: Floats) -> float:
 
 @kernel
 def _sweep(
-    rows: Rows, values: Floats, updated: Floats, choice: Offsets, times: int, begin: int, end: int
+    rows: TransitionRows,
+    values: Floats,
+    updated: Floats,
+    choice: Offsets,
+    times: int,
+    begin: int,
+    end: int,
 ) -> tuple[float, float]:
     """The two arrays swap roles after each sweep."""
     low = high = 0.0
@@ -113,7 +119,7 @@ def _sweep(
 
 @single_pass_kernel
 def _advantages(
-    rows: Rows,
+    rows: TransitionRows,
     old_slack: Floats,
     values: Floats,
     advantage: Floats,
@@ -137,11 +143,11 @@ def _advantages(
                 share = rows.probability[outcome] * (values[rows.target[outcome]] - here)
                 rise += share
                 size += abs(share)
-            gain = rows.reward[pair] + rows.gamma * rise - decay
+            surplus = rows.reward[pair] + rows.gamma * rise - decay
             terms = rows.first_outcome[1:][pair] - rows.first_outcome[pair]
             size = (terms + 3) * (size + _SMALLEST) + 2 * (abs(rows.reward[pair]) + abs(decay))
-            advantage[pair] = gain
+            advantage[pair] = surplus
             slack[pair] = old_slack[pair] + EPSILON * size
-            if gain > best:
-                best, best_pair = gain, np.uint64(pair)
+            if surplus > best:
+                best, best_pair = surplus, np.uint64(pair)
         choice[state] = best_pair

@@ -6,7 +6,7 @@ Let A(s, a) = q(s, a) - v(s), with v the values in hand. If some w satisfies
     w(s) > |A(s, a)| + γ Σ p w(s')     for the policy's pairs,
 
 then no policy earns more than v + w, and this one earns at least v - w. Both inequalities are
-checked with every rounding counted against them. A constant w = max |A| / (1 - γ) always serves
+checked with the worst case of every rounding error. A constant w = max |A| / (1 - γ) always serves
 when γ < 1. Otherwise w is itself the solution of an MDP, whose rewards are the A.
 """
 
@@ -22,11 +22,11 @@ from tdlab.planning.equations import EPSILON, Equations
 _LEAST_MARGIN = 1e-305  # clear of underflow
 
 
-def excess(gains: Equations, choice: Offsets) -> Floats:
-    """The most that each pair's term in the inequalities can be, given the advantages `gains`."""
-    terms = gains.rows.reward.copy()
+def excess(residuals: Equations, choice: Offsets) -> Floats:
+    """An upper bound on each pair's term in the inequalities, given its advantage as a reward."""
+    terms = residuals.rows.reward.copy()
     terms[choice] = np.abs(terms[choice])
-    terms += gains.slack
+    terms += residuals.slack
     return terms
 
 
@@ -40,13 +40,13 @@ def solved_bound(
 ) -> float:
     """The least bound found by solving for w; infinite if none passes the check.
 
-    A margin added to the terms lets a rough solution pass. Each attempt narrows it.
+    Adding a margin to the terms lets an inexact w pass the check. Each attempt uses a smaller one.
     """
-    errors = approximate.equations.paying(terms, EPSILON * np.abs(terms))
+    errors = approximate.equations.with_rewards(terms, EPSILON * np.abs(terms))
     bound, largest = math.inf, float(terms.max())
     for attempt in range(attempts if math.isfinite(largest) else 0):
         margin = max(largest * 1e-4**attempt, _LEAST_MARGIN)
-        problem = errors.paying(terms + margin, errors.slack)
+        problem = errors.with_rewards(terms + margin, errors.slack)
         w, _ = approximate(problem, margin / 2, policy=choice, ceiling=margin / EPSILON)
         check, _ = advantages(errors, w)
         if (check.rows.reward + check.slack <= 0).all():

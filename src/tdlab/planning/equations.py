@@ -19,13 +19,13 @@ from tdlab.planning.parallel import in_parts
 from tdlab.planning.work import WorkMeter
 
 EPSILON = 2.0**-52  # twice the relative error of one rounding
-REST = -1  # stands for a pair that is in no model: it ends at once and earns nothing
-_CALL = 2_000  # what a pass costs, in visits, however small the model
+STOP = -1  # the index of an artificial pair, which ends at once and earns nothing
+_CALL = 2_000  # the fixed cost of one pass, counted in visits to outcomes
 
-Unsigned = NDArray[np.uint32]  # compiled code tests no unsigned index for being negative
+Unsigned = NDArray[np.uint32]  # unsigned indices spare compiled code a test for negative ones
 
 
-class Rows(NamedTuple):
+class TransitionRows(NamedTuple):
     """The read-only arrays that kernels take. A row is one pair's outcomes, and is never empty."""
 
     first: Offsets  # state s owns the pairs first[s]:first[s + 1]
@@ -36,18 +36,21 @@ class Rows(NamedTuple):
     gamma: float
 
     @staticmethod
-    def read_only(*fields: Any) -> "Rows":
+    def read_only(*fields: Any) -> "TransitionRows":
         """With every array made read-only, so that each kernel is compiled for one type."""
         *arrays, gamma = fields
-        return Rows._make([*map(frozen, arrays), gamma])
+        return TransitionRows._make([*map(frozen, arrays), gamma])
+
+
+Rows = TransitionRows
 
 
 @dataclass(frozen=True, eq=False)
 class Equations:
     """v(s) = max over the pairs of s of reward + γ Σ probability · v(target)."""
 
-    rows: Rows
-    slack: Floats  # how far rounding may have moved each pair's reward
+    rows: TransitionRows
+    slack: Floats  # a bound on the rounding error in each pair's reward
     meter: WorkMeter
 
     @classmethod
@@ -60,7 +63,9 @@ class Equations:
         reward, slack = np.empty(len(model.pairs)), np.empty(len(model.pairs))
         arrays = first_outcome, model.probability, model.reward, reward, slack
         in_parts(_mean_rewards, len(reward), len(target), *arrays)
-        rows = Rows.read_only(first, first_outcome, target, model.probability, reward, gamma)
+        rows = TransitionRows.read_only(
+            first, first_outcome, target, model.probability, reward, gamma
+        )
         return cls(rows, slack, meter)
 
     @property
@@ -122,7 +127,7 @@ class Equations:
         return self.rows.target[slice(*self.rows.first_outcome[pair : pair + 2])]
 
     def charge(self, passes: float = 1) -> None:
-        """Count the work of so many passes over the outcomes, before making them."""
+        """Count this many passes over the outcomes against `max_work`, before making them."""
         self.meter.spend(passes * len(self.rows.target) + _CALL)
 
     def per_pair(self, reduce: np.ufunc, per_outcome: NDArray[Any]) -> NDArray[Any]:
@@ -136,9 +141,11 @@ class Equations:
         flags[pairs] = True
         return flags
 
-    def paying(self, reward: Floats, slack: Floats) -> "Equations":
+    def with_rewards(self, reward: Floats, slack: Floats) -> "Equations":
         """The same transitions with other rewards."""
         return replace(self, rows=self.rows._replace(reward=frozen(reward)), slack=slack)
+
+    paying = with_rewards
 
     def following(self, choice: Offsets) -> "Equations":
         """The chain that takes one given pair in each state."""
@@ -147,14 +154,14 @@ class Equations:
     def select(
         self, pairs: Offsets, owners: NDArray[Any] | None = None, moved: Unsigned | None = None
     ) -> tuple["Equations", Offsets]:
-        """The equations of these pairs alone, and the pair here that each of theirs came from.
+        """The equations of these pairs alone, and the old index of each new pair.
 
-        `owners`, which must ascend, gives the pairs to other states, and an outcome that led to s
-        leads to moved[s]. A state that is left with no pair gets REST.
+        `owners`, which must ascend, assigns the pairs to other states. With `moved`, an outcome
+        that led to s leads to moved[s]. A state that is left with no pair gets a STOP pair.
         """
         counts = np.bincount(self.owner[pairs] if owners is None else owners, minlength=self.end)
         if not counts.all():
-            pairs = np.insert(pairs, offsets_of(counts)[:-1][counts == 0], REST)
+            pairs = np.insert(pairs, offsets_of(counts)[:-1][counts == 0], STOP)
         return self.copied(pairs, offsets_of(np.maximum(counts, 1)), moved), pairs
 
     def with_every_state(self) -> tuple["Equations", Offsets]:
@@ -183,14 +190,16 @@ class Equations:
         reward[np.abs(reward) <= slack] = 0.0
         probability = probability * np.repeat(weights, np.diff(first_outcome))
         each = np.arange(self.end + 1)
-        rows = Rows.read_only(each, first_outcome[first], target, probability, reward, gamma)
+        rows = TransitionRows.read_only(
+            each, first_outcome[first], target, probability, reward, gamma
+        )
         return Equations(rows, 2 * slack, self.meter)
 
     def copied(self, pairs: Offsets, first: Offsets, moved: Unsigned | None = None) -> "Equations":
         """New equations, in which state s has the pairs pairs[first[s]:first[s + 1]] of these."""
         old = self.rows.first_outcome
         counts = old[1:].take(pairs) - old.take(pairs)
-        counts[pairs == REST] = 1
+        counts[pairs == STOP] = 1
         first_outcome = offsets_of(counts)
         size = int(first_outcome[-1])
         self.meter.spend(2 * size + _CALL)
@@ -199,7 +208,9 @@ class Equations:
         copy = first_outcome, target, probability, reward, slack
         in_parts(_copy_rows, len(pairs), 2 * size, self.rows, self.slack, pairs, *copy)
         target = target if moved is None else moved.take(target)
-        rows = Rows.read_only(first, first_outcome, target, probability, reward, self.rows.gamma)
+        rows = TransitionRows.read_only(
+            first, first_outcome, target, probability, reward, self.rows.gamma
+        )
         return Equations(rows, slack, self.meter)
 
 
@@ -227,14 +238,14 @@ def _mean_rewards(
             mean += share
             size += abs(share)
         rounding = EPSILON * (first_outcome[pair + 1] - first_outcome[pair] + 1) * size
-        fair = abs(mean) <= rounding  # a fair bet must not pass for a tiny gain that never ends
+        fair = abs(mean) <= rounding  # or rounding would make a fair bet pay for ever
         reward[pair] = 0.0 if fair else mean
         slack[pair] = 2 * rounding if fair else rounding
 
 
 @single_pass_kernel
 def _copy_rows(
-    rows: Rows,
+    rows: TransitionRows,
     old_slack: Floats,
     pairs: Offsets,
     first_outcome: Offsets,
@@ -247,7 +258,7 @@ def _copy_rows(
 ) -> None:
     for new in range(begin, end):
         old, at = pairs[new], np.uint64(first_outcome[new])
-        if old == REST:
+        if old == STOP:
             target[at], probability[at] = len(rows.first) - 1, 1.0
             reward[new] = slack[new] = 0.0
         else:
@@ -258,7 +269,7 @@ def _copy_rows(
 
 
 @single_pass_kernel
-def _reverse(rows: Rows, offsets: Offsets, pairs: Unsigned) -> None:
+def _reverse(rows: TransitionRows, offsets: Offsets, pairs: Unsigned) -> None:
     """A counting sort of the outcomes by target."""
     for there in rows.target:
         offsets[there + 2] += 1
@@ -272,7 +283,7 @@ def _reverse(rows: Rows, offsets: Offsets, pairs: Unsigned) -> None:
 
 
 @single_pass_kernel
-def _leaving(rows: Rows, leaving: Floats) -> None:
+def _leaving(rows: TransitionRows, leaving: Floats) -> None:
     for state in range(len(rows.first) - 1):
         for pair in span(rows.first, state):
             total = 0.0

@@ -15,7 +15,7 @@ from tdlab.base.progress_bar import with_progress_bar
 from tdlab.mdp.model import Model
 from tdlab.mdp.policy import Policy
 from tdlab.planning.average.answers import policy_average
-from tdlab.planning.chains import chain_values, unanswered
+from tdlab.planning.chains import chain_values, lacking_actions
 from tdlab.planning.cycles import UndefinedError
 from tdlab.planning.equations import EPSILON, Equations
 from tdlab.planning.graphs import can_reach, trapped
@@ -46,11 +46,50 @@ def evaluate(
     max_work: int | None = None,
     **options: Any,
 ) -> Evaluation:
-    """The values of a policy: a result's, a table, an array, a dict or a function; else uniform.
+    """Find the values of a given policy, with a proven bound on the error.
 
-    With `sweeps`, they are those after that many sweeps of iterative policy evaluation from 0,
-    which may be `in_place`. `history` keeps the values after each sweep.
-    Past `max_work` visits to outcomes, it raises `WorkLimitError`.
+    Parameters
+    ----------
+    problem : str, path, DataFrame, gymnasium.Env or Model
+        Anything that `load` turns into a `Model`.
+    policy : Policy, table, array, dict or function, optional
+        By default uniform. It may leave out states that it never reaches; their values are NaN.
+    gamma : float, optional
+        The discount, from 0 to 1. By default the problem's own, or else 0.99.
+    horizon : int, optional
+        Count only this many steps. The values are then those at the first step.
+    average : bool, optional
+        Use the long-run average per step, in which an ending restarts the episode. By default this
+        is so if the model has ``average=True`` and neither `gamma` nor `horizon` is given.
+    tolerance : float, default 1e-6
+        The largest error to allow. It is scaled down if all values are below 1.
+    sweeps : int, optional
+        Give the values after this many sweeps of iterative policy evaluation from 0 (section 4.1).
+    in_place : bool, default False
+        With `sweeps` or `history`: let a sweep use each new value at once.
+    history : bool, default False
+        Keep the values, residual and time of each sweep of iterative policy evaluation.
+    max_work : int, optional
+        Raise `WorkLimitError` rather than visit more outcomes than this. By default no limit.
+    **options
+        Passed to `load`, such as ``start=`` or a built-in's own options.
+
+    Returns
+    -------
+    Evaluation
+
+    Raises
+    ------
+    UndefinedError
+        At γ = 1, if the return from the start has no limit.
+
+    Examples
+    --------
+    >>> tdlab.evaluate("gridworld").values[:4].round(6)  # Figure 4.1
+    array([  0., -14., -20., -22.])
+    >>> bold = tdlab.evaluate("gambler", lambda capital: min(capital, 100 - capital), start=50)
+    >>> round(bold.start_value, 6)
+    0.4
     """
     model = model_for(problem, options, inspect.signature(evaluate).parameters)
     if isinstance(policy, TimedPolicy):
@@ -95,7 +134,7 @@ def _on(model: Model, policy: Any) -> Policy:
 
 def _for_ever(model: Model, whole: Equations, policy: Policy, tolerance: float) -> Found:
     chain = whole.mixing(policy.weights)
-    unknown = unanswered(model, chain, policy.weights, None)
+    unknown = lacking_actions(model, chain, policy.weights, None)
     answer = chain_values(chain, tolerance)
     values = answer.values
     values[:-1][unknown] = np.nan
@@ -154,7 +193,7 @@ def _within(model: Model, whole: Equations, policy: Policy, horizon: int) -> Fou
     for stage, length in stages:
         weights = _on(model, stage).weights
         chain, to_go = whole.mixing(weights), to_go + length
-        unknown |= unanswered(model, chain, weights, horizon)
+        unknown |= lacking_actions(model, chain, weights, horizon)
         error, swept = induct(chain, values, length - (to_go == horizon))
         bound, iterations = bound + error, iterations + swept
     later = values.copy()

@@ -12,8 +12,9 @@ from tdlab.planning.backups import advantages, sweep
 from tdlab.planning.equations import Equations, span
 from tdlab.planning.pace import NOISE, Pace
 
-# For each shortlist, as shares of the error: how close to best a pair must be, and the error to
-# stop at. The early ones are short and soon dropped, since they rest on poor values.
+# Sweeps run on a shortlist of pairs. Each entry gives how close to the best a pair must be, and
+# the error at which to make a new list, both as fractions of the current error. The first lists
+# are short and soon replaced, since they come from poor values.
 _SHORTLISTS = [(0.0, 0.3), (0.2, 0.1), (0.5, 0.0), *[(1.0, 0.0)] * 9]
 _PATIENCE = 200
 
@@ -21,25 +22,25 @@ _PATIENCE = 200
 def extrapolate(
     equations: Equations, values: Floats, residual: float, *, check: bool
 ) -> tuple[bool, int]:
-    """Bring `values` from 0 to within `residual` of a fixed point; gives whether, and the sweeps.
+    """Bring `values` from 0 to within `residual` of a fixed point; gives success and sweeps.
 
     Without `check`, it is left to the caller to notice a good pair that was not on the shortlist.
     """
     gamma, sweeps = equations.rows.gamma, 0
     for width, cut in _SHORTLISTS:
-        gain, best = equations.rows.reward, equations.best_reward  # as they are at values of 0
+        advantage, best = equations.rows.reward, equations.best_reward  # as they are at values of 0
         if sweeps:
-            gains, choice = advantages(equations, values)
-            gain, best = gains.rows.reward, gains.rows.reward[choice]
+            residuals, choice = advantages(equations, values)
+            advantage, best = residuals.rows.reward, residuals.rows.reward[choice]
         low, high, sweeps = float(best.min()), float(best.max()), sweeps + 1
         error, goal = (high - low) / 2, max(residual, NOISE * np.abs(values).max())
         rest = (low + high) / 2 if error <= goal else best.mean()
         values[:-1] += best + gamma / (1 - gamma) * rest
         if error <= goal:
             return True, sweeps
-        shortlist = _shortlist(equations, gain, best - width * error)
+        shortlist = _shortlist(equations, advantage, best - width * error)
         pace = Pace(_PATIENCE)
-        if not _settle(shortlist, values, max(goal, cut * error), pace):
+        if not _sweep_until(shortlist, values, max(goal, cut * error), pace):
             return False, sweeps + pace.done
         sweeps += pace.done
         if cut == 0 and not check:
@@ -66,13 +67,13 @@ def _keep(old_first: Offsets, score: Floats, least: Floats, pairs: Offsets, firs
         first[state + 1] = count
 
 
-def _settle(equations: Equations, values: Floats, residual: float, pace: Pace) -> bool:
-    """Sweep in place, which in a random order takes two steps for each sweep: hence the γ²."""
+def _sweep_until(equations: Equations, values: Floats, residual: float, pace: Pace) -> bool:
+    """Sweep in place and extrapolate. Each sweep looks about two steps ahead, hence γ²."""
     shrink, states = equations.rows.gamma**2, values[:-1]
     goal, before = max(residual, 2 * NOISE * np.abs(values).max()), states.mean()
     while True:
         _, low, high = sweep(equations, values, in_place=True)
-        if not pace.promises(max(-low, high), goal, 1):
+        if not pace.on_track(max(-low, high), goal, 1):
             return False
         if max(-low, high) <= goal:
             return True

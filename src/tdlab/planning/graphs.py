@@ -1,4 +1,4 @@
-"""What can be told from which transitions are possible, whatever their probabilities."""
+"""Reachability and end components, which depend only on which transitions are possible."""
 
 from typing import Any
 
@@ -29,7 +29,7 @@ def can_reach(equations: Equations, goals: Flags, allowed: Flags | None = None) 
 
 
 def trapped(equations: Equations, allowed: Flags | None = None) -> Flags:
-    """The states with no chance of ending. With one pair a state and none trapped, all end."""
+    """The states with no chance of ending. A chain that has none ends with probability 1."""
     if not equations.can_end:
         return np.ones(equations.end, bool)
     steps, _ = search(equations, np.array([equations.end]), allowed)
@@ -39,7 +39,8 @@ def trapped(equations: Equations, allowed: Flags | None = None) -> Flags:
 def toward(equations: Equations, goals: NDArray[Any], allowed: Flags | None = None) -> Offsets:
     """In each state a pair that can bring a goal nearer, or -1 where there is none.
 
-    Of those it takes the nearest on average: one that mostly drifts away can take aeons to arrive.
+    Of those it takes the nearest on average, since one that usually drifts away can take
+    exponentially long to arrive.
     """
     steps, _ = search(equations, goals, allowed)
     after = steps[equations.rows.target]
@@ -65,7 +66,7 @@ def lowest_pairs(equations: Equations, score: Floats, among: Flags) -> Offsets:
 
 
 def proper(equations: Equations, choice: Offsets) -> Offsets:
-    """`choice`, changed at γ = 1 in the states from which it cannot end."""
+    """A proper policy, one that surely ends: at γ = 1, `choice` is redirected where it cannot."""
     if equations.rows.gamma < 1 or equations.is_chain:
         return choice
     stuck = trapped(equations, equations.flags(choice))

@@ -1,4 +1,4 @@
-"""A finite horizon: backward induction, and the policy that knows the time."""
+"""A finite horizon: backward induction, and a policy that depends on the time."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -14,19 +14,20 @@ from tdlab.base.errors import Error
 from tdlab.base.stored import stored
 from tdlab.mdp.policy import Policy
 from tdlab.planning.backups import sweep
-from tdlab.planning.equations import EPSILON, Equations, Rows, Unsigned
+from tdlab.planning.equations import EPSILON, Equations, TransitionRows, Unsigned
 from tdlab.planning.tolerance import check_finite, largest
 from tdlab.planning.work import WorkMeter
 
 MOST_SCHEDULE_BYTES = 2**30
-_SETTLED = 1e-12  # stop once all the remaining steps can add only this share of the values
+_NEGLIGIBLE = 1e-12  # stop once all the remaining steps can add only this share of the values
 _LONGEST_STRIDE = 4_096
 
 
 def induct(equations: Equations, values: Floats, steps: int) -> tuple[float, int]:
-    """Add `steps` steps before those that `values` hold; gives the error added and the sweeps made.
+    """Extend the horizon of `values` by `steps`, in place. Gives the error added and the sweeps.
 
-    No sweep changes the values more than the one before did, which bounds what stopping leaves out.
+    It stops early once the values have converged. No sweep changes them more than the one before
+    did, which bounds the error of stopping.
     """
     rows, done, bound = equations.rows, 0, 0.0
     rounding = EPSILON * (int(np.diff(rows.first_outcome).max()) + 2)
@@ -42,7 +43,7 @@ def induct(equations: Equations, values: Floats, steps: int) -> tuple[float, int
         noise = rounding * peak + float(equations.slack.max(where=contending, initial=0.0))
         bound = bound * rows.gamma**stride + noise * _discounted(stride, rows.gamma)
         remaining = _discounted(steps - done, rows.gamma)
-        if change * remaining <= _SETTLED * min(scale, 1e5):
+        if change * remaining <= _NEGLIGIBLE * min(scale, 1e5):
             return bound + (change + noise) * remaining, done
     return bound, done
 
@@ -55,11 +56,11 @@ def _discounted(steps: int, gamma: float) -> float:
 @stored("TimedPolicy")
 @dataclass(frozen=True, eq=False, repr=False)
 class TimedPolicy(Policy):
-    """The best policy over a horizon. It acts as at the first step; `at` gives any other."""
+    """The best policy over a horizon. Calling it acts as at the first step; see `at`."""
 
     horizon: int
     _swept: int  # with more steps than this to go, the values and the policy no longer change
-    # The model's `Rows`, from which the policies of later steps are found when first needed.
+    # The model's `TransitionRows`, from which the policies of later steps are found when first needed.
     _first_outcome: Offsets
     _target: Unsigned
     _probability: Floats
@@ -67,7 +68,23 @@ class TimedPolicy(Policy):
     _gamma: float
 
     def at(self, step: int) -> Policy:
-        """The policy once `step` steps have been taken."""
+        """Get the policy for one step.
+
+        Parameters
+        ----------
+        step : int
+            How many steps have been taken, from 0 to ``horizon - 1``.
+
+        Returns
+        -------
+        Policy
+
+        Examples
+        --------
+        >>> timed = tdlab.solve("gambler", p=0.9, goal=4, horizon=9).policy
+        >>> timed.at(0)(2), timed.at(8)(2)
+        (1, 2)
+        """
         to_go = self.horizon - whole_number("step", step, 0, self.horizon - 1)
         changes, choices = self._schedule
         return self._policy(choices[int(np.searchsorted(changes, to_go, "right")) - 1])
@@ -89,7 +106,7 @@ class TimedPolicy(Policy):
     def _schedule(self) -> tuple[NDArray[Any], list[NDArray[Any]]]:
         """The steps to go at which the policy changes, and each state's action from there on."""
         outcomes = self._first_outcome, self._target, self._probability, self._reward
-        rows = Rows.read_only(self.pairs.first, *outcomes, self._gamma)
+        rows = TransitionRows.read_only(self.pairs.first, *outcomes, self._gamma)
         equations, _ = Equations(rows, np.zeros(len(self.pairs)), WorkMeter()).with_every_state()
         smallest = np.min_scalar_type(int(self.pairs.counts.max()))
         values, changes = np.zeros(equations.end + 1), []

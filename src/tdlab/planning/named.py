@@ -1,4 +1,4 @@
-"""Running one of the book's algorithms: when it stops, and what it has then proven."""
+"""Running one of the book's algorithms, with a rule for stopping and a proven bound."""
 
 import math
 from collections.abc import Callable, Iterator
@@ -62,7 +62,7 @@ class NamedMethod:
             bound = _proven(mdp, values, None, count).bound
             if bound <= wanted or change <= 4 * EPSILON * largest(values):
                 break
-            # A proof is dear, so wait until the change has shrunk as much as the bound must.
+            # A proof is expensive, so wait until the change has shrunk as much as the bound must.
             trigger = change * min(max(wanted / bound, 1e-3), 0.5)
         answer = _proven(mdp, values, choice if self.evaluates_exactly else None, count)
         if answer.bound <= wanted_bound(tolerance, largest(values)) or count == self.limit:
@@ -114,9 +114,9 @@ class NamedMethod:
 def _proven(mdp: Equations, values: Floats, choice: Offsets | None, count: int) -> Answer:
     """The values as they stand, with this policy or else the greedy one, and their bound."""
     with np.errstate(all="ignore"):
-        gains, best = advantages(mdp, values)
+        residuals, best = advantages(mdp, values)
         choice = proper(mdp, best) if choice is None else choice
-        terms, gamma = excess(gains, choice), mdp.rows.gamma
+        terms, gamma = excess(residuals, choice), mdp.rows.gamma
         if gamma < 1:
             return Answer(values, choice, discounted_bound(terms, gamma), count)
         return Answer(values, choice, solved_bound(Approximator(mdp), terms, choice, 0.0, 2), count)

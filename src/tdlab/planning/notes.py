@@ -1,4 +1,4 @@
-"""What a result must tell its reader."""
+"""The notes of a result: on its accuracy, and on values that need explaining."""
 
 import math
 import warnings
@@ -6,6 +6,7 @@ import warnings
 import numpy as np
 
 from tdlab.base.arrays import Flags, Floats
+from tdlab.base.errors import counted
 from tdlab.base.stored import stored
 from tdlab.mdp.model import Model
 from tdlab.planning.tolerance import largest, wanted_bound
@@ -13,7 +14,20 @@ from tdlab.planning.tolerance import largest, wanted_bound
 
 @stored("ConvergenceWarning")
 class ConvergenceWarning(RuntimeWarning):
-    """The tolerance could not be proven, though no limit was set."""
+    """Issued by `solve` and `evaluate` when rounding keeps them from proving the tolerance.
+
+    That takes a model in which some states need over about 1e14 steps to leave. The result then has
+    ``converged=False`` and a note, and its `error_bound` still holds.
+
+    Examples
+    --------
+    To make it an error:
+
+    >>> import warnings
+    >>> with warnings.catch_warnings(action="error", category=tdlab.ConvergenceWarning):
+    ...     tdlab.solve("gridworld").converged
+    True
+    """
 
 
 def accuracy(
@@ -29,7 +43,9 @@ def accuracy(
         return True, [f"Floating point allows only a relative tolerance: the bound is {bound:.2g}."]
     error = f"may be wrong by {bound:.2g}" if bound < math.inf else "have no proven bound"
     if stopped_at is not None:
-        return False, [f"Not converged: after {stopped_at:,} iterations the {what} {error}."]
+        return False, [
+            f"Not converged: after {counted(stopped_at, 'iteration')} the {what} {error}."
+        ]
     note = (
         f"Not converged: the {what} {error}. Some states take so many steps to leave that "
         "rounding errors spoil the proof. A smaller gamma or a horizon avoids that."
@@ -78,6 +94,12 @@ def about_average(
         notes.append(
             f"The average {worth} depends on where you start: it ranges from {low:.7g} to "
             f"{high:.7g}."
+        )
+    if model.absorbed is not None and model.absorbed.any():
+        traps = np.bincount(model.next_state[model.absorbed], minlength=len(model.states)) > 0
+        notes.append(
+            f"There is no way out of {_some(model, traps)}, where the average is 0. If episodes "
+            "end and restart there, say so with --terminal (terminal= in Python)."
         )
     if np.isnan(gain).any():
         notes.append(

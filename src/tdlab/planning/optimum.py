@@ -1,7 +1,7 @@
-"""The automatic method, with its last resorts for episodes that last astronomically long.
+"""The automatic method, with two fallbacks for episodes that are extremely long.
 
-The proof in `bounds.py` multiplies rounding by an episode's length, so it fails past about 1e14
-steps. A walk of a hundred states against a drift lasts longer.
+The proof in `bounds.py` multiplies rounding errors by an episode's length, so it fails past about
+1e14 steps. Even a walk of a hundred states lasts longer, if it must go against a drift.
 """
 
 import math
@@ -33,14 +33,16 @@ def _best_effort(equations: Equations, tolerance: float, guess: Floats | None = 
     size = largest(answer.values)
     if answer.bound <= max(wanted_bound(tolerance, size), 1e-10 * size):
         return answer
-    other = _eliminated(equations) if equations.is_chain else _flattened(equations, tolerance)
+    other = (
+        _eliminated(equations) if equations.is_chain else _merging_plateaus(equations, tolerance)
+    )
     if other is None or other.bound > answer.bound:
         return answer
     return replace(other, iterations=answer.iterations + other.iterations)
 
 
 def _eliminated(chain: Equations) -> Answer | None:
-    """A chain's values by the elimination whose accuracy is known beforehand."""
+    """A chain's values by GTH elimination, whose error bound does not grow with episode length."""
     elimination, solver = SparseSystem(chain).banded()
     if elimination.cells > _MOST_CELLS:
         return None
@@ -51,11 +53,12 @@ def _eliminated(chain: Equations) -> Answer | None:
     return Answer(np.append(solver(reward), 0.0), np.arange(chain.end), bound, 1)
 
 
-def _flattened(equations: Equations, tolerance: float) -> Answer | None:
-    """For plateaus, where values agree to the last digit and tied actions can dawdle for aeons.
+def _merging_plateaus(equations: Equations, tolerance: float) -> Answer | None:
+    """For plateaus: sets of states whose values agree to the last digit.
 
-    A brisk policy gives a lower bound. Merging each plateau into one state, as if moving within it
-    were free, can only raise the values, so it gives an upper bound, and nothing is left to dawdle.
+    Tied actions can wander on a plateau almost for ever, which defeats the usual proof. Instead,
+    evaluate a policy that heads for the end, as a lower bound. For an upper bound, merge each
+    plateau into one state, as if moving within it were free. That removes the wandering.
     """
     if equations.rows.gamma < 1:
         return None
@@ -68,12 +71,12 @@ def _flattened(equations: Equations, tolerance: float) -> Answer | None:
     values = lower.values[:-1]
     order = np.argsort(values)
     begins = np.append(True, np.diff(values[order]) > 1e-11 * largest(values))
-    home = np.full(equations.end + 1, equations.end, np.uint32)
-    home[order] = order[begins][np.cumsum(begins) - 1]
-    owners, after = home[equations.owner], home[equations.rows.target]
+    merged = np.full(equations.end + 1, equations.end, np.uint32)
+    merged[order] = order[begins][np.cumsum(begins) - 1]
+    owners, after = merged[equations.owner], merged[equations.rows.target]
     within = (equations.per_pair(np.minimum, after) == owners) & (equations.rows.reward <= 0)
     pairs = np.flatnonzero(~(within & (equations.per_pair(np.maximum, after) == owners)))
-    upper = refined(equations.regrouped(pairs, owners[pairs], home)[0], tight)
-    gap = float(np.abs(upper.values[home] - lower.values).max())
+    upper = refined(equations.regrouped(pairs, owners[pairs], merged)[0], tight)
+    gap = float(np.abs(upper.values[merged] - lower.values).max())
     bound = (gap + upper.bound + lower.bound) * (1 + 4 * EPSILON)
     return Answer(lower.values, choice, bound if bound >= 0 else math.inf, approximate.iterations)

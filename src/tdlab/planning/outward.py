@@ -1,4 +1,4 @@
-"""Sweeps in place, outward from the goal, so that one pass carries values all the way."""
+"""Gauss-Seidel sweeps, ordered outward from the goal, so that one pass reaches every state."""
 
 from dataclasses import dataclass
 
@@ -7,7 +7,7 @@ import numpy as np
 from tdlab.base.arrays import Floats, Offsets, frozen, offsets_of
 from tdlab.jit.compilation import kernel
 from tdlab.planning.backups import VISITS_PER_CALL, backup
-from tdlab.planning.equations import Equations, Rows, Unsigned, span
+from tdlab.planning.equations import Equations, TransitionRows, Unsigned, span
 from tdlab.planning.graphs import search
 
 
@@ -49,7 +49,7 @@ class Outward:
         """Update every state `times` over; gives the largest of the states' last changes.
 
         The sweeps form a window of `times` levels that slides outward. So a level has nearly
-        settled before the next relies on it, and the window stays in the processor's cache.
+        converged before the next relies on it, and the window stays in the processor's cache.
         """
         self.equations.charge(times)
         rows = self.equations.rows._replace(reward=reward)
@@ -62,7 +62,7 @@ class Outward:
 
 
 def best_endings(equations: Equations) -> Offsets:
-    """The states with the best paid pair that can end, or with the best of all if none can."""
+    """The goals: the states whose ending pays most, or whose reward is best if nothing ends."""
     endings = equations.endings
     entered = np.diff(equations.incoming[0])[equations.owner[endings]] > 0
     pairs = endings[entered] if entered.any() else np.arange(equations.pair_count)
@@ -86,7 +86,13 @@ def _levels(equations: Equations) -> tuple[Unsigned, Offsets]:
 
 @kernel
 def _slide(
-    rows: Rows, repeats: Floats, levels: Offsets, values: Floats, width: int, begin: int, end: int
+    rows: TransitionRows,
+    repeats: Floats,
+    levels: Offsets,
+    values: Floats,
+    width: int,
+    begin: int,
+    end: int,
 ) -> float:
     largest = 0.0
     for front in range(begin, end):

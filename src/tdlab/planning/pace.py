@@ -1,4 +1,4 @@
-"""Telling early whether an iteration is worth going on with."""
+"""Predicting whether an iteration will converge soon enough to be worth continuing."""
 
 import math
 
@@ -8,7 +8,7 @@ NOISE = 8 * EPSILON  # changes this small, relative to the values, are rounding
 
 
 class Pace:
-    """Judges whether an iteration, at its latest rate, reaches its goal within `patience` steps."""
+    """Watches an iteration's error, to give up early if it would need over `patience` steps."""
 
     def __init__(self, patience: float) -> None:
         self.patience = patience
@@ -19,7 +19,8 @@ class Pace:
         """Do not compare the next error with the last, since the problem has changed."""
         self.error = math.inf
 
-    def promises(self, error: float, goal: float, steps: int) -> bool:
+    def on_track(self, error: float, goal: float, steps: int) -> bool:
+        """Record the error after `steps` more steps. At this rate, is `goal` reached in time?"""
         before, self.error = self.error, error
         self.done += steps
         if not math.isfinite(error):
@@ -32,3 +33,5 @@ class Pace:
             return False
         remaining = steps * math.log(error / goal) / math.log1p((before - error) / error)
         return self.done + remaining <= self.patience
+
+    promises = on_track

@@ -27,9 +27,9 @@ class Answer:
 
 
 def refined(equations: Equations, tolerance: float, guess: Floats | None = None) -> Answer:
-    """The best of a few rounds. Each solves for what the values of the one before still lack."""
+    """The best of a few rounds. Each solves for the error that the round before has left."""
     approximate, gamma = Approximator(equations), equations.rows.gamma
-    values, gains, rounding = np.zeros(equations.end + 1), equations, 0.0
+    values, residuals, rounding = np.zeros(equations.end + 1), equations, 0.0
     answers = []
     if guess is None:
         step, choice = approximate(equations, *_first_goal(equations, tolerance))
@@ -39,18 +39,20 @@ def refined(equations: Equations, tolerance: float, guess: Floats | None = None)
         values, last = values + step, round_ == _ROUNDS
         size = largest(values)
         rounding += EPSILON * size
-        gains, greedy = advantages(gains, step)
+        residuals, greedy = advantages(residuals, step)
         choice = proper(equations, greedy) if choice is None else choice
-        terms, wanted = excess(gains, choice), wanted_bound(tolerance, size)
+        terms, wanted = excess(residuals, choice), wanted_bound(tolerance, size)
         bound = discounted_bound(terms, gamma)
         if bound > wanted and (gamma == 1 or last):
             bound = min(bound, solved_bound(approximate, terms, choice, wanted, 3 if last else 1))
         bound += rounding
         answers.append(Answer(values, choice, bound, approximate.iterations))
-        ideal = aim(tolerance, size)  # try once, lest a few huge values blur all the others
+        ideal = aim(tolerance, size)  # tried once, in case only a few values are huge
         if bound <= (wanted if round_ > 1 else ideal) or last or not np.isfinite(values).all():
             break
-        step, choice = approximate(gains, float(terms.max()) * ideal / bound / 16, policy=choice)
+        step, choice = approximate(
+            residuals, float(terms.max()) * ideal / bound / 16, policy=choice
+        )
     least = min(answer.bound for answer in answers)
     return next(answer for answer in reversed(answers) if answer.bound <= 4 * least)
 

@@ -1,6 +1,6 @@
 """What `solve` and `evaluate` give back."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -16,11 +16,11 @@ from tdlab.mdp.policy import Policy
 from tdlab.planning.average.optimum import gain_changes
 from tdlab.planning.average.process import Process
 from tdlab.planning.backups import action_values
-from tdlab.planning.equations import REST, Equations
+from tdlab.planning.equations import STOP, Equations
 from tdlab.planning.history import History, Iterate, in_user_units
 from tdlab.planning.notes import about_average, about_states, accuracy
 from tdlab.planning.options import Objective
-from tdlab.planning.ties import collecting, tied
+from tdlab.planning.ties import optimal_without_stalling, tied
 from tdlab.planning.tolerance import DEFAULT_TOLERANCE
 from tdlab.planning.work import WorkMeter
 
@@ -38,7 +38,51 @@ def start_value(model: Model, values: Floats) -> float:
 @stored("Evaluation")
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Evaluation(Estimates):
-    """A policy and its values, each within `error_bound`. Under a horizon, at the first step."""
+    """A policy and its exact values, as `evaluate` returns them.
+
+    Numbers are in the user's units, so a model of costs gives costs. Arrays are ordered like
+    ``model.states``. With a horizon, everything is for the first step.
+
+    Attributes
+    ----------
+    values : numpy.ndarray
+        The value of each state. For the long-run average it is the bias: the expected total of
+        reward less gain over all steps, which itself averages to 0 in the long run.
+    gain : numpy.ndarray or None
+        For the long-run average, the reward per step from each state.
+    start_value : float
+        The mean of `values`, or else of `gain`, over the start states.
+    q : numpy.ndarray
+        The action values, indexed [state, action].
+    policy : Policy
+        The policy that earns `values`.
+    error_bound : float
+        No finite value, or else no gain, is further than this from the truth.
+    bias_error_bound : float or None
+        For the long-run average, the same for the bias.
+    converged : bool
+        Whether `error_bound` meets the tolerance.
+    notes : tuple of str
+        Anything else that you should know about this result.
+    iterations : int
+        How many sweeps and linear solves were made, or how many iterations of a named method.
+    history : tuple of Iterate
+        With ``history=True``, each iteration's `values`, `policy`, `residual` and `seconds`.
+    model : Model
+        The problem, as loaded.
+    gamma : float
+        The discount that was used; 1 for the long-run average.
+    horizon : int or None
+        The number of steps that count, if it is limited.
+
+    Examples
+    --------
+    >>> walk = tdlab.evaluate("walk5")
+    >>> round(walk.start_value, 6), walk.converged
+    (0.5, True)
+    >>> list(walk.table().columns)
+    ['state', 'action', 'value']
+    """
 
     model: Model
     gamma: float
@@ -56,14 +100,17 @@ class Evaluation(Estimates):
 
     @property
     def average(self) -> bool:
+        """Whether the objective is the long-run average."""
         return self.gain is not None
 
     @property
     def pairs(self) -> Pairs:
+        """The state-action pairs of the model."""
         return self.model.pairs
 
     @property
     def sign(self) -> float:
+        """-1 if the numbers are costs, and otherwise 1."""
         return self.model.sign
 
     @cached_property
@@ -84,12 +131,24 @@ class Evaluation(Estimates):
         equations, origin = whole.with_every_state()
         process = Process.of(self.model, equations).equations
         restart = np.append(gain, start_value(self.model, gain))[: process.end]
-        change = gain_changes(process, restart, self.error_bound)[: len(origin)][origin != REST]
+        change = gain_changes(process, restart, self.error_bound)[: len(origin)][origin != STOP]
         q = action_values(whole, self._later) - gain[self.pairs.state]
         return np.where(change == 0, q, np.copysign(np.inf, change))
 
     def table(self) -> "pd.DataFrame":
-        """A row for each state: its label, the policy's action, its value, and any gain."""
+        """List each state with the policy's action and its value.
+
+        Returns
+        -------
+        pandas.DataFrame
+            A row for each state. For the long-run average, ``value`` is the bias, and a ``gain``
+            column comes before it.
+
+        Examples
+        --------
+        >>> list(tdlab.solve("access-control").table().columns)
+        ['free', 'priority', 'action', 'gain', 'value']
+        """
         table = super().table()
         if self.gain is not None:
             table.insert(table.shape[1] - 1, "gain", self.gain, allow_duplicates=True)
@@ -119,7 +178,23 @@ class Evaluation(Estimates):
 @stored("Solution")
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Solution(Evaluation):
-    """The optimal values, and a policy that earns them."""
+    """The optimal values and a policy that earns them, as `solve` returns them.
+
+    It has all the attributes of an `Evaluation`. Both the optimal values and the policy's own are
+    within `error_bound` of those given. For a total reward, the policy ends the episode wherever an
+    equally good one can.
+
+    Attributes
+    ----------
+    optimal : numpy.ndarray of bool
+        For each row of ``q_table()``, whether the action is optimal.
+
+    Examples
+    --------
+    >>> best = tdlab.solve("gambler", start=50)
+    >>> round(best.start_value, 6), best.policy(50), best.error_bound < 1e-6
+    (0.4, 50, True)
+    """
 
     # The states where a policy can go on for ever at γ = 1, and pay nothing.
     _cycling: Flags | None = None
@@ -131,12 +206,29 @@ class Solution(Evaluation):
         best = tied(self.pairs, self.sign * self.pair_q, width)
         if self._cycling is not None and self._cycling.any():
             values = self._later[:-1]
-            resting = self._cycling & (values <= self.error_bound) | (values == -np.inf)
-            best = collecting(self._equations(), best, resting)
+            stopping = self._cycling & (values <= self.error_bound) | (values == -np.inf)
+            best = optimal_without_stalling(self._equations(), best, stopping)
         return frozen(best | (self.policy.weights > 0) if self.converged else best)
 
-    def optimal_actions(self, state: Any) -> list[Any]:
-        """All the optimal actions in one state."""
+    def optimal_actions(self, state: Hashable) -> list[Hashable]:
+        """List all the optimal actions in one state.
+
+        Parameters
+        ----------
+        state : hashable
+            The state's label.
+
+        Returns
+        -------
+        list
+            The actions that some optimal policy takes there. Those within the error bound count as
+            tied. For the long-run average, they are those that keep both the gain and the bias.
+
+        Examples
+        --------
+        >>> tdlab.solve("gambler").optimal_actions(51)
+        [1, 49]
+        """
         own = self.pairs.of(self.pairs.states.index(state))
         actions = self.pairs.action[own][self.optimal[own]]
         return [self.pairs.actions[action] for action in actions.tolist()]

@@ -44,12 +44,57 @@ def solve(
     max_work: int | None = None,
     **options: Any,
 ) -> Solution:
-    """The optimal values and a policy that earns them, for anything that `load(**options)` takes.
+    """Find the optimal values and a policy that earns them, with a proven bound on the error.
 
-    The method is chosen automatically, unless you name "policy-iteration" or "value-iteration" or
-    use one of their options: `sweeps` of evaluation for each improvement, a first `policy`, sweeps
-    `in_place`, `max_iterations`, and `history` to keep the iterates.
-    Past `max_work` visits to outcomes, it raises `WorkLimitError`.
+    The method is chosen automatically. To run one of the book's, give `method` or its options.
+
+    Parameters
+    ----------
+    problem : str, path, DataFrame, gymnasium.Env or Model
+        Anything that `load` turns into a `Model`.
+    gamma : float, optional
+        The discount, from 0 to 1. By default the problem's own, or else 0.99.
+    horizon : int, optional
+        Count only this many steps. The values are then those at the first step.
+    average : bool, optional
+        Use the long-run average per step, in which an ending restarts the episode. By default this
+        is so if the model has ``average=True`` and neither `gamma` nor `horizon` is given.
+    tolerance : float, default 1e-6
+        The largest error to allow. It is scaled down if all values are below 1.
+    method : {"policy-iteration", "value-iteration"}, optional
+        By default policy iteration if `sweeps` or `policy` is given, and value iteration if
+        `in_place`, `max_iterations` or `history` is.
+    sweeps : int, optional
+        For policy iteration: evaluate each policy by this many sweeps, and not exactly.
+    policy : Policy, table, array, dict or function, optional
+        For policy iteration: the first policy.
+    in_place : bool, default False
+        Let a sweep use each new value at once.
+    max_iterations : int, optional
+        Stop there, even if the values have not converged.
+    history : bool, default False
+        Keep each iteration's values, policy, residual and time.
+    max_work : int, optional
+        Raise `WorkLimitError` rather than visit more outcomes than this. By default no limit.
+    **options
+        Passed to `load`, such as ``start=`` or a built-in's own options.
+
+    Returns
+    -------
+    Solution
+
+    Raises
+    ------
+    UnboundedError, UndefinedError
+        At γ = 1, if some policy's return is infinitely good or has no limit.
+
+    Examples
+    --------
+    >>> best = tdlab.solve("cliff")
+    >>> best.start_value, best.policy((3, 0))
+    (-13.0, 'up')
+    >>> round(tdlab.solve("access-control").start_value, 6)  # the average reward per step
+    2.747642
     """
     model = model_for(problem, options, inspect.signature(solve).parameters)
     objective, meter = Objective.of(model, gamma, horizon, average), WorkMeter(max_work)

@@ -7,7 +7,7 @@ from tdlab.jit.compilation import kernel
 from tdlab.mdp.pairs import Pairs
 from tdlab.planning.backups import action_values
 from tdlab.planning.chains import chain_values
-from tdlab.planning.equations import EPSILON, Equations, Rows, Unsigned, span
+from tdlab.planning.equations import EPSILON, Equations, TransitionRows, Unsigned, span
 from tdlab.planning.graphs import can_reach, search, surely_ending, trapped, way_out
 from tdlab.planning.tolerance import aim, largest
 
@@ -32,7 +32,7 @@ def prefer_ending(
     bound: float,
     tolerance: float,
 ) -> tuple[Flags, float, Flags | None]:
-    """A policy as good as `chosen` that ends wherever one can, its bound, and where it does not."""
+    """A policy as good as `chosen` that ends if it can, its bound, and where it may never end."""
     if not equations.can_end and equations.rows.gamma < 1:
         return chosen, bound, None  # the task is a continuing one
     endless = _never_ending(equations, pairs, chosen)
@@ -55,14 +55,15 @@ def prefer_ending(
     return chosen, bound, endless
 
 
-def collecting(equations: Equations, candidates: Flags, resting: Flags) -> Flags:
-    """The tied pairs that some policy can take at γ = 1 and still collect the value.
+def optimal_without_stalling(equations: Equations, candidates: Flags, stopping: Flags) -> Flags:
+    """The tied pairs that some optimal policy takes at γ = 1.
 
-    A free step that always leads back has the best q, yet earns nothing if taken every time. So a
-    pair needs an outcome with a way to finish that avoids its own state: one that the state does
-    not dominate. To finish is to end, or to reach a state in `resting`.
+    A step that pays 0 and always leads back has the best q, yet earns nothing if it is taken every
+    time. So a pair needs an outcome from which it can finish without passing through its own state
+    again: in graph terms, one that the state does not dominate. To finish is to end, or to reach a
+    state in `stopping`.
     """
-    goals = np.flatnonzero(np.append(resting, True))
+    goals = np.flatnonzero(np.append(stopping, True))
     _, order = search(equations, goals, candidates)
     rank = np.full(equations.end + 1, -1, np.int32)
     rank[order] = np.maximum(np.arange(len(order)) - len(goals) + 1, 0)  # the goals count as one
@@ -76,7 +77,12 @@ def collecting(equations: Equations, candidates: Flags, resting: Flags) -> Flags
 
 @kernel
 def _dominators(
-    rows: Rows, candidates: Flags, order: Unsigned, rank: Indices, dominator: Indices, kept: Flags
+    rows: TransitionRows,
+    candidates: Flags,
+    order: Unsigned,
+    rank: Indices,
+    dominator: Indices,
+    kept: Flags,
 ) -> bool:
     """One pass of Cooper, Harvey and Kennedy's algorithm, on ranks; says if anything changed."""
     changed = False

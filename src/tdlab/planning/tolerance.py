@@ -33,7 +33,7 @@ def first_aim(equations: Equations, tolerance: float) -> float:
 
 
 def wanted_bound(tolerance: float, size: float) -> float:
-    """The aim, or as near to it as floats of this size allow."""
+    """The aim, loosened if floats of this size cannot reach it."""
     return max(aim(tolerance, size), _LAST_DIGITS * size)
 
 

@@ -9,7 +9,18 @@ from tdlab.base.stored import stored
 
 @stored("WorkLimitError")
 class WorkLimitError(Error):
-    """An exact answer would take more work than the caller allowed."""
+    """Raised by `solve` and `evaluate` when the answer would take more than `max_work`.
+
+    Work is counted in visits to outcomes, so a call fails at the same point on every machine.
+
+    Examples
+    --------
+    >>> try:
+    ...     tdlab.solve("cliff", max_work=100)
+    ... except tdlab.WorkLimitError as error:
+    ...     print(error)
+    The exact answer needs more than 100 visits to outcomes. Raise max_work, or leave it out.
+    """
 
 
 class WorkMeter:

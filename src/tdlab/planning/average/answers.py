@@ -9,8 +9,8 @@ from tdlab.planning.average.evaluation import LongRun, long_run
 from tdlab.planning.average.named import run_named
 from tdlab.planning.average.optimum import best_average
 from tdlab.planning.average.process import Process
-from tdlab.planning.chains import unanswered
-from tdlab.planning.equations import REST, Equations
+from tdlab.planning.chains import lacking_actions
+from tdlab.planning.equations import STOP, Equations
 from tdlab.planning.named import NamedMethod
 from tdlab.planning.solution import Found
 from tdlab.planning.tolerance import check_finite, first_aim
@@ -26,7 +26,7 @@ def optimal_average(
 
     def policy_of(choice: Offsets) -> Policy:
         pairs, weights = origin[choice[: equations.end]], np.zeros(len(model.pairs))
-        weights[pairs[pairs != REST]] = 1.0
+        weights[pairs[pairs != STOP]] = 1.0
         return Policy(model.pairs, weights)
 
     def record(values: Floats, choice: Offsets, residual: float) -> None:
@@ -43,7 +43,7 @@ def policy_average(model: Model, policy: Policy, tolerance: float, meter: WorkMe
     pairs, whole = model.pairs, Equations.of(model.continuing, 1.0, meter)
     no_choice = model.terminal & (pairs.total(policy.weights) == 0)  # any action stays, and pays 0
     chain = whole.mixing(np.where(no_choice[pairs.state], 1.0, policy.weights))
-    unknown = unanswered(model, chain, policy.weights, None)
+    unknown = lacking_actions(model, chain, policy.weights, None)
     found = long_run(Process.of(model, chain), first_aim(chain, tolerance))
     return _found(model, policy, found, found.gain_bound, 1, unknown)
 

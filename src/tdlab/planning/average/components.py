@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from tdlab.base.arrays import Flags, Floats, Indices
-from tdlab.planning.equations import EPSILON, REST, Equations
+from tdlab.planning.equations import EPSILON, STOP, Equations
 from tdlab.planning.graphs import end_components
 from tdlab.planning.optimum import optimum
 
@@ -51,13 +51,13 @@ class Components:
         merged = np.arange(equations.end + 1, dtype=np.uint32)
         merged[self.states] = self.firsts[self.number]
         leaving = np.flatnonzero(~self.inside)
-        pairs = np.append(leaving, np.full(len(within), REST))
+        pairs = np.append(leaving, np.full(len(within), STOP))
         owners = np.append(merged[equations.owner[leaving]], self.firsts)
         stopping, origin = equations.regrouped(pairs, owners, merged)
         prize = np.zeros(equations.end)
         prize[self.firsts] = within - lowest
-        reward = np.where(origin == REST, prize[stopping.owner], 0.0)
-        answer = optimum(stopping.paying(reward, EPSILON * reward), _TOLERANCE)
+        reward = np.where(origin == STOP, prize[stopping.owner], 0.0)
+        answer = optimum(stopping.with_rewards(reward, EPSILON * reward), _TOLERANCE)
         gain += answer.values[merged[:-1]]
         bound = min(answer.bound, float(prize.max())) + 2 * EPSILON * float(np.abs(within).max())
         return gain.clip(lowest, within.max()), bound

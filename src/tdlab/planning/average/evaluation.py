@@ -63,12 +63,14 @@ def _long_run(
     (gain, class_error, mixing_error), terms, residual = _solved(solver, chain, goal, guess)
     if class_error > max(accuracy, 1e-13 * largest(gain)) and np.isfinite(residual).all():
         # Residuals can be large in states that are seldom visited, so average them too.
-        mean = _solved(solver, chain.paying(residual.copy()), accuracy / 8, None).proven
+        mean = _solved(solver, chain.with_rewards(residual.copy()), accuracy / 8, None).proven
         class_error = min(class_error, float(mean.gain.max()) + mean.bound)
     gain_bound = class_error + mixing_error
     relative = np.sum(terms, axis=0)
     # The long-run mean of these values is the gain of a chain that pays them.
-    recurring = chain.paying(np.nan_to_num(relative[:-1], posinf=0, neginf=0) * chain.duration)
+    recurring = chain.with_rewards(
+        np.nan_to_num(relative[:-1], posinf=0, neginf=0) * chain.duration
+    )
     centre = _solved(solver, recurring, accuracy / 8, None).proven
     offset, offset_bound = centre.gain, centre.bound
     bias = relative - np.append(offset, 0.0)

@@ -65,7 +65,7 @@ def gain_changes(equations: Equations, gain: Floats, bound: float) -> Floats:
     nothing = np.zeros(equations.pair_count)
     if gain.min() == gain.max():
         return nothing
-    change, _ = advantages(equations.paying(nothing, nothing), np.append(gain, 0.0))
+    change, _ = advantages(equations.with_rewards(nothing, nothing), np.append(gain, 0.0))
     rows = equations.rows
     own = np.repeat(gain[equations.owner], np.diff(rows.first_outcome))
     differing = equations.per_pair(np.add, rows.probability * (gain[rows.target] != own))
@@ -93,7 +93,9 @@ def _first_policy(process: Process, accuracy: float) -> tuple[Offsets, Floats | 
 def _discounted(process: Process, gain: Floats, gamma: float) -> tuple[Floats, Offsets, int]:
     """Roughly the optimal values and policy at this discount, for the rewards less the gain."""
     equations = process.equations
-    centred = equations.paying(equations.rows.reward - process.per_pair(gain), equations.slack)
+    centred = equations.with_rewards(
+        equations.rows.reward - process.per_pair(gain), equations.slack
+    )
     centred = replace(centred, rows=centred.rows._replace(gamma=gamma))
     approximate = Approximator(centred)
     values, choice = approximate(centred, 1e-10 * largest(centred.best_reward))
@@ -118,7 +120,7 @@ def policy_iteration(
         chain = process.following(better)
         after = long_run(chain, accuracy / 2, found.bias, try_sweeps=found.swept)
         if not (after.gain + after.gain_bound >= found.gain - found.gain_bound).all():
-            return  # only rounding favoured the change
+            return  # the improvement was only rounding error
         choice, found = better, after
 
 
@@ -128,7 +130,7 @@ def _improved(surplus: Equations, choice: Offsets, found: LongRun, margin: float
     change[choice] = 0.0
     if (change > 0).any():
         best = lowest_pairs(surplus, -change, change > 0)
-        # Lead other states there at once, or the news would spread by one state an iteration.
+        # Send other states toward those now. Otherwise each iteration would fix only one more.
         arriving = can_reach(surplus, best >= 0, surplus.flags(choice))
         way = toward(surplus, np.flatnonzero(arriving), change == 0)
         return np.select([best >= 0, way >= 0], [best, way], choice)
@@ -169,10 +171,10 @@ def _certificates(
     # again, weighs it by how often any policy can collect it.
     earned, highest = process.per_pair(gain), best.surplus.rows.reward + best.surplus.slack
     if np.isfinite(highest).all():
-        errors = process.paying(np.where(inside, highest - earned, 0.0))
+        errors = process.with_rewards(np.where(inside, highest - earned, 0.0))
         [(_, _, again)] = deque(policy_iteration(errors, best.choice, None, accuracy), 1)
         rounding = 2 * EPSILON * (np.abs(highest) + np.abs(earned) + np.abs(again.rows.reward))
-        yield again.paying(again.rows.reward + earned, again.slack + rounding)
+        yield again.with_rewards(again.rows.reward + earned, again.slack + rounding)
     # A bias can be too large for floats to prove anything. Discounted values are bounded.
     yield advantages(process.equations, _discounted(process, gain, _LAST_GAMMA)[0])[0]
 

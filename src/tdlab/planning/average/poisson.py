@@ -15,7 +15,7 @@ from tdlab.planning.average.components import Components
 from tdlab.planning.average.process import Process
 from tdlab.planning.average.relative import RelativeValues, TooSlowError
 from tdlab.planning.backups import action_values, advantages
-from tdlab.planning.equations import EPSILON, Equations, Rows, span
+from tdlab.planning.equations import EPSILON, Equations, TransitionRows, span
 from tdlab.planning.linear.elimination import Elimination
 from tdlab.planning.linear.systems import linear_solver
 
@@ -54,7 +54,8 @@ class BySweeps:
         at_root, visits = np.zeros(equations.end), RelativeValues(np.zeros(equations.end + 1))
         at_root[root] = 1.0
         visits.evaluate(
-            Process(chain.paying(at_root).equations, np.ones(equations.end)), 0.03 / equations.end
+            Process(chain.with_rewards(at_root).equations, np.ones(equations.end)),
+            0.03 / equations.end,
         )
         self.longest_wait = _proven_wait(equations, root, visits.values[root] - visits.values)
         if self.longest_wait == math.inf:
@@ -62,7 +63,7 @@ class BySweeps:
 
     def __call__(self, reward: Floats, goal: float, guess: Floats | None) -> tuple[Floats, Floats]:
         found = RelativeValues(np.zeros(len(reward) + 1) if guess is None else guess.copy())
-        found.evaluate(self.chain.paying(reward), goal)
+        found.evaluate(self.chain.with_rewards(reward), goal)
         return np.full(len(reward), found.gain), found.values
 
     def proven_gain(self, chain: Process, gain: Floats, residual: Floats) -> ProvenGain:
@@ -142,7 +143,7 @@ class ByLinearSolves:
         if not self._transient.any():
             return recurrent
         known = np.where(self._transient, 0.0, recurrent)
-        paying = self.chain.paying(reward.copy()).equations
+        paying = self.chain.with_rewards(reward.copy()).equations
         on_entry = np.where(self._transient, action_values(paying, np.append(known, 0.0)), 0.0)
         return np.where(self._transient, self._entries(on_entry), recurrent)
 
@@ -159,7 +160,7 @@ def _proven_wait(chain: Equations, roots: Indices, guess: Floats) -> float:
     If each step elsewhere lowers them by at least d on average, the wait is at most their top / d.
     """
     nothing = np.zeros(chain.end)
-    change, _ = advantages(chain.paying(nothing, nothing), guess)
+    change, _ = advantages(chain.with_rewards(nothing, nothing), guess)
     highest = change.rows.reward + change.slack
     highest[roots] = -np.inf
     fall = -float(highest.max())
@@ -175,7 +176,7 @@ def _most_visited(chain: Equations, starts: Indices, lengths: Offsets) -> Indice
 
 
 @kernel
-def _walk(rows: Rows, lengths: Offsets, visits: Offsets, found: Indices) -> None:
+def _walk(rows: TransitionRows, lengths: Offsets, visits: Offsets, found: Indices) -> None:
     random = 1  # Park and Miller's generator, so that every run takes the same walk
     for walk in range(len(found)):
         state, left = np.int64(found[walk]), lengths[walk]

@@ -6,7 +6,7 @@ import numpy as np
 
 from tdlab.base.arrays import Floats, Offsets
 from tdlab.mdp.model import Model
-from tdlab.planning.equations import Equations, Rows
+from tdlab.planning.equations import Equations, TransitionRows
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,7 +28,7 @@ class Process:
         if not equations.can_end:
             return cls(equations, duration)
         rows, starts = equations.rows, np.flatnonzero(model.start)
-        restarting = Rows.read_only(
+        restarting = TransitionRows.read_only(
             np.append(rows.first, rows.first[-1] + 1),
             np.append(rows.first_outcome, rows.first_outcome[-1] + len(starts)),
             np.append(rows.target, starts.astype(np.uint32)),
@@ -48,10 +48,10 @@ class Process:
         """The chain that takes one given pair in each state."""
         return replace(self, equations=self.equations.following(choice))
 
-    def paying(self, reward: Floats, slack: Floats | None = None) -> "Process":
+    def with_rewards(self, reward: Floats, slack: Floats | None = None) -> "Process":
         """The same transitions with other rewards, which are exact unless `slack` is given."""
         slack = np.zeros_like(reward) if slack is None else slack
-        return replace(self, equations=self.equations.paying(reward, slack))
+        return replace(self, equations=self.equations.with_rewards(reward, slack))
 
     def per_pair(self, gain: Floats) -> Floats:
         """What a gain for each state amounts to during the step of each pair."""

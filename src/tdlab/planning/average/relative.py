@@ -56,7 +56,7 @@ class RelativeValues:
             noise = NOISE * (np.abs(self.values).max() + abs(self.gain))
             if residual <= noise:
                 return choice, 0.0
-            if not self._pace.promises(residual, max(goal, noise), _WINDOW):
+            if not self._pace.on_track(residual, max(goal, noise), _WINDOW):
                 raise TooSlowError
         if self.sweeps > _PATIENCE or not np.isfinite(self.gain):
             raise TooSlowError

@@ -1,7 +1,7 @@
 """Blackjack with an infinite deck: the book's Example 5.1, and Gymnasium's Blackjack-v1.
 
 A state is (player's sum, dealer's card, usable ace). Where the rules favour a natural it is a
-state of its own, (21, card, "natural"), which an observer takes for any other soft 21.
+state of its own, (21, card, "natural"), which the player observes as an ordinary soft 21.
 """
 
 from collections import defaultdict
@@ -10,7 +10,8 @@ from functools import cache
 from itertools import product
 from typing import Any
 
-from tdlab.mdp.model import DEFAULT_GAMMA, Model
+from tdlab.mdp.model import Model
+from tdlab.mdp.settings import DEFAULT_GAMMA
 
 _CARDS = {card: (4 if card == 10 else 1) / 13 for card in range(1, 11)}
 _NATURAL = "natural"

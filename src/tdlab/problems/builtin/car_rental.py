@@ -14,7 +14,7 @@ REQUESTS, RETURNS = (3, 4), (3, 2)  # Poisson means at the two sites
 
 
 def car_rental(cars: int = 20, moves: int = 5) -> Model:
-    """An action moves cars overnight from the first site to the second; it earns its mean."""
+    """An action moves cars overnight from the first site to the second. Rewards are means."""
     cars = checks.whole_number("cars", cars, 1, 40)
     moves = checks.whole_number("moves", moves, 0, cars)
     states = list(product(range(cars + 1), repeat=2))
@@ -39,7 +39,7 @@ def car_rental(cars: int = 20, moves: int = 5) -> Model:
 
 
 def _site(cars: int, requests: float, returns: float) -> tuple[Floats, Floats]:
-    """By cars in the morning: the chances of each number at night, and the mean rented."""
+    """For each number of cars in the morning: the distribution at night, and the mean rented."""
     after_renting, after_returns = np.zeros((2, cars + 1, cars + 1))
     for here in range(cars + 1):
         after_renting[here, : here + 1] = poisson_chances(requests, here)[::-1]
