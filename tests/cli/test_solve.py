@@ -21,6 +21,12 @@ def test_the_optimal_policy_is_optimal_for_the_horizon(result):
     assert earned["start_value"] == pytest.approx(0.7441902878)
 
 
+def test_a_policy_for_the_average_reads_back(result):
+    best = result("solve lost-sales -o lead_time=1 --out policy.csv")
+    earned = result("evaluate lost-sales -o lead_time=1 --policy policy.csv")
+    assert earned["gain"] == pytest.approx(best["gain"])
+
+
 def test_evaluate_writes_the_whole_policy(result):
     uniform = result("evaluate gridworld --out policy.csv")
     assert set(pd.read_csv("policy.csv")["probability"].dropna()) == {0.25}

@@ -9,7 +9,7 @@ from tdlab.cli.files import check_outputs, write_tables
 from tdlab.cli.options import ProblemOptions
 from tdlab.cli.output import working
 from tdlab.cli.parsing import from_python_file
-from tdlab.cli.solve import check_options, report
+from tdlab.cli.solve import report
 
 
 def evaluate(
@@ -28,8 +28,9 @@ def evaluate(
 ) -> None:
     """Find the exact values of a given policy."""
     from tdlab.planning import evaluation, solving
+    from tdlab.planning.options import refuse_time_limit
 
-    check_options(source)
+    refuse_time_limit(source.given())
     check_outputs([source.problem, policy], out, out_q, plot)
     with working("Evaluating"):
         model = source.load_model()

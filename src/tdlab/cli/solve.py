@@ -7,7 +7,6 @@ from tdlab.cli import options
 from tdlab.cli.files import check_outputs, write_plot, write_tables
 from tdlab.cli.options import ProblemOptions, option
 from tdlab.cli.output import by_state, denoised, say, say_grid, say_json, say_notes, working
-from tdlab.cli.parsing import key_values, literal
 from tdlab.views.terminal import frame_table, number
 
 if TYPE_CHECKING:
@@ -32,8 +31,9 @@ def solve(
 ) -> None:
     """Find the optimal policy, with a proven error bound."""
     from tdlab.planning import solving
+    from tdlab.planning.options import refuse_time_limit
 
-    check_options(source)
+    refuse_time_limit(source.given())
     check_outputs([source.problem], out, out_q, plot)
     with working("Solving"):
         solution = solving.solve(
@@ -48,14 +48,6 @@ def solve(
         )
         write_tables(solution, out, out_q)
     report(solution, "optimal", plot, as_json)
-
-
-def check_options(source: ProblemOptions) -> None:
-    """Refuse a time limit, whether it is given by itself or with -o."""
-    from tdlab.planning.options import refuse_time_limit
-
-    refuse_time_limit(key_values(source.arguments, literal))
-    refuse_time_limit(vars(source))
 
 
 def report(result: "Evaluation", whose: str, plot: Path | None, as_json: bool) -> None:
@@ -87,6 +79,8 @@ def _facts(result: "Evaluation") -> dict[str, Any]:
 
 def _states(result: "Evaluation", value_heading: str) -> "pd.DataFrame":
     """The result's table, but with no one action named where the policy takes several."""
+    from tdlab.views.words import in_words
+
     states, pairs = result.table(), result.pairs
     first_action = len(pairs.states.columns)
     first_number = first_action + len(pairs.actions.columns)
@@ -95,4 +89,4 @@ def _states(result: "Evaluation", value_heading: str) -> "pd.DataFrame":
     if (mixed := pairs.total(result.policy.weights > 0) > 1).any():
         for at in range(first_action, first_number):
             states.isetitem(at, states.iloc[:, at].astype(object).mask(mixed, "several").array)
-    return states.set_axis([*states.columns[:-1], value_heading], axis=1)
+    return in_words(states.set_axis([*states.columns[:-1], value_heading], axis=1), result)

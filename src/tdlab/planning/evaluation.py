@@ -92,6 +92,7 @@ def evaluate(
     0.4
     """
     model = model_for(problem, options, inspect.signature(evaluate).parameters)
+    followed: Policy
     if isinstance(policy, TimedPolicy):
         if average:
             raise Error(

@@ -60,7 +60,7 @@ class TimedPolicy(Policy):
 
     horizon: int
     _swept: int  # with more steps than this to go, the values and the policy no longer change
-    # The model's `TransitionRows`, from which the policies of later steps are found when first needed.
+    # The model's transitions, from which the policies of later steps are found when first needed.
     _first_outcome: Offsets
     _target: Unsigned
     _probability: Floats

@@ -17,7 +17,7 @@ from tdlab.planning.refinement import Answer, refined
 from tdlab.planning.tolerance import check_finite, largest, wanted_bound
 
 _MOST_CELLS = 200_000_000
-_LONGEST_EPISODE = 1e290  # past this, underflow could matter
+LONGEST_EPISODE = 1e290  # past this, underflow could matter
 
 
 def optimum(equations: Equations, tolerance: float, guess: Floats | None = None) -> Answer:
@@ -48,7 +48,7 @@ def _eliminated(chain: Equations) -> Answer | None:
         return None
     reward, share = chain.rows.reward, elimination.relative_error
     bound = float(solver(share * np.abs(reward) + chain.slack).max()) * (1 + 2 * share)
-    if not (solver(np.ones(chain.end)).max() < _LONGEST_EPISODE and share < 0.01 and bound >= 0):
+    if not (solver(np.ones(chain.end)).max() < LONGEST_EPISODE and share < 0.01 and bound >= 0):
         bound = math.inf
     return Answer(np.append(solver(reward), 0.0), np.arange(chain.end), bound, 1)
 

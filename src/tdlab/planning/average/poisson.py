@@ -17,7 +17,8 @@ from tdlab.planning.average.relative import RelativeValues, TooSlowError
 from tdlab.planning.backups import action_values, advantages
 from tdlab.planning.equations import EPSILON, Equations, TransitionRows, span
 from tdlab.planning.linear.elimination import Elimination
-from tdlab.planning.linear.systems import linear_solver
+from tdlab.planning.linear.systems import Solver, linear_solver
+from tdlab.planning.optimum import LONGEST_EPISODE
 
 _SHORT_WALK = 20_000  # visits to outcomes; enough to find a common state if the chain mixes quickly
 _WALK_PASSES = 30  # a long walk visits this many times as many outcomes as its class has
@@ -53,10 +54,8 @@ class BySweeps:
         # With a reward of 1 at the root alone, the bias falls by the gain for each step to wait.
         at_root, visits = np.zeros(equations.end), RelativeValues(np.zeros(equations.end + 1))
         at_root[root] = 1.0
-        visits.evaluate(
-            Process(chain.with_rewards(at_root).equations, np.ones(equations.end)),
-            0.03 / equations.end,
-        )
+        counting = Process(chain.with_rewards(at_root).equations, np.ones(equations.end))
+        visits.evaluate(counting, 0.03 / equations.end)  # well below the root's share of visits
         self.longest_wait = _proven_wait(equations, root, visits.values[root] - visits.values)
         if self.longest_wait == math.inf:
             raise TooSlowError
@@ -70,82 +69,92 @@ class BySweeps:
         return ProvenGain(gain, chain.moves_per_step * float(residual.max()), 0.0)
 
 
+class _Laps(NamedTuple):
+    """A chain's recurrent classes, each cut at its root, so that a return there ends a lap."""
+
+    roots: Indices
+    total: Solver  # from a reward for each state to the expected total until the lap ends
+    wait: Floats  # the expected steps from each recurrent state to its root
+
+    @classmethod
+    def of(cls, classes: Components, starts: Indices) -> "_Laps":
+        """Each root is where a walk from the class's start spends most time, so laps are short."""
+        chain, states = classes.equations, classes.states.astype(np.int64)
+        outcomes = np.bincount(classes.number, np.diff(chain.rows.first_outcome)[states])
+        roots = _most_visited(chain, starts, _WALK_PASSES * outcomes.astype(np.int64))
+        total = linear_solver(_ending_at(chain, states, roots))
+        wait = total(classes.inside.astype(float))
+        wait[roots], wait[np.isnan(wait)] = 0.0, np.inf
+        return cls(roots, total, wait)
+
+
 class ByLinearSolves:
     """For any chain. Cut at the roots, it becomes an episodic chain, which has linear solvers.
 
     A class's gain is the reward of one lap from its root back to it, over the lap's duration.
+    Transient states are solved separately, so that their errors cannot spread.
     """
 
     def __init__(self, chain: Process) -> None:
         self.chain, self.classes = chain, Components.of(chain.equations)
         self._transient = ~self.classes.inside
-        self._cut_near(self.classes.firsts)
-        if not (longest := self._wait.max()) <= _LONG_WAIT:  # the walk may have been in a trap
-            first_try, states = (self._roots, self._laps, self._wait), self.classes.states
-            wait = np.nan_to_num(self._wait, nan=np.inf)
-            self._cut_near(_best_in_each(self.classes, wait[states]))
-            if longest <= np.nan_to_num(self._wait.max(), nan=np.inf):
-                self._roots, self._laps, self._wait = first_try
-        self._lap_time = self._laps(chain.duration * self.classes.inside)[self._roots]
+        laps = _Laps.of(self.classes, self.classes.firsts)
+        if laps.wait.max() > _LONG_WAIT:  # the walk may have been stuck in a rarely visited part
+            furthest = _best_in_each(self.classes, laps.wait[self.classes.states])
+            laps = min(laps, _Laps.of(self.classes, furthest), key=lambda it: float(it.wait.max()))
+        self._laps = laps
+        self._lap_time = self._per_lap(chain.duration)
         if self._transient.any():
-            moved = np.arange(chain.equations.end + 1, dtype=np.uint32)
-            moved[self.classes.states] = chain.equations.end
-            entering, _ = chain.equations.select(np.flatnonzero(self._transient), moved=moved)
-            self._entries = linear_solver(entering)
-        wait = self._extended(self._wait, np.ones(len(self._wait)))
-        self.longest_wait = _proven_wait(chain.equations, self._roots, np.append(wait, 0.0))
+            transient = np.flatnonzero(self._transient)
+            self._entries = linear_solver(
+                _ending_at(chain.equations, transient, self.classes.states)
+            )
+        wait = self._extended(laps.wait, np.ones(len(laps.wait)))
+        self.longest_wait = _proven_wait(chain.equations, laps.roots, np.append(wait, 0.0))
 
     def __call__(self, reward: Floats, goal: float, guess: Floats | None) -> tuple[Floats, Floats]:
-        inside, duration = self.classes.inside, self.chain.duration
-        within = self._laps(np.where(inside, reward, 0.0))[self._roots] / self._lap_time
+        within = self._per_lap(reward) / self._lap_time
         gain = np.full(len(reward), within[0])
         if len(within) > 1:
             gain[self.classes.states] = within[self.classes.number]
             gain = self._extended(gain, np.zeros_like(gain))
-        surplus = reward - gain * duration
-        bias = self._laps(np.where(inside, surplus, 0.0))
-        bias[self._roots] = 0.0
+        surplus = reward - gain * self.chain.duration
+        bias = self._laps.total(np.where(self._transient, 0.0, surplus))
+        bias[self._laps.roots] = 0.0
         return gain, np.append(self._extended(bias, surplus), 0.0)
 
     def proven_gain(self, chain: Process, gain: Floats, residual: Floats) -> ProvenGain:
-        within, inside = gain[self._roots], self.classes.inside
-        bound = chain.moves_per_step * float(np.nan_to_num(residual[inside], nan=np.inf).max())
-        if isinstance(self._laps, Elimination) and self._wait.max() > _LONG_WAIT:
-            # Residuals drown in a huge bias, but this solver's accuracy is known beforehand.
-            reward, share = (
-                np.where(inside, chain.equations.rows.reward, 0.0),
-                self._laps.relative_error,
-            )
-            sizes = share * np.abs(reward) + inside * chain.equations.slack
-            known = 3 * float((self._laps(sizes)[self._roots] / self._lap_time).max())
-            if known < bound and share < 0.01 and self._wait.max() < 1e290:
-                within, bound = self._laps(reward)[self._roots] / self._lap_time, known
+        roots, solver, wait = self._laps
+        within, worst = gain[roots], float(residual[self.classes.states].max())
+        bound = chain.moves_per_step * worst if worst >= 0 else math.inf
+        if isinstance(solver, Elimination) and _LONG_WAIT < wait.max() < LONGEST_EPISODE:
+            # A huge bias has huge residuals, but this solver has an error bound of its own.
+            reward, share = chain.equations.rows.reward, solver.relative_error
+            errors = self._per_lap(share * np.abs(reward) + chain.equations.slack)
+            if (known := 3 * float((errors / self._lap_time).max())) < bound and share < 0.01:
+                within, bound = self._per_lap(reward) / self._lap_time, known
         gain, mixing_error = self.classes.best_gains(within)
         return ProvenGain(gain, bound, mixing_error)
 
-    def _cut_near(self, starts: Indices) -> None:
-        """Put each root where a walk from the class's start spends most time, so laps are short."""
-        classes, equations = self.classes, self.chain.equations
-        outcomes = np.bincount(
-            classes.number, np.diff(equations.rows.first_outcome)[classes.states]
-        )
-        self._roots = _most_visited(equations, starts, _WALK_PASSES * outcomes.astype(np.int64))
-        moved = np.arange(equations.end + 1, dtype=np.uint32)
-        moved[self._roots] = equations.end
-        self._laps = linear_solver(
-            equations.select(classes.states.astype(np.int64), moved=moved)[0]
-        )
-        self._wait = self._laps(classes.inside.astype(float))
-        self._wait[self._roots] = 0.0
+    def _per_lap(self, reward: Floats) -> Floats:
+        """The expected total of one lap in each class."""
+        return self._laps.total(np.where(self._transient, 0.0, reward))[self._laps.roots]
 
     def _extended(self, recurrent: Floats, reward: Floats) -> Floats:
         """Values for all states: transient ones earn `reward` until they reach a recurrent one."""
         if not self._transient.any():
             return recurrent
-        known = np.where(self._transient, 0.0, recurrent)
-        paying = self.chain.with_rewards(reward.copy()).equations
-        on_entry = np.where(self._transient, action_values(paying, np.append(known, 0.0)), 0.0)
-        return np.where(self._transient, self._entries(on_entry), recurrent)
+        known = np.append(np.where(self._transient, 0.0, recurrent), 0.0)
+        one_step = action_values(self.chain.with_rewards(reward.copy()).equations, known)
+        entered = self._entries(np.where(self._transient, one_step, 0.0))
+        return np.where(self._transient, entered, recurrent)
+
+
+def _ending_at(chain: Equations, kept: Offsets, exits: Indices) -> Equations:
+    """The chain on the `kept` states, in which a move to one of the `exits` ends the episode."""
+    moved = np.arange(chain.end + 1, dtype=np.uint32)
+    moved[exits] = chain.end
+    return chain.select(kept, moved=moved)[0]
 
 
 def _best_in_each(classes: Components, score: Floats) -> Indices:
