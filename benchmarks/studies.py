@@ -1,14 +1,20 @@
-"""A study of tiny runs: Figure 7.2, with 10 n by 50 α by 100 seeds of 10 episodes.
+"""The speed of `compare`.
 
-python benchmarks/studies.py
+python benchmarks/studies.py [tiny] [checkpoints] [large]
+
+tiny         Figure 7.2: 10 n by 50 α by 100 seeds of 10 episodes, beside plain Python.
+checkpoints  What a measure of one's own costs at 100 checkpoints of a run of about a second.
+large        Q-learning with 16 seeds on a random model of a million states.
 """
 
 import math
 import random
+import sys
 from functools import partial
 
 import numpy as np
-from timing import at_least, rates
+from timing import at_least, at_most, rates
+from width import random_model
 
 import tdlab
 
@@ -47,7 +53,7 @@ def long_runs(walk, steps):
         tdlab.train(walk, tdlab.TD(n=n, alpha=0.1), steps=steps)
 
 
-if __name__ == "__main__":
+def tiny():
     walk = tdlab.load("walk19")
     study = partial(
         tdlab.compare, walk, tdlab.TD(), n=NS, alpha=ALPHAS, seeds=SEEDS, episodes=EPISODES
@@ -66,3 +72,36 @@ if __name__ == "__main__":
     at_least("the study / Python, as in the book's box", speed["both"] / speed["box"], 200)
     at_least("the study / Python, tuned to γ = 1", speed["both"] / speed["tuned"], 200)
     at_least("two cores / one", speed["both"] / speed["one"], 1.8)
+
+
+def checkpoints():
+    method, steps = tdlab.QLearning(alpha=0.1, epsilon=0.1), 100_000_000
+    taxi = tdlab.load("Taxi-v4")
+    study = partial(
+        tdlab.compare, taxi, method, seeds=1, steps=steps, measure=lambda run: run.start_value
+    )
+    speed = rates(
+        "Taxi, one run",
+        train=(partial(tdlab.train, taxi, method, steps=steps), steps),
+        once=(partial(study, points=1), steps),
+        hundred=(partial(study, points=100), steps),
+    )
+    at_most("100 checkpoints / 1, in time", speed["once"] / speed["hundred"], 1.1)
+    at_most("100 checkpoints / train, in time", speed["train"] / speed["hundred"], 1.1)
+
+
+def large():
+    """It also runs on version 0.1.0, for the figure to compare with."""
+    model, steps = random_model(1_000_000, 4, 5, 1000), 5_000_000
+    method = tdlab.QLearning(alpha=0.1, epsilon=0.1)
+    rates(
+        "A million states",
+        rounds=2,
+        train=(partial(tdlab.train, model, method, steps=steps), steps),
+        compare=(partial(tdlab.compare, model, method, steps=steps, seeds=16), 16 * steps),
+    )
+
+
+if __name__ == "__main__":
+    for name in sys.argv[1:] or ["tiny", "checkpoints", "large"]:
+        {"tiny": tiny, "checkpoints": checkpoints, "large": large}[name]()

@@ -341,8 +341,11 @@ class Study(Displayable):
         yield from notes.about_no_winner(self.measure, len(self.seeds))
         if self.winner:
             yield from notes.about_rivals(self.winner, self.settings, self.scores)
-        best = self.ranking[0]
-        if self.maximised is not None and np.isfinite(self.scores[best]).all():
+        best, second = self.ranking[:2]
+        leads = np.isfinite(self.scores[best]).all() and any(
+            self.scores[best] != self.scores[second]
+        )
+        if self.maximised is not None and leads:
             where = "The" if self._scope is None else f"On {self.name}, the"
             yield from (f"{where} {it}" for it in notes.edges(self.settings[best], self.settings))
 
