@@ -5,9 +5,14 @@ import numpy as np
 from tdlab.base.arrays import Floats
 from tdlab.mdp.model import Model
 from tdlab.mdp.policy import Policy
+from tdlab.planning.equations import Equations
+from tdlab.planning.graphs import trapped
+from tdlab.planning.linear.iterative import IterativeSolver
+from tdlab.planning.work import WorkMeter
 
 # Episodes that never end would have infinitely many visits. This discount makes them finite.
-_ALMOST_ONE = 1 - 1e-10
+_ALMOST_ONE = 1 - 1e-8
+_TOLERANCE = 1e-6
 _LONGEST_LIMIT = 100_000  # a longer time limit is taken as none
 
 
@@ -17,16 +22,25 @@ def state_distribution(model: Model, policy: Policy) -> Floats:
     Episodes begin at the start and are cut at the time limit. If they never end, this is the
     long-run distribution.
     """
-    from scipy.sparse import csr_array, eye_array
-    from scipy.sparse.linalg import spsolve
-
-    size, pair = len(model.states), model.outcome_pair
-    chance = policy.weights[pair] * model.probability * ~model.terminated
-    arriving = csr_array((chance, (model.next_state, model.pairs.state[pair])), shape=(size, size))
-    if model.time_limit is None or model.time_limit > _LONGEST_LIMIT:
-        visits = np.abs(spsolve((eye_array(size) - _ALMOST_ONE * arriving).tocsc(), model.start))
+    if model.time_limit is not None and model.time_limit <= _LONGEST_LIMIT:
+        visits = _visits_within(model, policy, model.time_limit)
     else:
-        visits, now = np.zeros(size), model.start
-        for _ in range(model.time_limit):
-            visits, now = visits + now, arriving @ now
+        chain = Equations.of(model, 1.0, WorkMeter(None)).mixing(policy.weights)
+        if trapped(chain).any():
+            chain = Equations.of(model, _ALMOST_ONE, WorkMeter(None)).mixing(policy.weights)
+        solver = IterativeSolver(chain, mixes_slowly=False)
+        visits = solver.visits(np.append(model.start, 0.0), _TOLERANCE)[:-1]
     return np.asarray(visits / visits.sum())
+
+
+def _visits_within(model: Model, policy: Policy, steps: int) -> Floats:
+    pair = model.outcome_pair
+    source = model.pairs.state[pair]
+    chance = policy.weights[pair] * model.probability * ~model.terminated
+    visits, now = np.zeros(len(model.states)), model.start
+    for _ in range(steps):
+        visits += now
+        now = np.bincount(model.next_state, now[source] * chance, len(visits))
+        if now.sum() * steps < _TOLERANCE:
+            break
+    return visits
