@@ -4,6 +4,7 @@ from collections import Counter
 from fractions import Fraction
 
 import numpy as np
+import pytest
 from planning.brute_force import SPLITS, exact_average, policies, random_rows
 from planning.models import from_rows
 
@@ -77,6 +78,14 @@ def test_optimal_gain_and_bias():
     for seed in range(200):
         kinds.update(check_solution(seed))
     assert kinds["multichain"] >= 15 and kinds["periodic"] >= 15
+
+
+@pytest.mark.parametrize("check", [check_solution, check_evaluation])
+def test_the_sweeps_that_large_models_get(check, monkeypatch):
+    for module in "evaluation", "optimum":
+        monkeypatch.setattr(f"tdlab.planning.average.{module}.FEW_STATES", 0)
+    for seed in range(200, 240):
+        check(seed)
 
 
 def test_gain_and_bias_of_random_policies():
