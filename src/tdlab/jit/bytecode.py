@@ -82,20 +82,43 @@ def _constant(value: Any) -> Any:
 @lru_cache(maxsize=4096)
 def dotted_names(code: CodeType) -> tuple[tuple[str, ...], ...]:
     """Each global or closed-over name that the code loads, with the attributes that follow it."""
-    found: list[list[str]] = []
-    for inner in nested(code):
-        following = False
-        for each in dis.get_instructions(inner):
-            closed_over = each.opname == "LOAD_DEREF" and each.argval in code.co_freevars
-            if each.opname in _LOADS or closed_over:
-                found.append([each.argval])
-                following = True
-            elif following and each.opname in ("LOAD_ATTR", "LOAD_METHOD"):
-                found[-1].append(each.argval)
-            elif each.opname != "EXTENDED_ARG":
-                following = False
     # Only some versions of Python load `__class__` for `super()`.
-    return tuple(sorted(set(map(tuple, found)) - {("__class__",)}))
+    return tuple(sorted({names for names, _ in _loads(code)} - {("__class__",)}))
+
+
+@lru_cache(maxsize=4096)
+def subscripts(code: CodeType) -> frozenset[str]:
+    """The dotted names that the code uses as an index, or as an end of a slice."""
+    return frozenset(
+        ".".join(names)
+        for names, following in _loads(code)
+        if "SUBSCR" in following[0] or any("SLICE" in name for name in following)
+    )
+
+
+def _loads(code: CodeType) -> Iterator[tuple[tuple[str, ...], list[str]]]:
+    """Each dotted name, with the two operations that come after it."""
+    for inner in nested(code):
+        steps = _steps(inner)
+        for at, step in enumerate(steps):
+            closed_over = step.opname == "LOAD_DEREF" and step.argval in code.co_freevars
+            if step.opname in _LOADS or closed_over:
+                end = at + 1
+                while steps[end].opname in ("LOAD_ATTR", "LOAD_METHOD"):
+                    end += 1
+                following = [each.opname for each in steps[end : end + 2]]
+                yield tuple(each.argval for each in steps[at:end]), following
+
+
+def _steps(code: CodeType) -> list[dis.Instruction]:
+    return [step for step in dis.get_instructions(code) if step.opname != "EXTENDED_ARG"]
+
+
+@lru_cache(maxsize=4096)
+def words(code: CodeType) -> frozenset[str]:
+    """The names and strings in the code: all the attributes and keys that it can ask for."""
+    found = (word for inner in nested(code) for word in (*inner.co_names, *inner.co_consts))
+    return frozenset(word for word in found if isinstance(word, str))
 
 
 @lru_cache(maxsize=4096)
@@ -103,7 +126,7 @@ def imported_names(code: CodeType) -> tuple[tuple[int, str, tuple[str, ...]], ..
     """The level, module and listed names of each import statement inside the code."""
     found = []
     for inner in nested(code):
-        steps = [each for each in dis.get_instructions(inner) if each.opname != "EXTENDED_ARG"]
+        steps = _steps(inner)
         for level, names, step in zip(steps, steps[1:], steps[2:], strict=False):
             if step.opname == "IMPORT_NAME":
                 found.append((level.argval, step.argval, names.argval or ()))

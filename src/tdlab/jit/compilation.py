@@ -13,7 +13,7 @@ import sys
 import threading
 from collections.abc import Callable
 from contextlib import suppress
-from functools import wraps
+from functools import lru_cache, wraps
 from pathlib import Path
 from types import FunctionType
 from typing import Any, TypeVar, cast
@@ -29,6 +29,7 @@ _NUMBA_SETTINGS = "OPT", "BOUNDSCHECK", "LOOP_VECTORIZE", "SLP_VECTORIZE", "USIN
 _BACKEND = Path(__file__).with_name("backend")
 lock = threading.RLock()
 log = logging.getLogger("tdlab.compilation")
+INLINE: set[Callable[..., Any]] = set()
 _unregistered: list[Callable[..., Any]] = []
 
 
@@ -46,6 +47,7 @@ def disabled() -> bool:
 def inline(function: _Function) -> _Function:
     """Let compiled code call this function, which stays ordinary Python."""
     _unregistered.append(function)
+    INLINE.add(function)
     return function
 
 
@@ -60,7 +62,9 @@ def kernel(function: _Function) -> _Function:
     def call(*arguments: Any) -> Any:
         key = tuple([_kind(argument) for argument in arguments])
         if key not in entries:
-            entries[key] = function if disabled() else _compile_kernel(function, arguments)
+            if disabled():
+                return function(*arguments)
+            entries[key] = _compile_kernel(function, arguments)
         return entries[key](*arguments)
 
     return cast(_Function, call)
@@ -94,14 +98,15 @@ def compile_function(
     function: Any,
     types: tuple[Any, ...],
     *,
-    identity: str | None,
+    identity: str,
+    on_disk: bool = True,
     nogil: bool = True,
     prepare: Callable[[], dict[str, Any]] = dict,
     with_parts: bool = False,
 ) -> Callable[..., Any]:
     """The machine code of `function` for arguments of exactly these Numba types.
 
-    `identity` stands for all the code that it reaches; None keeps it off the disk. `prepare`
+    `identity` stands for all the code that it reaches. `prepare`
     supplies further globals, and is called only if the code is not in the cache. Code `with_parts`
     depends on all of the backend.
     """
@@ -109,11 +114,11 @@ def compile_function(
 
     everything = sorted(path.name for path in _BACKEND.glob("*.py"))
     files = everything if with_parts else ["pipeline.py", "intrinsics.py"]
-    sources = [_first_digests.setdefault(name, _file_digest(name)) for name in files]
+    sources = list(map(_first_digest, files))
     described = repr((_toolchain(), sources, types, identity, nogil))
     key = f"{function.__name__}_{hashlib.sha256(described.encode()).hexdigest()[:32]}"
     with lock, global_compiler_lock:
-        result = None if identity is None else _load(key)
+        result = _results.get(key) or (_load(key) if on_disk else None)
         if result is None:
             from tdlab.jit.backend import pipeline
 
@@ -123,19 +128,21 @@ def compile_function(
             twin.__qualname__ = key
             result = pipeline.compile_entry(twin, types, nogil=nogil)
             # After an upgrade under a running process, the files are not the code that ran.
-            if identity is not None and sources == list(map(_file_digest, files)):
+            if on_disk and sources == list(map(_file_digest, files)):
                 _save(key, result)
-    _keep_alive.append(result)
+        _results[key] = result
     entry: Callable[..., Any] = result.entry_point
     return entry
 
 
-_keep_alive: list[Any] = []  # a result owns the machine code behind its entry point
-_first_digests: dict[str, str] = {}
+_results: dict[str, Any] = {}  # a result owns the machine code behind its entry point
 
 
 def _file_digest(name: str) -> str:
     return hashlib.sha256((_BACKEND / name).read_bytes()).hexdigest()
+
+
+_first_digest = lru_cache(_file_digest)  # taken before the file is imported
 
 
 def _toolchain() -> tuple[Any, ...]:

@@ -8,13 +8,15 @@ import numpy as np
 
 from tdlab.jit.bytecode import instructions, nested
 
-_OPERATORS = "__call__", "__getitem__", "__setitem__", "__len__"
+_OPERATORS = "__call__", "__getitem__", "__setitem__", "__len__", "__contains__"
 
 
-def reached(roots: Iterable[Any], classes: Iterable[type] = (), method: str = "") -> list[Any]:
-    """The functions in `roots`, what they read, and the members of `classes` that they name."""
+def reached(
+    roots: Iterable[Any], classes: Iterable[type] = (), methods: Iterable[str] = ()
+) -> list[Any]:
+    """The functions in `roots`, what they read, and the members of `classes` in use."""
     seen: dict[FunctionType, int] = {}
-    names = dict.fromkeys((method, *_OPERATORS))
+    names = dict.fromkeys((*methods, *_OPERATORS))
 
     def describe(value: Any) -> Any:
         if isinstance(value, property):
@@ -42,12 +44,12 @@ def reached(roots: Iterable[Any], classes: Iterable[type] = (), method: str = ""
         return getattr(value, "__module__", ""), name, getattr(value, "_fields", ())
 
     found = [describe(root) for root in roots]
-    owners = list(dict.fromkeys(base for cls in classes for base in cls.__mro__[:-1]))
+    owners = list(dict.fromkeys(classes))
     done = 0
     while done < len(names):
         name, done = list(names)[done], done + 1
         found += [(o.__name__, name, describe(vars(o)[name])) for o in owners if name in vars(o)]
-    return [found, [[base.__name__ for base in cls.__mro__] for cls in owners]]
+    return found
 
 
 def _read(namespace: dict[str, Any], names: list[str], depth: int = 0) -> dict[str, Any]:

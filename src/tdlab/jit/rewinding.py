@@ -4,7 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from tdlab.jit.part import Packed, Part, address
+from tdlab.jit.packing import Packed
+from tdlab.jit.part import Part, address
 from tdlab.jit.primitives import copy_bytes, load_words
 
 

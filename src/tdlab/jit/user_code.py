@@ -1,57 +1,140 @@
-"""Compiling functions that users wrote, and explaining it when that fails."""
+"""Telling users which line of their code failed, or could not be compiled, and what to do."""
 
 import dis
 import hashlib
+import linecache
+import random
 import re
 from collections.abc import Iterator
-from itertools import pairwise
-from pathlib import Path
-from types import CellType, CodeType, FunctionType, ModuleType
+from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
 import numpy as np
 
 from tdlab.base.errors import Error
+from tdlab.jit.bytecode import library_of
 from tdlab.jit.part import is_builtin
+from tdlab.jit.shapes import tag
+
+GLOBAL_RANDOMNESS = (
+    "is a global random generator, which the run's seed cannot fix. Use the generator that the "
+    "code is given: `rng` in a simulator, `self.random` in a rule"
+)
+AS_PYTHON = "Pass compiled=False to run it as plain Python, in a debugger if you like."
+
+# A note of a failure is one word: the function's tag, the line within it, and one flag.
+_LINE_BITS, _TAG_BITS = 20, 40
+# What Numba's reports say, and what to tell the user instead.
+_CAUSES = {
+    r"(?s)setitem.*readonly|Cannot modify readonly|readonly.*(fill|sort|append)|'append' of type list of": (
+        "it changes a list, or an array that belongs to no rule. Change a copy. A rule may change "
+        "the NumPy arrays that are its own attributes."
+    ),
+    r"yield in a closure": (
+        "generator expressions do not compile. Write a list comprehension or a loop."
+    ),
+    r"Can't unify return type": (
+        "it returns different kinds of thing on different paths. End each path with a return "
+        "of the same form."
+    ),
+    r"(?i)Cannot unify (.*) and (.*) for '([^'.]*)": (
+        "{2} holds {0} on one path and {1} on another. Give it the same type on each."
+    ),
+    r"unsupported NumPy function '(.*?)'|Unknown attribute '(\w+)' of type Module": (
+        "{0}{1} is not among the functions that Numba compiles. Write it out as a loop."
+    ),
+    r"Unknown attribute '(\w+)' of type NumPyRandomGenerator": (
+        "rng.{0} does not compile. Build the draw from rng.random, rng.normal and the like."
+    ),
+    r"IMPORT_NAME": "an import inside a function does not compile. Move it to the top of the file.",
+}
 
 
-def compile_user_function(function: FunctionType, options: dict[str, Any]) -> Any:
-    """A Numba dispatcher for the function. Plain helpers that it calls are compiled too."""
-    from numba import njit
-
-    def compiled(value: Any, callers: tuple[Any, ...]) -> Any:
-        if not _is_helper(value, function) or value in callers:
-            return value
-        _refuse_global_randomness(value)
-        inside = (*callers, value)
-        outside = {name: compiled(found, inside) for name, found in _globals_read(value).items()}
-        cells = tuple(CellType(compiled(found, inside)) for found in _captured(value))
-        twin = FunctionType(
-            value.__code__, value.__globals__ | outside, value.__name__, value.__defaults__, cells
-        )
-        return njit(**options)(twin)
-
-    return compiled(function, ())
+def is_global_randomness(value: Any) -> bool:
+    """Whether something draws numbers that no run's seed controls."""
+    if isinstance(value, ModuleType):
+        return value in (random, np.random)
+    source = getattr(value, "__self__", value) if callable(value) else value
+    generators = random.Random, np.random.RandomState, np.random.Generator
+    made_by_numpy = str(getattr(value, "__module__", "")).startswith("numpy.random")
+    return isinstance(source, generators) or (made_by_numpy and not isinstance(value, type))
 
 
-def check_types(method: FunctionType, compiled: Any) -> None:
-    """Refuse two mistakes that Numba would hide: by rounding a value, or in a baffling message."""
-    from numba.core import ir, types
+def is_users_file(path: str) -> bool:
+    return library_of(path) != "tdlab"
 
-    acts = method.__name__ in ("step", "begin")
-    if acts and not isinstance(compiled.signature.return_type, types.Integer):
-        raise Error(
-            f"{method.__qualname__} must return the next action, an integer, on every path."
-        )
-    typed = compiled.type_annotation
-    for block in typed.blocks.values():
-        for store in block.find_insts(ir.SetAttr):
-            holds = typed.calltypes[store].args[1]
-            if isinstance(typed.typemap[store.value.name], types.Float) and holds != types.float64:
-                raise Error(
-                    f"self.{store.attr} began as an integer, but {method.__qualname__} puts a "
-                    "float in it. Start it as a float, such as 0.0."
-                )
+
+def place(filename: str, line: int) -> str:
+    """A line of a message that shows a line of code."""
+    text = linecache.getline(filename, line).strip()
+    return f"\n  {filename}, line {line}{': ' if text else ''}{text:.200}"
+
+
+def failure_note(code: CodeType, line: int, *, raised: bool) -> int:
+    """The word that compiled code leaves when a line fails. It `raised` if the user meant it to."""
+    offset = min(max(line - code.co_firstlineno, 0), 2**_LINE_BITS - 1)
+    return ((tag(code) % 2**_TAG_BITS | 1) << _LINE_BITS | offset) << 1 | raised
+
+
+def located(failure: Exception, note: int, functions: list[CodeType]) -> Exception:
+    """A failure of compiled code, which has no traceback, with the user's line added."""
+    offset, raised = (note >> 1) % 2**_LINE_BITS, note & 1
+    for code in functions:
+        line = code.co_firstlineno + offset
+        if failure_note(code, line, raised=bool(raised)) == note:
+            where = place(code.co_filename, line)
+            if raised or type(failure).__module__ != "builtins":
+                failure.add_note(where[1:])
+                return failure
+            return failed(failure, code.co_qualname, where)
+    return failure
+
+
+def failed(failure: Exception, culprit: str, where: str) -> Error:
+    what = str(failure.args[0] if len(failure.args) == 1 else failure).rstrip(".")
+    if isinstance(failure, IndexError):
+        return Error(f"An index is out of range in {culprit}: {what}.{where}")
+    return Error(f"{culprit} failed with {type(failure).__name__}: {what}.{where}")
+
+
+def refusal(sentence: str) -> str:
+    """Text that carries a sentence unchanged through the reports that Numba wraps it in."""
+    return f"[cause {sentence.encode().hex()}]"
+
+
+def report_on(failure: Exception, code: CodeType, line: int | None) -> str:
+    """Text that carries the whole message for the innermost function that did not compile."""
+    if inner := re.search(r"\[message \w+\]", str(failure)):
+        return inner[0]
+    where = place(code.co_filename, line or code.co_firstlineno)
+    return f"[message {_message(failure, code.co_qualname, where).encode().hex()}]"
+
+
+def compilation_error(failure: Exception, functions: list[CodeType]) -> Error:
+    """Numba's nested report, cut down to its innermost cause and the user's own line."""
+    if inner := re.search(r"\[message (\w+)\]", str(failure)):
+        return Error(bytes.fromhex(inner[1]).decode())
+    names = dict.fromkeys(code.co_qualname.split("<locals>.")[-1] for code in functions)
+    return Error(_message(failure, f"What {' or '.join(list(names)[:4])} returns", ""))
+
+
+def _message(failure: Exception, what: str, where: str) -> str:
+    return f"{what} could not be compiled: {_cause(failure)}{where}\n{AS_PYTHON}"
+
+
+def _cause(failure: Exception) -> str:
+    report = re.sub(r"\x1b\[[0-9;]*m|#[0-9]+", "", str(failure))
+    if own := re.search(r"\[cause (\w+)\]", report):
+        return bytes.fromhex(own[1]).decode()
+    for pattern, cause in _CAUSES.items():
+        if found := re.search(pattern, report):
+            return cause.format(*(group or "" for group in found.groups()))
+    lines = [line.strip() for line in report.splitlines()]
+    noise = ("Failed in", "During:", "- Resolution failure", "No implementation of function")
+    cause = next((line for line in lines if line and not line.startswith(noise)), repr(failure))
+    if cause.startswith(">>>"):
+        cause = f"there is no operation {cause[4:]}"
+    return f"{cause:.240}".rstrip(".") + ". Compiled code may use numbers, NumPy arrays and math."
 
 
 def snapshot(value: Any, callers: tuple[Any, ...] = ()) -> Any:
@@ -68,58 +151,11 @@ def snapshot(value: Any, callers: tuple[Any, ...] = ()) -> Any:
     return repr(value) if isinstance(value, int | float | str | np.number) else None
 
 
-def module_values(function: FunctionType, callers: tuple[Any, ...] = ()) -> Iterator[Any]:
-    """What a function and its helpers read through a module, as in `settings.PAY`."""
-    loads = _instructions(function.__code__)
-    names = dict.fromkeys(load.argval for load in loads if load.opname == "LOAD_ATTR")
-    read = [*_globals_read(function).values(), *_captured(function)]
-    for value in read:  # which grows by each module's attributes
-        if isinstance(value, ModuleType) and value not in callers:
-            callers = (*callers, value)
-            read += [vars(value)[name] for name in names if name in vars(value)]
-        elif _is_helper(value, function) and value not in (*callers, function):
-            yield from module_values(value, (*[it for it in callers if callable(it)], function))
-        elif not isinstance(value, FunctionType):
-            yield snapshot(value)
-
-
 def digest(*values: Any) -> str:
     """A short form of the snapshots of the functions among `values`."""
     functions = tuple(value for value in values if isinstance(value, FunctionType))
     named = [function.__qualname__ for function in functions if is_builtin(function)]
     return hashlib.sha256(repr((snapshot(functions), named)).encode()).hexdigest()
-
-
-def compilation_error(failure: Exception, what: str) -> Error:
-    """Numba's nested report, cut down to its innermost cause and the user's own line."""
-    report = re.sub(r"\x1b\[[0-9;]*m", "", str(failure))
-    lines = [line.strip() for line in report.splitlines()]
-    noise = ("Failed in", "During:", "- Resolution failure", "No implementation of function")
-    cause = next((line for line in lines if line and not line.startswith(noise)), "")
-    if call := re.search(r">>> (.*)", report):
-        cause = cause if not cause.startswith(">>>") else f"there is no operation {call[1]}"
-    place = next(
-        (
-            f"\n  {found[1]}, line {found[2]}: {found[3].strip()}"
-            for found in re.finditer(r'File "(.*?)", line (\d+):(?:\n.*)*?\n(.*)\n\s*\^', report)
-            if is_users_file(found[1])
-        ),
-        "",
-    )
-    return Error(
-        f"{what} could not be compiled: {re.sub(r'#[0-9]+', '', cause)}{place}\n"
-        "Compiled code may use numbers, NumPy arrays and math. "
-        "Pass compiled=False to run it as plain Python, in a debugger if you like."
-    )
-
-
-def is_users_file(path: str) -> bool:
-    return not Path(path).resolve().is_relative_to(Path(__file__).resolve().parents[1])
-
-
-def _is_helper(value: Any, of: FunctionType) -> bool:
-    library = isinstance(value, FunctionType) and value.__module__.startswith(("numpy", "tdlab."))
-    return isinstance(value, FunctionType) and (value is of or not library)
 
 
 def _instructions(code: CodeType) -> Iterator[dis.Instruction]:
@@ -137,19 +173,3 @@ def _globals_read(function: FunctionType) -> dict[str, Any]:
 
 def _captured(function: FunctionType) -> list[Any]:
     return [cell.cell_contents for cell in function.__closure__ or ()]
-
-
-def _refuse_global_randomness(function: FunctionType) -> None:
-    """Compiled calls of `random` and `np.random` use a hidden generator that no seed reaches."""
-    for load, following in pairwise(_instructions(function.__code__)):
-        value = function.__globals__.get(load.argval) if load.opname == "LOAD_GLOBAL" else None
-        if value is np and following.argval == "random":
-            value = np.random
-        owner = type(getattr(value, "__self__", None)).__module__
-        source = value.__name__ if isinstance(value, ModuleType) else owner
-        if source == "random" or source.startswith("numpy.random"):
-            raise Error(
-                f"{function.__qualname__} draws from a global random generator, which the run's "
-                "seed cannot fix. Use the generator that it is given: `rng` in a simulator, "
-                "`self.random` in a rule."
-            )
