@@ -2,12 +2,7 @@
 
 from typing import Any
 
-import numpy as np
-from numba.core import types
-from numba.extending import overload_method, register_jitable
 
-from tdlab.jit.backend.conversions import uniform
-from tdlab.jit.backend.part_types import refuse
 
 _ANY: list[tuple[str, Any]] = []
 _POSITIVE, _NOT_NEGATIVE = [(">", 0)], [(">=", 0)]
