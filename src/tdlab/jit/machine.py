@@ -35,11 +35,11 @@ class Machine:
         try:
             entry = _entry(packed.shape, name, kinds, long)
         except _compile_failures() as failure:
-            if not packed.user_code:
+            if not packed.functions:
                 raise
-            raise user_code.compilation_error(failure, packed.user_code) from None
+            raise user_code.compilation_error(failure, packed.functions) from None
         call = partial(entry, address(packed.words))
-        return partial(_locating_failures, call, packed) if packed.user_code else call
+        return partial(_locating_failures, call, packed) if packed.functions else call
 
     def sync(self) -> None:
         if self.packed is not None:
@@ -50,10 +50,8 @@ def _locating_failures(call: Callable[[Any], Any], packed: Packed, arguments: An
     try:
         return call(arguments)
     except Exception as failure:
-        note = max(int(word[0]) for word in packed.failures)
-        for word in packed.failures:
-            word[0] = 0
-        raise user_code.located(failure, note, packed.user_code) from None
+        note, packed.failure[0] = int(packed.failure[0]), 0
+        raise user_code.located(failure, note, packed.functions) from None
 
 
 def _compile_failures() -> tuple[type[Exception], ...]:

@@ -7,10 +7,11 @@ values are data, and simulators that differ only in them share their machine cod
 import ctypes
 import enum
 import struct
+import threading
 from collections import OrderedDict
 from collections.abc import Iterable, Iterator
 from functools import cached_property, partial
-from types import CodeType, FunctionType, MappingProxyType, MethodType, ModuleType
+from types import FunctionType, MappingProxyType, MethodType, ModuleType
 from typing import Any
 
 import numpy as np
@@ -44,22 +45,41 @@ class Packed:
     def __init__(self, root: Part, *, checked: bool = False) -> None:
         self._checked = checked
         self._words_in_code: set[str] = set(_OPERATORS)
-        self._pack(root)
-        while self._left_out & self._words_in_code:  # code that was met later asks for more
+        self.failure = _failure_word()
+        while True:
+            varying = len(_varying)
             self._pack(root)
+            # Code that was met late may ask for more, or show that an integer varies.
+            if not self._left_out & self._words_in_code and varying == len(_varying):
+                break
         self._format = struct.Struct("".join(self._codes))
         self.words: Offsets = np.frombuffer(self._format.pack(*self._values), np.int64).copy()
 
     def sync(self) -> None:
-        values = self._format.unpack(self.words.data)
-        for part, name, at, kind in self._numbers:
-            if isinstance(kind, Items):
-                items = [item.kind(x) for item, x in zip(kind.fields, values[at:], strict=False)]
-                value = getattr(kind.cls, "_make", tuple)(items)
-            else:
-                value = kind(values[at])
+        for part, name, value in self._read(self._format.unpack(self.words.data)):
             if name in vars(part) or value != getattr(part, name):  # else it is still the class's
                 setattr(part, name, value)
+
+    def numbers(self) -> list[tuple[Part, str, Any]]:
+        """What compiled code holds for each number, in trees that were packed already too."""
+        values = self._format.unpack(self.words.data)
+        inner = (it for start, packed in self._inner for it in packed._read(values[start:]))
+        return [*self._read(values), *inner]
+
+    def writable_arrays(self) -> list[tuple[Part, str, Any]]:
+        """The arrays that a run may change, in trees that were packed already too."""
+        everything = [
+            it for packed in (self, *(it for _, it in self._inner)) for it in packed.arrays
+        ]
+        return [(part, name, array) for part, name, array, _ in everything if array.flags.writeable]
+
+    def _read(self, values: tuple[Any, ...]) -> Iterator[tuple[Part, str, Any]]:
+        for part, name, at, kind in self._numbers:
+            if isinstance(kind, Items):
+                items = [it.kind(values[at + it_at]) for it_at, it in enumerate(kind.fields)]
+                yield part, name, getattr(kind.cls, "_make", tuple)(items)
+            else:
+                yield part, name, kind(values[at])
 
     def _pack(self, root: Part) -> None:
         self._values: list[Any] = []
@@ -69,8 +89,8 @@ class Packed:
         self._left_out: set[str] = set()
         self._alive: list[Any] = []  # what must keep its address or its id
         self.arrays: list[tuple[Part, str, Any, int]] = []  # those of parts, with their addresses
-        self.user_code: list[CodeType] = []
-        self.failures = [np.zeros(1, np.int64)]  # where users' code notes the line that failed
+        self.functions: list[FunctionType] = []  # those that are compiled as users' code
+        self._inner: list[tuple[int, Packed]] = []  # trees that were packed already
         self.shape: Shape = self._part(root)[1]
 
     def _part(self, part: Part) -> tuple[int, Shape]:
@@ -78,8 +98,8 @@ class Packed:
         if (packed := part._packed) is not None:  # Python never reads its numbers again
             self._values += packed._values
             self._codes += packed._codes
-            self.user_code += packed.user_code
-            self.failures += packed.failures
+            self.functions += packed.functions
+            self._inner.append((start, packed))
             self._placed[id(part)] = start, packed.shape
             return self._placed[id(part)]
         self._placed[id(part)] = start, Refused("refers back to its own holder")
@@ -205,7 +225,7 @@ class Packed:
         self, function: FunctionType, *, wraps: bool = False, preset: Any = ()
     ) -> tuple[int, Shape]:
         code, start = function.__code__, len(self._values)
-        self.user_code.append(code)
+        self.functions.append(function)
         self._words_in_code |= bytecode.words(code)
         with_defaults = code.co_varnames[: code.co_argcount][::-1]
         defaults = dict(zip(with_defaults, (function.__defaults__ or ())[::-1], strict=False))
@@ -214,7 +234,7 @@ class Packed:
         for name in read.keys() & bytecode.subscripts(code):  # a tuple's index must be a constant
             read[name] = Constant(read[name]) if type(read[name]) is int else read[name]
         read |= {shapes.default_field(name): value for name, value in defaults.items()}
-        failure = Field(shapes.FAILURE, 0, self._array(self.failures[0], checked=False))
+        failure = Field(shapes.FAILURE, 0, self._array(self.failure, checked=False))
         fields = failure, *self._fields(read.items(), (code,), start)
         owner = bytecode.closed_over(function).get("__class__")
         described = Code(code, code.co_filename, tuple(defaults), owner, wraps)
@@ -314,8 +334,15 @@ def _has_integers(value: Any) -> bool:
     return any(map(_has_integers, value)) if isinstance(value, tuple) else type(value) is int
 
 
-_VARIES = object()
 _first_values: dict[Site, Any] = {}
+_varying: set[Site] = set()
+_of_thread = threading.local()
+
+
+def _failure_word() -> Offsets:
+    """Where users' code notes the line that failed. All that one thread packs shares it."""
+    word: Offsets = vars(_of_thread).setdefault("failure", np.zeros(1, np.int64))
+    return word
 
 
 def _is_steady(site: Site | None, value: Any) -> bool:
@@ -324,10 +351,9 @@ def _is_steady(site: Site | None, value: Any) -> bool:
     As constants they let loops unroll and divisions fold. Once one is seen to change it becomes
     data, so that a sweep over it compiles twice, and not once for each value.
     """
-    if site is None or _first_values.setdefault(site, value) == value:
-        return site is not None
-    _first_values[site] = _VARIES
-    return False
+    if site is not None and _first_values.setdefault(site, value) != value:
+        _varying.add(site)
+    return site is not None and site not in _varying
 
 
 def _circular(value: Any) -> Any:

@@ -76,10 +76,10 @@ def failure_note(code: CodeType, line: int, *, raised: bool) -> int:
     return ((tag(code) % 2**_TAG_BITS | 1) << _LINE_BITS | offset) << 1 | raised
 
 
-def located(failure: Exception, note: int, functions: list[CodeType]) -> Exception:
+def located(failure: Exception, note: int, functions: list[FunctionType]) -> Exception:
     """A failure of compiled code, which has no traceback, with the user's line added."""
     offset, raised = (note >> 1) % 2**_LINE_BITS, note & 1
-    for code in functions:
+    for code in (function.__code__ for function in functions):
         line = code.co_firstlineno + offset
         if failure_note(code, line, raised=bool(raised)) == note:
             where = place(code.co_filename, line)
@@ -110,11 +110,11 @@ def report_on(failure: Exception, code: CodeType, line: int | None) -> str:
     return f"[message {_message(failure, code.co_qualname, where).encode().hex()}]"
 
 
-def compilation_error(failure: Exception, functions: list[CodeType]) -> Error:
+def compilation_error(failure: Exception, functions: list[FunctionType]) -> Error:
     """Numba's nested report, cut down to its innermost cause and the user's own line."""
     if inner := re.search(r"\[message (\w+)\]", str(failure)):
         return Error(bytes.fromhex(inner[1]).decode())
-    names = dict.fromkeys(code.co_qualname.split("<locals>.")[-1] for code in functions)
+    names = dict.fromkeys(it.__qualname__.split("<locals>.")[-1] for it in functions)
     return Error(_message(failure, f"What {' or '.join(list(names)[:4])} returns", ""))
 
 
