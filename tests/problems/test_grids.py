@@ -68,3 +68,10 @@ def test_a_reward_for_a_cell_that_is_not_there_is_refused(tmp_path, options):
     (tmp_path / "room.map").write_text("x: 1\nSxG")
     with pytest.raises(tdlab.Error, match="would have no effect"):
         tdlab.load(tmp_path / "room.map", **options)
+
+
+def test_a_map_may_have_the_average_as_its_objective(tmp_path):
+    (tmp_path / "loop.map").write_text("average: yes\nx: 3\nSx")
+    assert tdlab.solve(tmp_path / "loop.map").start_value == pytest.approx(3)
+    with pytest.raises(tdlab.Error, match="two different objectives"):
+        tdlab.gridworld("SG", average=True, gamma=0.5)

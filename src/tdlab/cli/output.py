@@ -1,4 +1,4 @@
-"""How commands speak: results on standard output, everything else on standard error."""
+"""What commands print: results on standard output, and everything else on standard error."""
 
 import json
 import logging
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from tdlab.mdp.estimates import Estimates
 
 _QUIET_SECONDS = 0.2  # work that is over by then needs no progress bar
-_PLAIN_SECONDS = 5.0  # between progress lines, where there is no terminal
+_LINE_SECONDS = 5.0  # between progress lines, where there is no terminal
 
 
 def say(*things: Any) -> None:
@@ -33,6 +33,7 @@ def say_notes(notes: Iterable[str]) -> None:
 
 
 def complain(text: str) -> None:
+    """Print a line on standard error."""
     print(printable(text), file=sys.stderr)
 
 
@@ -48,7 +49,7 @@ def say_grid(result: "Estimates") -> None:
 
 
 def denoised(values: Any, model: Any) -> Any:
-    """A number or an array for display: 0, where only rounding has kept it from 0."""
+    """A number or an array for display, with values that are mere rounding error set to 0."""
     if values is None:
         return None
     return values * (abs(values) >= 1e-15 * float(abs(model.reward).max())) + 0.0
@@ -68,18 +69,19 @@ def by_state(result: "Estimates") -> dict[str, dict[str, Any]]:
 
 @contextmanager
 def working(doing: str) -> Iterator[Callable[[float], None]]:
-    """Says when code is being compiled, and gives a function that shows the fraction done.
+    """Surrounds a command's work. It announces compiling, and yields a function to show progress.
 
     Whatever a user's own code prints meanwhile goes to standard error, so that JSON stays clean.
     """
     from tdlab.jit.compilation import log
+    from tdlab.jit.single_pass import sparing_compilation
     from tdlab.planning.notes import ConvergenceWarning
 
     notice, progress = _CompileNotice(), _Progress(doing)
     log.setLevel(logging.INFO)
     log.addHandler(notice)
     try:
-        with redirect_stdout(sys.stderr), warnings.catch_warnings():
+        with redirect_stdout(sys.stderr), sparing_compilation(), warnings.catch_warnings():
             warnings.filterwarnings("ignore", category=ConvergenceWarning)  # it is a note too
             yield progress.show
     finally:
@@ -109,7 +111,7 @@ class _Progress:
             return
         if not sys.stderr.isatty():
             complain(f"{self.doing}: {done:.0%}")
-            self.due = now + _PLAIN_SECONDS
+            self.due = now + _LINE_SECONDS
             return
         if self.bar is None:
             from rich.progress import Progress

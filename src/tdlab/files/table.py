@@ -258,8 +258,6 @@ class InputTable:
         return str(values[codes[row]]).strip() if codes[row] >= 0 else ""
 
 
-
-
 def _holds_times(column: CodedColumn) -> bool:
     first = next((cell for cell in column.cells if not cells.is_blank(cell)), None)
     return first is not None and not cells.is_number(first) and times.is_time(first)

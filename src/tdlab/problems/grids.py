@@ -16,7 +16,6 @@ from tdlab.mdp.geometry import CellKind, Grid
 from tdlab.mdp.labels import Labels
 from tdlab.mdp.model import Model
 from tdlab.mdp.outcomes import check_size
-from tdlab.mdp.settings import DEFAULT_GAMMA
 
 KINDS: dict[str, CellKind] = {
     ".": "open",
@@ -53,7 +52,8 @@ def gridworld(
     wind: Sequence[int] = (),
     gusts: bool = False,
     moves: str = "compass",
-    gamma: float = DEFAULT_GAMMA,
+    gamma: float | None = None,
+    average: bool = False,
     time_limit: int | None = None,
     name: str = "grid",
 ) -> Model:
@@ -88,8 +88,10 @@ def gridworld(
     moves : {"compass", "king", "octile"}, default "compass"
         Four moves, or eight. With "octile", a diagonal move earns an extra (√2 - 1) `step`, for
         its length, and cannot cut the corner of a wall.
-    gamma : float, default 0.99
-        The problem's own discount.
+    gamma : float, optional
+        The problem's own discount, which is 0.99 by default.
+    average : bool, default False
+        Whether the problem's own objective is the long-run average per step, with no `gamma`.
     time_limit : int, optional
         The number of steps after which an episode is cut.
     name : str, default "grid"
@@ -141,6 +143,7 @@ def gridworld(
     kind_of |= {letter: "goal" if pays[letter] > 0 else "hole" for letter in ends}
     kinds: Any = tuple(tuple(map(kind_of.get, line)) for line in letters.tolist())
     starts = letters[is_state] == "S"
+    discount: dict[str, Any] = {} if gamma is None else {"gamma": gamma}
     return build_model(
         Labels(tuple(zip(*cells.T.tolist(), strict=True)), "state", ("row", "column")),
         Labels(tuple(directions), "action"),
@@ -152,11 +155,12 @@ def gridworld(
         terminated=over.take(landing.ravel()),
         start=starts / starts.sum() if starts.any() else None,
         name=name,
-        gamma=gamma,
+        average=average,
         time_limit=time_limit,
         grid=Grid(
             kinds, frozen(cells), tuple(vectors), tuple(terrain.wind.tolist()) if len(wind) else ()
         ),
+        **discount,
     )
 
 

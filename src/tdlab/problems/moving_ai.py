@@ -53,7 +53,11 @@ def moving_ai_grid(lines: list[str], options: dict[str, Any], start: Any, termin
         letters[*cells[chances > 0].T] = "S"
     letters[*cells[goals].T] = "G"
     step = options.get("step", -1)
-    settings = {"step": step, "goal": step, "gamma": 1} | options
+    settings = {
+        "step": step,
+        "goal": step,
+        "gamma": None if options.get("average") else 1,
+    } | options
     model = gridworld(list(map("".join, letters.tolist())), **settings)
     return model if chances is None else replace(model, start=frozen(chances))
 
