@@ -100,6 +100,7 @@ def test_a_mistake_is_one_short_message(command, line, cause):
         "solve model --out=~/model",  # a shell leaves this tilde alone
         "evaluate cliff --policy model --out-q ./model",
         "explain model --out model",
+        "solve model.py:problem --out model.py",
     ],
 )
 def test_an_input_is_never_overwritten(said, tmp_path, monkeypatch, line):

@@ -47,3 +47,9 @@ def test_a_file_imports_the_module_beside_it_and_never_a_namesake(project):
     assert parsing.from_python_file(project("first", 5)) == 5
     with pytest.raises(tdlab.Error, match=r"each have a prices\.py"):
         parsing.from_python_file(project("second", 50))
+
+
+def test_a_map_with_no_goal_is_told_how_to_get_one(command, tmp_path):
+    (tmp_path / "hall.map").write_text("type octile\nheight 1\nwidth 3\nmap\n...\n")
+    assert "--terminal ROW,COLUMN" in command("solve", "hall.map")[2]
+    assert "no goal" not in command("solve", "hall.map", "--terminal", "0,2")[2]

@@ -1,5 +1,6 @@
 """The files that commands write. A bad name is refused before the work, so that none is lost."""
 
+import re
 from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -28,10 +29,15 @@ def csv_path(path: Path | None) -> Path | None:
 
 
 def check_outputs(inputs: Iterable[str | Path | None], *outputs: Path | None) -> None:
-    """Each output must be writable, and may replace neither an input nor another output."""
+    """Each output must be writable, and may replace neither an input nor another output.
+
+    An input is as the user gave it: a path, a built-in's name, file.py:name, or a list of these.
+    """
     from tdlab.problems.builtin.catalogue import names_a_builtin
 
-    files = [path for path in inputs if path and not names_a_builtin(str(path))]
+    given = [str(path) for path in inputs if path]
+    names = {*given, *(part.strip() for text in given for part in text.split(","))}
+    files = [re.sub(r"(?<=\.py):\w+$", "", name) for name in names if not names_a_builtin(name)]
     atomic.check_outputs(*outputs, inputs=files)
 
 

@@ -8,6 +8,7 @@ from typer import Argument, Option
 
 from tdlab.base.errors import Error
 from tdlab.cli.files import csv_path, picture_path
+from tdlab.cli.output import complain
 from tdlab.cli.parsing import from_python_file, key_values, literal
 
 if TYPE_CHECKING:
@@ -90,11 +91,20 @@ class ProblemOptions(ColumnOptions):
         return given | arguments
 
     def load(self) -> "Problem":
+        from tdlab.mdp.model import Model
         from tdlab.problems.loading import load
 
-        return load(**self.given() | {"problem": from_python_file(self.problem) or self.problem})
+        loaded = load(**self.given() | {"problem": from_python_file(self.problem) or self.problem})
+        if isinstance(loaded, Model) and _lacks_a_goal(loaded):
+            complain(f"note: {loaded.name} has no goal. Give one with --terminal ROW,COLUMN.")
+        return loaded
 
     def load_model(self) -> "Model":
         from tdlab.problems.loading import load_model
 
         return load_model(self.load())
+
+
+def _lacks_a_goal(model: "Model") -> bool:
+    """Whether this is a map where every move loses and nothing ends, such as a MovingAI map."""
+    return model.grid is not None and model.reward.max() < 0 and not model.terminated.any()

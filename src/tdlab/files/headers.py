@@ -79,8 +79,9 @@ def refuse_headerless(source: TableSource, wanted: Wanted) -> None:
     recurs = (it and it in map(str, source.first_cells(at)) for at, it in enumerate(source.headers))
     if len(words) < len(source.headers) or any(recurs):
         raise Error(
-            f"{source.name} seems to have no header: it has {','.join(source.headers):.60} in its "
-            f"place. Add a first row that names each column, from: {', '.join(wanted)}."
+            f"{source.name} seems to have no header, only rows of data such as "
+            f"{','.join(source.headers):.60}. Add a first row that names each column, "
+            f"from: {', '.join(wanted)}."
         )
 
 

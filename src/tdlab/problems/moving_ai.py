@@ -38,7 +38,8 @@ def moving_ai_grid(lines: list[str], options: dict[str, Any], start: Any, termin
         chances = None if start is None else start_distribution(states, start)
     except Error as error:
         raise Error(
-            f"{error} A start or a goal must be an open cell, as row,column from 0 at the top "
+            f"{str(error).partition(' Did you mean')[0]} "
+            "A start or a goal must be an open cell, as row,column from 0 at the top "
             "left. A .scen file gives the column first."
         ) from None
     if isinstance(options.get("goal"), str | tuple | list):
