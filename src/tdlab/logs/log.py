@@ -1,5 +1,6 @@
 """A log of experience, checked and in order."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -78,7 +79,10 @@ class Log:
     def grouped(self) -> Grouped:
         cell = self.state * np.int64(len(self.actions)) + self.action
         row = stable_order(cell)
-        cell = cell.take(row)
+        with ThreadPoolExecutor() as pool:
+            cell, target, reward = pool.map(
+                lambda it: it.take(row), (cell, self.target, self.reward)
+            )
         first = np.flatnonzero(np.concatenate([[True], cell[1:] != cell[:-1], [True]]))
         state, action = np.divmod(cell[first[:-1]], len(self.actions))
         states = self.states
@@ -86,7 +90,7 @@ class Log:
             states = Labels((*states, "(not shown)"), states.noun, states.columns)
         first_pair = offsets_of(np.bincount(state, minlength=self.end))
         pairs = Pairs(states, self.actions, frozen(first_pair), frozen(action.astype(np.int32)))
-        return Grouped(pairs, first, row, self.target.take(row), self.reward.take(row))
+        return Grouped(pairs, first, row, target, reward)
 
     @cached_property
     def unknown(self) -> Flags:

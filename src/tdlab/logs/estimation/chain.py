@@ -10,7 +10,7 @@ from tdlab.logs.estimation.counts import Counts, Sums
 from tdlab.mdp.search import NEVER
 from tdlab.mdp.starts import ROUNDING
 from tdlab.planning.equations import Equations, Rows, Unsigned, span
-from tdlab.planning.graphs import search
+from tdlab.planning.graphs import end_components, search
 from tdlab.planning.linear.incomplete_lu import Moves
 from tdlab.planning.linear.iterative import IterativeSolver
 from tdlab.planning.work import WorkMeter
@@ -25,6 +25,7 @@ class PolicyChain:
     def __init__(self, counts: Counts, weights: Floats) -> None:
         self.counts, self._order = counts, counts.ordering
         self._follow(weights * (counts.rows > 0))
+        self._unstopped = self.equations
         absorbed, self.trapped = self._endless_states()
         if (stopped := absorbed | self.trapped).any():
             self._follow(self.weights * ~stopped.take(counts.log.pairs.state))
@@ -36,6 +37,12 @@ class PolicyChain:
         state, place, _ = self._order
         sources = place[-1:] if goals is None else np.flatnonzero(goals.take(state[:-1]))
         return np.less(search(self.equations, sources)[0].take(place[:-1]), NEVER)
+
+    def traps(self) -> Flags:
+        """The states of closed cycles. With a discount, only of those with hardly any moves."""
+        chain, (state, place, _) = self._unstopped, self._order
+        suspect = self.trapped.take(state[:-1]) | (np.diff(chain.rows.first_outcome) <= 2)
+        return np.asarray(end_components(chain, suspect)[0].take(place[:-1]))
 
     def values(self, reward: Floats, tolerance: float, guess: Floats | None = None) -> Floats:
         """With a last 0 for the end. The `tolerance` is relative to the logged rewards."""

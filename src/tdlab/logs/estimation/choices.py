@@ -1,6 +1,7 @@
 """The ways to arrive at a policy, each with an estimate of its value that is fair to it."""
 
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -52,14 +53,18 @@ class Estimator:
 
     def safe(self, min_count: int) -> Choice:
         """Changes that some of the rows choose, and that the others then confirm. Or none."""
-        counts, log, behaviour = self.counts, self.counts.log, self.counts.frequencies
-        trusted, unbounded = counts.logged >= min_count, False
+        counts, behaviour = self.counts, self.counts.frequencies
+        trusted, choice, unbounded = counts.logged >= min_count, None, False
         if (trusted & (behaviour < 1)).any():
-            held = part_of_each_pair(log, self.seed)
-            taken, unbounded = safe_changes(counts.only(~held), behaviour, trusted)
-            if taken.any() and not unbounded and (choice := self._confirmed(taken, held)):
-                return choice
-        return Choice(behaviour, np.ones(len(behaviour), bool), self.behaviour, 0, unbounded)
+            held = part_of_each_pair(counts.log, self.seed)
+            with ThreadPoolExecutor(1) as helper:  # does meanwhile what the search does not need
+                before = helper.submit(lambda: PolicyChain(counts.only(held), behaviour))
+                helper.submit(lambda: self.behaviour)
+                taken, unbounded = safe_changes(counts.only(~held), behaviour, trusted)
+                if taken.any() and not unbounded:
+                    choice = self._confirmed(taken, held, before.result())
+        everywhere = np.ones(len(behaviour), bool)
+        return choice or Choice(behaviour, everywhere, self.behaviour, unbounded=unbounded)
 
     def fitted_on_all(self, weights: Floats, refit: Callable[[Counts], Policy]) -> Choice:
         """A policy that every row helped to choose, so that none is left to judge it.
@@ -85,19 +90,23 @@ class Estimator:
         both = replace(both, high=max(fair.mean, own.high))
         return Choice(weights, np.zeros(len(weights), bool), both, int(held.sum()))
 
-    def _confirmed(self, taken: Flags, held: Flags) -> Choice | None:
+    def _confirmed(self, taken: Flags, held: Flags, before: PolicyChain) -> Choice | None:
         """The policy that takes these pairs, if the `held` rows rate it above the behaviour."""
-        counts, pairs = self.counts, self.counts.log.pairs
-        if counts.gamma == 1:  # a change that leaves no way to end is never worth making
-            taken = taken & ~PolicyChain(counts, self._with(taken)).trapped.take(pairs.state)
-        as_before, weights = (pairs.total(taken) == 0).take(pairs.state), self._with(taken)
-        chain = _held_out_chain(counts, weights, held)
-        policy, test = PolicyValues.of(chain), chain.counts
-        if not is_better(policy.pessimistic(), PolicyChain(test, counts.frequencies), self.start):
+        counts, log, weights = self.counts, self.counts.log, self._with(taken)
+        chain = PolicyChain(before.counts, weights)
+        if (lacking := _in_chance_traps(chain, counts) & (weights > 0)).any():
+            test = counts.only(held | lacking.repeat(np.diff(log.grouped.first)))
+            chain, before = PolicyChain(test, weights), PolicyChain(test, counts.frequencies)
+        if chain.trapped.any():  # a change that leaves no way to end is never worth making
+            taken = taken & ~PolicyChain(counts, weights).trapped.take(log.pairs.state)
+            chain = PolicyChain(chain.counts, weights := self._with(taken))
+        policy = PolicyValues.of(chain)
+        if not is_better(policy.pessimistic(), before, self.start):
             return None
-        bias = selection_bias(policy, self.start, pairs.total(counts.logged))
+        as_before = (log.pairs.total(taken) == 0).take(log.pairs.state)
+        bias = selection_bias(policy, self.start, log.pairs.total(counts.logged))
         found = estimate(policy, self.start, as_before).widened(bias, 0, counts.returns)
-        return Choice(weights, as_before, found, int(test.logged.sum()))
+        return Choice(weights, as_before, found, int(chain.counts.logged.sum()))
 
     def _with(self, taken: Flags) -> Floats:
         """The behaviour, changed to take these pairs."""
@@ -110,17 +119,14 @@ class Estimator:
         return estimate(PolicyValues.of(PolicyChain(counts, weights)), self.start, as_before)
 
 
-def _held_out_chain(counts: Counts, weights: Floats, held: Flags) -> PolicyChain:
-    """The policy's chain in the `held` rows, with the other rows too where these miss an exit.
+def _in_chance_traps(held_out: PolicyChain, whole: Counts) -> Flags:
+    """The pairs whose few held-out rows miss the way out, as when all of them bump into a wall.
 
-    By chance, a pair's few held rows may all bump into a wall. That makes a trap, which the log as
-    a whole shows not to be there.
+    All of their rows must judge them. With a discount, that excludes the pairs that mostly do stay
+    in the cycle: it may have been chosen for its rewards, which the other rows would overstate.
     """
-    log, chain = counts.log, PolicyChain(counts.only(held), weights)
-    if not log.terminated.any():
-        return chain
-    stuck = chain.trapped if counts.gamma == 1 else ~chain.can_reach()
-    lacking = stuck.take(log.pairs.state) & (weights > 0) & chain.counts.incomplete
-    if not lacking.any():
-        return chain
-    return PolicyChain(counts.only(held | lacking.repeat(np.diff(log.grouped.first))), weights)
+    traps, (first, target, probability, _) = held_out.traps(), whole.outcomes
+    lacking: Flags = traps.take(whole.log.pairs.state) & held_out.counts.incomplete
+    if whole.gamma < 1 and lacking.any():
+        lacking &= np.add.reduceat(probability * np.append(traps, False)[target], first[:-1]) < 0.5
+    return lacking

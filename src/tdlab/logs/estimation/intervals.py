@@ -75,6 +75,7 @@ def estimate(policy: PolicyValues, start: Start, as_before: Flags | bool = False
     half = float(stdtrit(counts.degrees_of_freedom, 0.975)) * math.sqrt(variance)
     # In a log of short pieces, the states' own values can exceed any episode's return.
     low, high = min(returns.low, float(values.min())), max(returns.high, float(values.max()))
+    low = min(low, returns.pessimistic) if policy.chain.trapped.any() else low
     down = _with_rare_outcomes(half, weight * (centre - worst))
     up = _with_rare_outcomes(half, weight * (best - centre))
     down, up = (

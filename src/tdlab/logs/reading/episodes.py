@@ -87,8 +87,8 @@ class Steps:
             return replace(ended, unused=self.unused | padding)
         # Only the next row shows an ending. If no episode has a row more than those that were cut,
         # a step at the cut may have ended unseen. It is then unknown whatever its outcome was.
-        cut, length = self.last & ~padding & (self.next_state < 0), self.position()
-        hides_endings = length[cut].max(initial=0) == length.max()
+        cut, lengths = self.last & ~padding & (self.next_state < 0), self.lengths()
+        hides_endings = cut[lengths.cumsum() - 1][lengths == lengths.max()].any()
         return replace(ended, unused=padding | (cut & hides_endings))
 
     def ending_where_never_left(self) -> Self:
@@ -116,9 +116,10 @@ class Steps:
 
     def endings_at_limit(self) -> Flags:
         """The last steps of the longest episodes, if every one of them is an ending."""
-        position = self.position()
-        longest: Flags = position == position.max()
-        return longest if self.terminated[longest].all() else np.zeros_like(longest)
+        lengths, at_limit = self.lengths(), np.zeros(len(self.state), bool)
+        longest = (lengths.cumsum() - 1)[lengths == lengths.max()]
+        at_limit[longest] = self.terminated[longest].all()
+        return at_limit
 
     def over(self) -> Flags:
         """The steps that the next one does not go on from."""
@@ -130,11 +131,9 @@ class Steps:
         marked = "episode" in self.table or "next_state" not in self.table
         return np.append(True, (self.last | self.terminated if marked else self.over())[:-1])
 
-    def position(self) -> Offsets:
-        """Each step's number within its episode, from 1."""
-        first = np.flatnonzero(self.begins())
-        size = len(self.state)
-        return np.arange(1, size + 1) - first.repeat(np.diff(first, append=size))
+    def lengths(self) -> Offsets:
+        """The number of steps in each episode."""
+        return np.diff(np.flatnonzero(self.begins()), append=len(self.state))
 
     def unexplained_breaks(self) -> int:
         """The breaks in the chain of states that no flag, id, step or dead end accounts for."""

@@ -96,7 +96,7 @@ def ask_about_endings(steps: Steps) -> None:
 def ask_about_time_limit(steps: Steps) -> None:
     """Many loggers set `done` at a time limit too. As endings, such rows distort every value."""
     if _is_no_coincidence(steps, at_limit := steps.endings_at_limit()):
-        length = steps.position()[at_limit.argmax()]
+        length = steps.lengths().max()
         evidence = f"{at_limit.sum():,} episodes end at step {length:,}, and none goes further"
     elif steps.terminated[steps.truncated].all() and _is_no_coincidence(steps, steps.truncated):
         evidence = "every truncated row is flagged as an ending too"
