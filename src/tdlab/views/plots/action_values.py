@@ -96,7 +96,7 @@ def _wedges(moves: Any) -> Any:
     rays = np.exp(1j * (np.angle(headings)[:, None] + [-half, 0, half]))
     corners = 0.5 * rays / np.maximum(abs(rays.real), abs(rays.imag))
     wedges = np.column_stack([np.zeros(len(moves)), corners])
-    wedges[~moving] = 0.42 * _stripes(np.count_nonzero(~moving)).conj()
+    wedges[~moving] = 0.42 * _stripes(int((~moving).sum())).conj()
     return wedges
 
 

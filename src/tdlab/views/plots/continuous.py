@@ -26,7 +26,7 @@ class Sampled:
         low, high = self.box.low, self.box.high
         self.names = [subject.words.dimension(axis) for axis in range(len(low))]
         self.shown, held = wanted.resolve(self.names)
-        self.held = {
+        self.held: dict[int, Any] = {
             axis: checks.number(name, held.get(axis, (low[axis] + high[axis]) / 2))
             for axis, name in enumerate(self.names)
             if axis not in self.shown
@@ -39,7 +39,7 @@ class Sampled:
         """Indexed [up, across, dimension]."""
         lattice = [np.atleast_2d(it) for it in np.meshgrid(*self.ticks)]
         points = np.empty((*lattice[0].shape, len(self.names)))
-        for axis, value in [*self.held.items(), *zip(self.shown, lattice, strict=True)]:
+        for axis, value in (self.held | dict(zip(self.shown, lattice, strict=True))).items():
             points[..., axis] = value
         return points
 

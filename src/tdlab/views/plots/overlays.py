@@ -33,8 +33,12 @@ class Overlay:
         self.is_first = not ax.has_data()
         self.earlier_limits = () if self.is_first else ax.get_ylim()
 
-    def line(self, x: Floats, y: Floats, label: str | None, style: dict[str, Any]) -> Line2D:
-        look = {"linewidth": 1.3, "markersize": 4, "marker": "o" if len(x) <= 25 else ""}
+    def line(self, x: Any, y: Floats, label: str | None, style: dict[str, Any]) -> Line2D:
+        look: dict[str, Any] = {
+            "linewidth": 1.3,
+            "markersize": 4,
+            "marker": "o" if len(x) <= 25 else "",
+        }
         look |= normalize_kwargs(style, Line2D)
         if unknown := [name for name in look if not hasattr(Line2D, f"set_{name}")]:
             raise Error(f"{unknown[0]} is neither an option of this plot nor a property of a line.")

@@ -18,13 +18,14 @@ function rounded(value, decimals) {
 function decimalsFor(values, digits = DIGITS) {
   const largest = Math.max(0, ...values.map(Math.abs).filter(Number.isFinite));
   const decimals = Math.min(digits - 1 - Math.floor(Math.log10(largest || 1)), 290);
-  return largest < 1e9 ? Math.max(decimals, 0) : decimals;
+  return largest < 1e10 ? Math.max(decimals, 0) : decimals;
 }
 
-// All the digits of a number that has been rounded.
+// All the digits of a number that has been rounded, with no zeros that only fill places.
 function printed(value) {
   const size = Math.abs(value);
-  return typeset(size !== 0 && (size < 1e-5 || size >= 1e9) ? value.toExponential() : `${value}`);
+  const isPlain = size === 0 || (size >= 1e-5 && size < (size % 1000 ? 1e10 : 1e6));
+  return typeset(isPlain ? `${value}` : value.toExponential());
 }
 
 function roundedTerms(terms, decimals, digits) {
