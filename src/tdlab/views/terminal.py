@@ -12,13 +12,20 @@ if TYPE_CHECKING:
 
 _CONTROL = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 MOST_ROWS = 40
+_UNFOLDED_WIDTH = 1_000
 
 
 def console(*, stderr: bool = False) -> "Console":
-    """A console that reads no markup or emoji codes, so that labels stay text."""
+    """A console that reads no markup or emoji codes, so that labels stay text.
+
+    In a file or a pipe, a table's row is never folded.
+    """
     from rich.console import Console
 
-    return Console(stderr=stderr, markup=False, emoji=False, highlight=False)
+    screen = Console(stderr=stderr, markup=False, emoji=False, highlight=False)
+    if not screen.is_terminal:
+        screen.width = _UNFOLDED_WIDTH
+    return screen
 
 
 def printable(text: object) -> str:

@@ -9,7 +9,7 @@ from tdlab.views.terminal import MOST_ROWS, console, number, printable, table
 from tdlab.views.words import Words, words_for
 
 _DIGITS = 4
-_WIDEST = 240
+_WIDEST = 1_000
 _MOST_RUNS = 3  # of equal rewards, in one cell
 
 
