@@ -90,7 +90,12 @@ class Equations:
     @cached_property
     def best_reward(self) -> Floats:
         """The highest reward among each state's pairs, given that it has some."""
-        return np.maximum.reduceat(self.rows.reward, self.rows.first[:-1])
+        first, reward = self.rows.first, self.rows.reward
+
+        def highest(begin: int, end: int) -> Floats:
+            return np.maximum.reduceat(reward[: first[end]], first[begin:end])
+
+        return np.concatenate(in_parts(highest, self.end, 2 * len(reward)))
 
     @cached_property
     def can_end(self) -> bool:

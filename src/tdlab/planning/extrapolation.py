@@ -4,12 +4,14 @@ The error then soon becomes the same in every state, and what remains of it is a
 that can be added at once (MacQueen, 1966). Most sweeps visit only the pairs that are close to best.
 """
 
+import math
+
 import numpy as np
 
 from tdlab.base.arrays import Floats, Offsets
 from tdlab.jit.compilation import kernel
-from tdlab.planning.backups import advantages, sweep
-from tdlab.planning.equations import Equations, span
+from tdlab.planning.backups import advantages, backup
+from tdlab.planning.equations import Equations, TransitionRows, span
 from tdlab.planning.pace import NOISE, Pace
 
 # Sweeps run on a shortlist of pairs. Each entry gives how close to the best a pair must be, and
@@ -69,15 +71,34 @@ def _keep(old_first: Offsets, score: Floats, least: Floats, pairs: Offsets, firs
 
 def _sweep_until(equations: Equations, values: Floats, residual: float, pace: Pace) -> bool:
     """Sweep in place and extrapolate. Each sweep looks about two steps ahead, hence γ²."""
-    shrink, states = equations.rows.gamma**2, values[:-1]
-    goal, before = max(residual, 2 * NOISE * np.abs(values).max()), states.mean()
+    gamma, goal = equations.rows.gamma, max(residual, 2 * NOISE * np.abs(values).max())
+    shift = 0.0  # owed to every value; adding it once at the end saves a pass for each sweep
     while True:
-        _, low, high = sweep(equations, values, in_place=True)
-        if not pace.on_track(max(-low, high), goal, 1):
-            return False
-        if max(-low, high) <= goal:
-            return True
-        after = states.mean()
-        rest = shrink / (1 - shrink) * (after - before)
-        states += rest
-        before = after + rest
+        equations.charge()
+        largest, total = _sweep_uneven(equations.rows, values, (1 - gamma) * shift)
+        on_track = math.isfinite(total) and pace.on_track(largest, goal, 1)
+        if largest <= goal or not on_track:
+            values[:-1] += shift
+            return on_track
+        shift += gamma**2 / (1 - gamma**2) * total / equations.end
+
+
+@kernel
+def _sweep_uneven(rows: TransitionRows, values: Floats, fee: float) -> tuple[float, float]:
+    """One sweep in place, with `fee` taken off each reward. Gives the largest and total change.
+
+    On a shortlist, states have one pair or a few, at random. A loop over each state's pairs would
+    often be mispredicted, so this is one loop over all pairs, with no branch.
+    """
+    state, best, largest, total = np.uint64(0), -np.inf, 0.0, 0.0
+    for pair in range(np.uint64(0), np.uint64(len(rows.reward))):
+        q = backup(rows, pair, values) - fee
+        best = q if q > best else best
+        is_last = np.uint64(pair + np.uint64(1) == np.uint64(rows.first[state + np.uint64(1)]))
+        old = values[state]
+        values[state] = new = best if is_last else old
+        largest = abs(new - old) if abs(new - old) > largest else largest
+        total += new - old
+        best = -np.inf if is_last else best
+        state += is_last
+    return largest, total

@@ -21,7 +21,7 @@ def in_parts(
     """
     if visits < 2 * _LEAST_SHARE:
         return [kernel(*arguments, 0, size)]
-    parts = min(int(visits // _LEAST_SHARE), _cores(), _MOST_THREADS)
+    parts = min(int(visits // _LEAST_SHARE), _cores(), _MOST_THREADS, size)
     edges = [size * part // parts for part in range(parts + 1)]
     pool = _pool(os.getpid())
     others = [pool.submit(kernel, *arguments, *edges[at : at + 2]) for at in range(1, parts)]
