@@ -167,6 +167,7 @@ def test_without_a_discount():
         ({"min_count": 5, "method": "td"}, "only the default policy"),
         ({"min_count": 5, "policy": "behaviour"}, "only the default policy"),
         ({"seed": 1, "policy": "behaviour"}, "seed has no effect"),
+        ({"seed": 1, "method": "td"}, "Leave out the seed"),
         ({"sheet": "log"}, "no sheets"),
         ({"method": tdlab.TD(policy="uniform")}, "cannot follow a policy"),
         ({"method": tdlab.QLearning(epsilon=0.1)}, "epsilon has no effect"),

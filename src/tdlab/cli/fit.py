@@ -93,9 +93,8 @@ def fit(
 
 def _refuse_unlogged_actions(fitted: "Fit") -> None:
     """A fit has only the logged pairs, so its tables would show another policy than the given."""
-    for state in (fitted.changed & (fitted.pairs.total(fitted.policy.weights) < 0.999)).nonzero()[
-        0
-    ]:
+    incomplete = fitted.changed & (fitted.pairs.total(fitted.policy.weights) < 1 - 1e-6)
+    for state in incomplete.nonzero()[0].tolist():
         raise Error(
             f"In state {fitted.pairs.states[state]!r} the policy takes an action that was never "
             "logged there, so it cannot be written. Leave out --out and --out-q."

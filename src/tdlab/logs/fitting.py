@@ -20,7 +20,7 @@ from tdlab.logs.estimation.given import weights_on
 from tdlab.logs.estimation.intervals import Start
 from tdlab.logs.log import Log
 from tdlab.logs.reading.table import read_log
-from tdlab.logs.replay import replayed
+from tdlab.logs.replay import is_random, replayed
 from tdlab.logs.report import report
 from tdlab.logs.result import Fit
 from tdlab.mdp.policy import Policy
@@ -110,17 +110,20 @@ def fit(
     for name in columns.keys() & {"alpha", "n", "target"}:
         raise Error(f"{name} is a setting of the method: fit(log, tdlab.Sarsa({name}=...)).")
     _refuse_idle_options(method, policy, checks.flag("greedy", greedy), min_count, passes, seed)
-    gamma, seed = checks.discount(gamma, DEFAULT_GAMMA), checks.seed(seed or 0)
+    gamma = checks.discount(gamma, DEFAULT_GAMMA)
     min_count = _MIN_COUNT if min_count is None else checks.whole_number("min_count", min_count, 2)
     passes = None if passes is None else checks.whole_number("passes", passes, 1, 10**9)
     progress = progress or (lambda _: None)
 
     read = read_log(log, terminal, endings, done_at_limit, **columns)
-    estimator = Estimator(counts := Counts.of(read, gamma), _start(read, start), seed)
+    counts = Counts.of(read, gamma)
+    estimator = Estimator(counts, _start(read, start), checks.seed(seed or 0))
     if gamma == 1 and not read.terminated.any() and estimator.behaviour.unsupported > 1 - ROUNDING:
         raise Error(f"No episode of {read.name} ends, so it has no total. Use a gamma below 1.")
     if method is not None:
         learner = _with_target(as_method(method, read.pairs), policy, counts)
+        if seed is not None and not is_random(learner, read):
+            raise Error(f"{learner.name} replays this log in one way only. Leave out the seed.")
         fitted = _replay(estimator, learner, passes, progress)
     elif policy is not None:
         fitted = report(estimator, estimator.given(*_weights(counts, policy)), "given", min_count)

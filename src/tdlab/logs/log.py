@@ -97,7 +97,8 @@ class Log:
         """The states that an episode entered without ending, and that no row leaves."""
         entered = np.zeros(self.end + 1, bool)
         entered[self.target] = True
-        return np.logical_and(entered[:-1], self.pairs.counts == 0)
+        entered[self.pairs.state] = False
+        return entered[:-1]
 
     @cached_property
     def longest_episode(self) -> int:

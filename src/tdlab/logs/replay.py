@@ -90,13 +90,22 @@ def _has_own_exploration(method: Method) -> bool:
     names = "epsilon", "temperature", "exploring_starts"
     given = [name for name in names if name in method.settings()]
     averages = isinstance(method, ExpectedSarsa) and method.target is None
-    is_users = not type(method).__module__.startswith("tdlab.")  # its rule may use them too
-    if given and (given[-1] == "exploring_starts" or not (averages or is_users)):
+    if given and (given[-1] == "exploring_starts" or not (averages or _is_users(method))):
         raise Error(
             f"A replay takes the logged actions, so {given[-1]} has no effect on {method.name}. "
             "Leave it out."
         )
     return bool(given)
+
+
+def is_random(method: Method, log: Log) -> bool:
+    """Whether the seed can matter to a replay, or to how its policy is judged."""
+    return method.learns_q or log.has_placeholder or _is_users(method)
+
+
+def _is_users(method: Method) -> bool:
+    """A user's rule may use any setting, and random numbers."""
+    return not type(method).__module__.startswith("tdlab.")
 
 
 def _doublings(updates_in_a_pass: int) -> list[int]:

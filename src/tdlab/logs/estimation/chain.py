@@ -9,7 +9,7 @@ from tdlab.jit.compilation import kernel
 from tdlab.logs.estimation.counts import Counts, Sums
 from tdlab.mdp.search import NEVER
 from tdlab.mdp.starts import ROUNDING
-from tdlab.planning.equations import Equations, Rows, Unsigned, span
+from tdlab.planning.equations import Equations, TransitionRows, Unsigned, span
 from tdlab.planning.graphs import end_components, search
 from tdlab.planning.linear.incomplete_lu import Moves
 from tdlab.planning.linear.iterative import IterativeSolver
@@ -67,7 +67,7 @@ class PolicyChain:
         moves = Moves(first, np.empty(first[-1], np.uint32), np.empty(first[-1]))
         _mix(counts.sums, weights, stopping, order.place, moves)
         arrays: Any = np.arange(size + 1), *moves, np.zeros(size)
-        rows = Rows._make([*map(frozen, arrays), counts.gamma])
+        rows = TransitionRows._make([*map(frozen, arrays), counts.gamma])
         self.equations = Equations(rows, np.zeros(size), WorkMeter())
 
     def _endless_states(self) -> tuple[Flags, Flags]:

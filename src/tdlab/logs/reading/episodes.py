@@ -123,8 +123,8 @@ class Steps:
 
     def over(self) -> Flags:
         """The steps that the next one does not go on from."""
-        is_break = self.next_state != np.roll(self.state, -1)
-        return np.logical_or(self.last | self.gap | self.terminated, is_break)
+        is_break: Flags = self.next_state != np.roll(self.state, -1)
+        return self.last | self.gap | self.terminated | is_break
 
     def begins(self) -> Flags:
         """Where episodes are marked, a break is missing rows. Elsewhere it begins an episode."""

@@ -34,7 +34,7 @@ def bicgstab(
             shadow, direction, rho = residual.copy(), residual.copy(), dot(residual, residual)
             while not error <= goal:
                 least = min(least, error)  # the error does not fall at every step
-                if steps % window == 0 and not pace.promises(least, goal, window * (steps > 0)):
+                if steps % window == 0 and not pace.on_track(least, goal, window * (steps > 0)):
                     return x, False
                 steps += 1
                 v = direction - sweep(direction, 0.0)

@@ -13,7 +13,7 @@ import numpy as np
 from tdlab.base.arrays import Floats, Offsets, offsets_of
 from tdlab.jit.compilation import kernel
 from tdlab.planning.backups import VISITS_PER_CALL
-from tdlab.planning.equations import EPSILON, Equations, Rows, span
+from tdlab.planning.equations import EPSILON, Equations, TransitionRows, span
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,7 +73,7 @@ class Elimination:
 
 @kernel
 def _eliminate(
-    rows: Rows,
+    rows: TransitionRows,
     base: Offsets,
     low: Offsets,
     high: Offsets,

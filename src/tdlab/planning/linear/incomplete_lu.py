@@ -12,7 +12,7 @@ import numpy as np
 
 from tdlab.base.arrays import Floats, Offsets
 from tdlab.jit.compilation import inline, kernel
-from tdlab.planning.equations import Rows, Unsigned, span
+from tdlab.planning.equations import TransitionRows, Unsigned, span
 
 _ALLOWANCE = 4  # entries for each state, beyond those of the chain
 _MOST_EXCESS = 10_000  # entries beyond the allowance, at which every move is dropped
@@ -41,7 +41,7 @@ class IncompleteLU(NamedTuple):
     stays: Floats  # the visits to each state before that: 1 / pivot
 
     @classmethod
-    def of(cls, rows: Rows) -> "IncompleteLU":
+    def of(cls, rows: TransitionRows) -> "IncompleteLU":
         size = len(rows.reward)
         most = len(rows.target) + (_ALLOWANCE + 1) * size + _MOST_EXCESS  # untouched pages are free
         lower, upper = (
@@ -67,7 +67,7 @@ class IncompleteLU(NamedTuple):
 
 
 @kernel
-def _eliminate(rows: Rows, factors: IncompleteLU, leak: Floats, row: _Row) -> None:
+def _eliminate(rows: TransitionRows, factors: IncompleteLU, leak: Floats, row: _Row) -> None:
     """Reroute each state's moves to earlier states, the earliest first.
 
     A state's `leak` is the chance of ending, or of a dropped move, before any later state.

@@ -12,7 +12,7 @@ import numpy as np
 
 from tdlab.base.arrays import Floats
 from tdlab.jit.compilation import kernel
-from tdlab.planning.equations import Equations, Rows, span
+from tdlab.planning.equations import Equations, TransitionRows, span
 from tdlab.planning.linear.bicgstab import Norm, Sweep, bicgstab, max_norm, sum_norm
 from tdlab.planning.linear.incomplete_lu import IncompleteLU
 from tdlab.planning.linear.systems import SMALL_SYSTEM
@@ -39,18 +39,18 @@ class IterativeSolver:
         Among states with no reward, small errors can add up to more than the values themselves.
         If there are such states, each value is also right to `tolerance` times the largest.
         """
-        paying = self.chain.paying(reward, self.chain.slack)
+        rewarded = self.chain.with_rewards(reward, self.chain.slack)
         goal = max(tolerance * scale, 100 * NOISE * max_norm(reward))
         is_sparse = np.mean(np.abs(reward) < 1e-6 * scale) > _FEW_STATES
-        values = self._iterated_values(paying.rows, guess, goal)
+        values = self._iterated_values(rewarded.rows, guess, goal)
         while is_sparse and values is not None:
             allowed = tolerance * (size := max_norm(values))
-            if goal <= allowed * (1 - paying.rows.gamma) or goal * self._horizon <= allowed:
+            if goal <= allowed * (1 - rewarded.rows.gamma) or goal * self._horizon <= allowed:
                 break
             goal = allowed / self._horizon / 2
             reachable = goal > NOISE * size
-            values = self._iterated_values(paying.rows, values, goal) if reachable else None
-        return optimum(paying, DEFAULT_TOLERANCE).values if values is None else values
+            values = self._iterated_values(rewarded.rows, values, goal) if reachable else None
+        return optimum(rewarded, DEFAULT_TOLERANCE).values if values is None else values
 
     def visits(self, start: Floats, tolerance: float) -> Floats:
         """The discounted visits, d = start + γPᵀd, with residuals that sum to the `tolerance`."""
@@ -82,7 +82,7 @@ class IterativeSolver:
     def _horizon(self) -> float:
         """A bound on the mean discounted length of an episode, from any state."""
         size = self.chain.end
-        steps = self.chain.paying(np.ones(size), self.chain.slack).rows
+        steps = self.chain.with_rewards(np.ones(size), self.chain.slack).rows
         lengths = self._iterated_values(steps, np.zeros(size + 1), 0.5)
         return np.inf if lengths is None else 2 * float(lengths.max())
 
@@ -90,7 +90,7 @@ class IterativeSolver:
     def _factors(self) -> IncompleteLU:
         return IncompleteLU.of(self.chain.rows)
 
-    def _iterated_values(self, rows: Rows, guess: Floats, goal: float) -> Floats | None:
+    def _iterated_values(self, rows: TransitionRows, guess: Floats, goal: float) -> Floats | None:
         def sweep(values: Floats, weight: float) -> Floats:
             swept = values.copy()
             _pull(rows, weight, swept, swept)
@@ -135,7 +135,7 @@ class IterativeSolver:
         return guess + solve(self._factors, y) if converged else None
 
 
-def _exact_visits(rows: Rows, start: Floats) -> Floats | None:
+def _exact_visits(rows: TransitionRows, start: Floats) -> Floats | None:
     """None if episodes last so long that the matrix is singular, to rounding."""
     from scipy.sparse import csc_array, eye_array
     from scipy.sparse.linalg import splu
@@ -151,7 +151,7 @@ def _exact_visits(rows: Rows, start: Floats) -> Floats | None:
 
 
 @kernel
-def _pull(rows: Rows, weight: float, values: Floats, backed_up: Floats) -> None:
+def _pull(rows: TransitionRows, weight: float, values: Floats, backed_up: Floats) -> None:
     """backed_up = weight · r + γP · values. It is a Gauss-Seidel sweep if the arrays are one."""
     for state in range(len(rows.reward)):
         later = 0.0
@@ -161,7 +161,7 @@ def _pull(rows: Rows, weight: float, values: Floats, backed_up: Floats) -> None:
 
 
 @kernel
-def _push(rows: Rows, waiting: Floats, arriving: Floats, visits: Floats) -> None:
+def _push(rows: TransitionRows, waiting: Floats, arriving: Floats, visits: Floats) -> None:
     """The transpose: each state, from the last, counts its waiting visits and passes them on."""
     for state in range(len(rows.reward) - 1, -1, -1):
         visits[state], waiting[state] = waiting[state], 0.0
