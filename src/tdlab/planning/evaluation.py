@@ -1,6 +1,5 @@
 """`evaluate`: the values of a given policy, with a proven bound."""
 
-import inspect
 import math
 from dataclasses import replace
 from functools import partial
@@ -91,7 +90,7 @@ def evaluate(
     >>> round(bold.start_value, 6)
     0.4
     """
-    model = model_for(problem, options, inspect.signature(evaluate).parameters)
+    model = model_for(problem, options, evaluate)
     followed: Policy
     if isinstance(policy, TimedPolicy):
         if average:

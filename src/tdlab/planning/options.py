@@ -1,6 +1,7 @@
 """The options that `solve` and `evaluate` share, checked once."""
 
-from collections.abc import Collection, Mapping
+import inspect
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from difflib import get_close_matches
 from typing import Any
@@ -43,12 +44,15 @@ class Objective:
         return cls(checks.discount(gamma, 1.0 if undiscounted else model.gamma), horizon, False)
 
 
-def model_for(problem: ProblemLike, options: Mapping[str, Any], own: Collection[str]) -> Model:
-    """Load the problem with the options that are not among the caller's `own` parameters."""
+def model_for(
+    problem: ProblemLike, options: Mapping[str, Any], caller: Callable[..., Any]
+) -> Model:
+    """Load the problem with the options that are not among the caller's own parameters."""
     refuse_time_limit(options)
     try:
         return load_model(problem, **options)
     except Error as error:
+        own = inspect.signature(caller).parameters
         for name in options:  # only now, since a problem may have an option of any name
             refused = f"'{name}'" in str(error) or f" {name}=" in str(error)
             if refused and (meant := _meant(name, own)) and name not in option_defaults(problem):

@@ -1,6 +1,5 @@
 """`solve`: the optimal values of a model, with a proven bound."""
 
-import inspect
 from typing import Any
 
 import numpy as np
@@ -96,7 +95,7 @@ def solve(
     >>> round(tdlab.solve("access-control").start_value, 6)  # the average reward per step
     2.747642
     """
-    model = model_for(problem, options, inspect.signature(solve).parameters)
+    model = model_for(problem, options, solve)
     objective, meter = Objective.of(model, gamma, horizon, average), WorkMeter(max_work)
     tolerance = checks.number("tolerance", tolerance, 0, above=True)
     named = _named_method(model, method, sweeps, policy, in_place, max_iterations, history)
