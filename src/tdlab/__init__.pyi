@@ -1,5 +1,6 @@
 from .base.errors import DivergenceError as DivergenceError
 from .base.errors import Error as Error
+from .base.intervals import Interval as Interval
 from .logs.fitting import fit as fit
 from .logs.result import Fit as Fit
 from .mdp.model import Model as Model
@@ -20,9 +21,13 @@ from .methods.rule import Rule as Rule
 from .methods.rule import StateRule as StateRule
 from .methods.sarsa import Sarsa as Sarsa
 from .methods.sarsa_lambda import SarsaLambda as SarsaLambda
+from .methods.setup import Setup as Setup
 from .methods.td import TD as TD
 from .methods.td_lambda import TDLambda as TDLambda
 from .methods.tree_backup import TreeBackup as TreeBackup
+from .parts.bases import Fourier as Fourier
+from .parts.bases import Polynomial as Polynomial
+from .parts.own_features import Sparse as Sparse
 from .parts.schedules import Exponential as Exponential
 from .parts.schedules import Linear as Linear
 from .parts.schedules import Visits as Visits
@@ -35,6 +40,7 @@ from .planning.solution import Evaluation as Evaluation
 from .planning.solution import Solution as Solution
 from .planning.solving import solve as solve
 from .planning.work import WorkLimitError as WorkLimitError
+from .problems.environment import Environment as Environment
 from .problems.grids import gridworld as gridworld
 from .problems.gymnasium.as_gymnasium import to_gymnasium as to_gymnasium
 from .problems.loading import load as load
@@ -42,8 +48,13 @@ from .problems.simulator import Simulator as Simulator
 from .studies.comparing import compare as compare
 from .studies.study import Study as Study
 from .training.agent import Agent as Agent
+from .training.agent import load_agent as load_agent
+from .training.learned_policy import LearnedPolicy as LearnedPolicy
 from .training.run import Run as Run
+from .training.simulating import simulate as simulate
+from .training.testing import TestScore as TestScore
 from .training.train import Interrupted as Interrupted
+from .training.train import UnsavedError as UnsavedError
 from .training.train import load_run as load_run
 from .training.train import train as train
 from .views.explain.explanation import Explanation as Explanation

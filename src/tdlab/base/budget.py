@@ -3,10 +3,12 @@
 from dataclasses import dataclass
 
 from tdlab.base.checks import whole_number
+from tdlab.base.stored import stored
 
 UNLIMITED = 2**62
 
 
+@stored("Budget")
 @dataclass(frozen=True)
 class Budget:
     """A number of steps, of episodes, or whichever of both comes first."""

@@ -4,13 +4,17 @@ from collections.abc import Iterable
 from difflib import get_close_matches
 from itertools import islice
 
+from tdlab.base.stored import stored
+
 _MOST_CANDIDATES = 20_000  # keeps a suggestion quick among a million labels
 
 
+@stored("Error")
 class Error(Exception):
     """Something in the user's input is wrong; the message names it and the way out."""
 
 
+@stored("DivergenceError")
 class DivergenceError(Error):
     """A learner's estimates grew without bound."""
 

@@ -6,8 +6,10 @@ from typing import Any
 import numpy as np
 
 from tdlab.base.arrays import Floats
+from tdlab.base.stored import stored
 
 
+@stored("Interval")
 @dataclass(frozen=True)
 class Interval:
     """A mean, and a 95% interval for it. With one sample the bounds are NaN."""

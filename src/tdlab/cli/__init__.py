@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from tdlab.base.errors import Error
-from tdlab.cli import compare, evaluate, explain, figure, fit, listing, solve, train
+from tdlab.cli import compare, evaluate, explain, figure, fit, listing, simulate, solve, train
 from tdlab.cli.commands import add_command
 from tdlab.cli.interrupts import exit_on_second_interrupt
 from tdlab.cli.output import complain, say
@@ -25,6 +25,7 @@ _COMMANDS: dict[str, Callable[..., None]] = {
     "train": train.train,
     "solve": solve.solve,
     "evaluate": evaluate.evaluate,
+    "simulate": simulate.simulate,
     "compare": compare.compare,
     "explain": explain.explain,
     "fit": fit.fit,

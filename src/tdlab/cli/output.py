@@ -109,8 +109,9 @@ class _Progress:
             self.due = now + _QUIET_SECONDS
         if now < self.due:
             return
+        recent = f", {done.recent}" if getattr(done, "recent", "") else ""
         if not sys.stderr.isatty():
-            complain(f"{self.doing}: {done:.0%}")
+            complain(f"{self.doing}: {done:.0%}{recent}")
             self.due = now + _LINE_SECONDS
             return
         if self.bar is None:
@@ -119,7 +120,7 @@ class _Progress:
             self.bar = Progress(console=console(stderr=True), transient=True, redirect_stdout=False)
             self.bar.add_task(self.doing, total=1.0)
             self.bar.start()
-        self.bar.update(self.bar.task_ids[0], completed=done)
+        self.bar.update(self.bar.task_ids[0], completed=done, description=self.doing + recent)
 
     def close(self) -> None:
         if self.bar is not None:

@@ -123,7 +123,7 @@ def _converging(method: Method, counts: Counts) -> Method:
     alpha = method.alpha
     if not isinstance(alpha, float | Visits | None):
         raise Error(f"The step size {alpha} needs a length to span. Give the number of passes.")
-    averages = method.suitable_defaults(tiled=False).alpha == Visits(1)
+    averages = method.suitable_defaults().alpha == Visits(1)
     if isinstance(alpha, Visits) or (alpha is None and (averages or "alpha" not in method.gaps())):
         return method
     log, start = counts.log, alpha or 1.0

@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from tdlab.base.arrays import Floats
+from tdlab.base.arrays import Flags, Floats
+from tdlab.base.display import Displayable
 from tdlab.base.errors import Error
 from tdlab.mdp.pairs import Pairs
 from tdlab.mdp.policy import Policy
@@ -14,7 +15,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 
-class Estimates:
+class Estimates(Displayable):
     """The views shared by solutions, runs and fits. A subclass supplies these five attributes."""
 
     if TYPE_CHECKING:
@@ -39,7 +40,7 @@ class Estimates:
         """A row for each state: its label, the policy's action, and its value."""
         pairs, likeliest = self.pairs, self.policy.likeliest
         actions = {
-            column: np.where(likeliest < 0, np.array(None), labels)
+            column: _with_blanks(labels, likeliest < 0)
             for column, labels in pairs.actions.to_columns(likeliest).items()
         }
         return _frame(pairs.states.to_columns(), actions, {"value": self.values})
@@ -51,6 +52,15 @@ class Estimates:
             raise Error("This method learns state values only. Use table(), or a Sarsa method.")
         numbers = {"q": self.pair_q, "probability": self.policy.weights}
         return _frame(pairs.to_columns(), numbers)
+
+
+def _with_blanks(labels: Any, blank: Flags) -> Any:
+    """Beside a blank, pandas would turn integers into floats."""
+    import pandas as pd
+
+    column = np.where(blank, np.array(None), labels)
+    whole = blank.any() and all(type(it) is int and abs(it) < 2**63 for it in column[~blank])
+    return pd.array(column, "Int64") if whole and not blank.all() else column
 
 
 def _frame(*groups: dict[str, Any]) -> "pd.DataFrame":

@@ -10,6 +10,7 @@ import numpy as np
 
 from tdlab.base.arrays import Indices
 from tdlab.base.errors import Error, did_you_mean
+from tdlab.base.stored import stored
 
 _PLAIN_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,99}")
 
@@ -33,6 +34,7 @@ def as_integer(label: object) -> int | None:
     return None
 
 
+@stored("Labels")
 class Labels:
     """An ordered set of labels. With several `columns`, each label is a tuple."""
 

@@ -8,12 +8,14 @@ import numpy as np
 
 from tdlab.base.arrays import Flags, Floats, Indices, Offsets, frozen, owners_of
 from tdlab.base.errors import Error
+from tdlab.base.stored import stored
 from tdlab.mdp.labels import Labels
 from tdlab.mdp.space import Space
 
 MOST_DENSE_CELLS = 500_000_000
 
 
+@stored("Pairs")
 @dataclass(frozen=True, eq=False)
 class Pairs(Space):
     """The state-action pairs, ordered by state and then by action.

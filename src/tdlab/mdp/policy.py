@@ -7,9 +7,11 @@ from typing import Any
 import numpy as np
 
 from tdlab.base.arrays import Flags, Floats, Indices
+from tdlab.base.stored import stored
 from tdlab.mdp.pairs import Pairs
 
 
+@stored("Policy")
 @dataclass(frozen=True, eq=False, repr=False)
 class Policy:
     """The probability of each action in each state. Call it for the likeliest action."""

@@ -10,7 +10,8 @@ class Space(ABC):
     """The states and actions of a problem: `Pairs` lists them, and `Box` gives a range.
 
     Compiled code sees a state in encoded form: its index in a table, or a tuple of its numbers.
-    It sees an action as a *place*: its position among the actions that the state offers.
+    It sees an action as a *place*. In a table that is its position among the actions that the state
+    offers, and in a box it is its index in `actions`.
     """
 
     tabular: ClassVar[bool]  # whether the states can be listed

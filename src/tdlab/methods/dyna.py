@@ -1,11 +1,14 @@
 """Dyna-Q: Q-learning that also replays what it has seen."""
 
+from typing import ClassVar
+
 import numpy as np
 
 from tdlab.base.checks import whole_number
 from tdlab.jit.part import Part
-from tdlab.methods.method import Control, Defaults, setting
+from tdlab.methods.method import Control
 from tdlab.methods.rule import Rule
+from tdlab.methods.settings import Defaults, Storage, setting
 from tdlab.methods.setup import Setup
 from tdlab.parts.randomness import Random
 from tdlab.parts.rows import Rows
@@ -67,13 +70,22 @@ class TabularDynaQ(Rule):
         self.Q.move(S, A, G, self.alpha(S, A))
 
 
-class DynaQ(Control, name="dyna-q"):
-    """Dyna-Q. Its model keeps one outcome for each pair, so it suits deterministic problems."""
+class DynaQ(Control, name="dyna-q", trusted=True):
+    """Dyna-Q. Its model keeps one outcome for each pair, so it suits deterministic problems.
 
-    planning: int = setting(5, whole_number, 0, 1_000_000)
+    Examples
+    --------
+    >>> method = tdlab.DynaQ(planning=10)
+    >>> tdlab.train(tdlab.gridworld("S..G"), method, episodes=100, compiled=False).policy((0, 0))
+    'right'
+    """
 
-    defaults = Defaults(steps=20_000_000)
-    tile_defaults = None
+    planning: int = setting(
+        5, whole_number, 0, 1_000_000, doc="int: The remembered updates after each real one."
+    )
+
+    defaults: ClassVar[dict[Storage, Defaults]] = {"table": Defaults(steps=20_000_000)}
+    can_centre = False  # its model would keep rewards that were centred long ago
     default_target = "greedy"
     if_stochastic = (
         "Dyna-Q remembers one outcome for each action, and this problem has several, so its "

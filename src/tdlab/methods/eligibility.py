@@ -3,14 +3,22 @@
 from functools import partial
 
 from tdlab.base.checks import number, one_of
-from tdlab.methods.method import setting
+from tdlab.base.errors import Error
 from tdlab.methods.rule import Rule
+from tdlab.methods.settings import setting
 from tdlab.methods.setup import Setup
 from tdlab.parts.traces import Traces
 from tdlab.parts.values import LinearValues
 
-lam_setting = partial(setting, check=number, low=0, high=1)
-trace_setting = partial(setting, check=one_of, choices=("accumulating", "replacing", "true-online"))
+lam_setting = partial(
+    setting, check=number, low=0, high=1, doc="float: λ, by which a trace fades each step."
+)
+trace_setting = partial(
+    setting,
+    check=one_of,
+    choices=("accumulating", "replacing", "true-online"),
+    doc='{"accumulating", "replacing", "true-online"}: The kind of trace.',
+)
 
 
 class ReplacingTraces(Traces, trusted=True):
@@ -40,12 +48,16 @@ class TraceRule(Rule):
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
         kinds = {"replacing": ReplacingTraces, "true-online": DutchTraces}
-        traces = kinds.get(getattr(setup.method, "trace", ""), Traces)
-        self.z = traces(self.Q.size, self.gamma * self.lam)
+        traces = kinds.get(setup.method.get("trace"), Traces)
+        if traces is ReplacingTraces and not self.Q.is_binary():
+            raise Error('Replacing traces need features that are 0 or 1. Use trace="true-online".')
+        self.z = traces(self.Q.weight_count(), self.gamma * self.lam)
         self.old = 0.0  # the true online methods' V_old or Q_old
 
     def make_values(self, setup: Setup) -> LinearValues:
-        return setup.action_values(ranked=False) if setup.method.learns_q else setup.state_values()
+        if setup.method.learns_q:
+            return setup.action_values(ranked=False)
+        return setup.representation.state_values(setup.method.initial)
 
     def begin(self, S: int) -> int:
         self.z.clear()

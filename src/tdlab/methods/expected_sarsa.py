@@ -1,10 +1,9 @@
 """Expected Sarsa: bootstrap from the target policy's expectation over the next actions."""
 
-from typing import Any
-
-from tdlab.methods.method import OnPolicy, n_setting
+from tdlab.methods.method import OnPolicy, n_setting, target_setting
 from tdlab.methods.n_step import NStepRule, RatioRule
 from tdlab.methods.rule import Rule
+from tdlab.methods.settings import GivenPolicy
 from tdlab.methods.setup import Setup
 
 
@@ -52,11 +51,18 @@ class OffPolicyExpectedSarsa(RatioRule):
         return A2
 
 
-class ExpectedSarsa(OnPolicy, name="expected-sarsa"):
-    """One-step and n-step Expected Sarsa, on-policy or with a given target."""
+class ExpectedSarsa(OnPolicy, name="expected-sarsa", trusted=True):
+    """One-step and n-step Expected Sarsa, on-policy or with a given target.
+
+    Examples
+    --------
+    >>> method = tdlab.ExpectedSarsa(alpha=0.5, epsilon=0.1)
+    >>> tdlab.train(tdlab.gridworld("S..G"), method, episodes=100, compiled=False).policy((0, 0))
+    'right'
+    """
 
     n: int = n_setting(1)
-    target: Any = None
+    target: GivenPolicy = target_setting()
 
     equation = "R₁ + γR₂ + … + γⁿ Σₐ π(a | Sₙ) Q(Sₙ, a)"
 

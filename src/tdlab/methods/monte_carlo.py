@@ -5,22 +5,22 @@ unlike dropping the episode leaves no bias in the limit, and the run reports how
 """
 
 import math
-from typing import Any
+from typing import ClassVar
 
 import numpy as np
 
 from tdlab.base.checks import flag, one_of
 from tdlab.base.errors import Error
 from tdlab.jit.part import Part
-from tdlab.mdp.box import Box
-from tdlab.methods.method import Control, Defaults, setting
+from tdlab.methods.method import Control, target_setting
 from tdlab.methods.n_step import NStepRule, RatioRule
 from tdlab.methods.rule import Rule, StateRule
+from tdlab.methods.settings import Defaults, GivenPolicy, Storage, setting
 from tdlab.methods.setup import Setup
 from tdlab.parts.schedules import Exponential, Linear, Visits
 
 LONGEST_RETURN = 2**22 - 1  # steps; a longer episode is learned from in a window of this length
-LONGEST_TILED_RETURN = 10_000
+LONGEST_VECTOR_RETURN = 10_000
 
 
 class EveryVisit(Part):
@@ -55,12 +55,13 @@ class EpisodeRule(NStepRule):
 
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
-        first = vars(setup.method)["visits"] == "first" and not isinstance(setup.space, Box)
+        first = setup.method.get("visits") != "every" and setup.storage == "table"
         self.visits = FirstVisit(self.Q.rows.size) if first else EveryVisit()
 
     def window_length(self, setup: Setup) -> int:
-        tiled = isinstance(setup.space, Box)
-        return setup.method.steps_remembered(setup.longest_episode) if tiled else LONGEST_RETURN
+        if setup.space.tabular:
+            return LONGEST_RETURN
+        return setup.method.steps_remembered(setup.longest_episode)
 
 
 class MonteCarloV(EpisodeRule, StateRule):
@@ -135,7 +136,7 @@ class OffPolicyRule(EpisodeRule, RatioRule):
 
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
-        weighted = vars(setup.method)["sampling"] == "weighted"
+        weighted = setup.method.get("sampling") != "ordinary"
         self.sampling = WeightedSampling(self.Q.rows.size) if weighted else OrdinarySampling()
 
     def log_ratio(self, t: int) -> float:
@@ -179,23 +180,45 @@ class OffPolicyMonteCarloQ(OffPolicyRule):
         return self.choose(S2)
 
 
-class MonteCarlo(Control, name="monte-carlo"):
+class MonteCarlo(Control, name="monte-carlo", trusted=True):
     """Monte Carlo control; prediction if given a policy or a target.
 
-    visits:           "first" or "every". With tiles, as in Section 9.3, every visit counts.
-    learns:           "v" or "q", in prediction.
-    sampling:         "weighted" or "ordinary", with a target. The target "greedy" gives control.
-    exploring_starts: begin each episode with any state and action, and act greedily after it.
+    Examples
+    --------
+    >>> method = tdlab.MonteCarlo(policy="uniform")
+    >>> tdlab.train("walk5", method, episodes=500, compiled=False).rms_error < 0.1
+    True
     """
 
-    visits: str = setting("first", one_of, ("first", "every"))
-    learns: str = setting("v", one_of, ("v", "q"))
-    target: Any = None
-    sampling: str = setting("weighted", one_of, ("weighted", "ordinary"))
-    exploring_starts: bool = setting(False, flag)
+    visits: str | None = setting(
+        None,
+        one_of,
+        ("first", "every"),
+        doc='{"first", "every"}: Which visits of an episode count. Left out, it is the first for a '
+        "table, and every one with features, as in Section 9.3.",
+    )
+    learns: str | None = setting(
+        None, one_of, ("v", "q"), doc='{"v", "q"}: In prediction, which values. Left out, V.'
+    )
+    target: GivenPolicy = target_setting()
+    sampling: str | None = setting(
+        None,
+        one_of,
+        ("weighted", "ordinary"),
+        doc='{"weighted", "ordinary"}: With a target, the kind of importance sampling. Left out, '
+        "it is weighted.",
+    )
+    exploring_starts: bool = setting(
+        False,
+        flag,
+        doc="bool: Begin each episode with any state and action, and act greedily after it.",
+    )
 
-    defaults = Defaults(Visits(0.8, delay=10), Exponential(0.5, 0.005))
-    tile_defaults = Defaults(Linear(0.02, 0), Linear(0.1, 0), 5_000_000)
+    defaults: ClassVar[dict[Storage, Defaults]] = {
+        "table": Defaults(Visits(0.8, delay=10), Exponential(0.5, 0.005)),
+        "linear": Defaults(Linear(0.02, 0), Linear(0.1, 0), 5_000_000),
+    }
+    can_centre = False  # a return needs an ending
     equation = "R₁ + γR₂ + γ²R₃ + … to the end of the episode"
 
     def __post_init__(self) -> None:
@@ -204,29 +227,42 @@ class MonteCarlo(Control, name="monte-carlo"):
             raise Error(
                 "Exploring starts are on-policy: give exploring_starts or target, not both."
             )
-        if self.target is not None and self.sampling == "weighted" and self.alpha is not None:
+        if self._is_weighted() and self.alpha is not None:
             raise Error("Weighted sampling has its own step size, W/C. Leave alpha out.")
 
     @property
     def learns_q(self) -> bool:
         return self.learns == "q" or self.exploring_starts or not self._has_fixed_policy()
 
-    def suitable_defaults(self, *, tiled: bool) -> Defaults:
-        control = super().suitable_defaults(tiled=tiled)
-        if tiled:
+    @property
+    def starts_anywhere(self) -> bool:
+        return self.exploring_starts
+
+    def check_effective(self, storage: Storage) -> None:
+        if self.sampling is not None and self.target is None:
+            raise Error("sampling is for off-policy Monte Carlo. Give a target, or leave it out.")
+        if self.learns == "v" and self.learns_q:
+            raise Error(
+                'Monte Carlo control needs action values. Give a policy, or drop learns="v".'
+            )
+        if self.visits == "first" and storage != "table":
+            raise Error('With features every visit counts. Leave out visits="first".')
+
+    def suitable_defaults(self, storage: Storage = "table") -> Defaults:
+        control = super().suitable_defaults(storage)
+        if storage != "table":
             if self.target is not None:
-                raise Error("Off-policy Monte Carlo needs a table. With tiles, use tree-backup.")
+                raise Error("Off-policy Monte Carlo needs a table. With features, use tree-backup.")
             return control
         if self.target is not None or self.policy is not None:
             return Defaults(alpha=Visits(1))
         return Defaults(control.alpha, 0.0) if self.exploring_starts else control
 
     def steps_remembered(self, longest_episode: int | None) -> int:
-        return min(longest_episode or LONGEST_TILED_RETURN, LONGEST_TILED_RETURN)
+        return min(longest_episode or LONGEST_VECTOR_RETURN, LONGEST_VECTOR_RETURN)
 
     def gaps(self) -> list[str]:
-        weighted = self.target is not None and self.sampling == "weighted"
-        needless = {"alpha": weighted, "epsilon": not self.learns_q}
+        needless = {"alpha": self._is_weighted(), "epsilon": not self.learns_q}
         return [name for name in super().gaps() if not needless[name]]
 
     def rule(self, setup: Setup) -> Rule:
@@ -235,6 +271,9 @@ class MonteCarlo(Control, name="monte-carlo"):
         if self.exploring_starts:
             return ExploringStarts(setup)
         return MonteCarloQ(setup) if self.learns_q else MonteCarloV(setup)
+
+    def _is_weighted(self) -> bool:
+        return self.target is not None and self.sampling != "ordinary"
 
     def _has_fixed_policy(self) -> bool:
         judged = self.policy if self.target is None else self.target

@@ -14,7 +14,7 @@ class NStepRule(Rule):
         self.w = Window(min(n, setup.longest_episode or n), setup.gamma)
 
     def window_length(self, setup: Setup) -> int:
-        return int(vars(setup.method)["n"])
+        return int(setup.method.get("n"))
 
     def begin(self, S: int) -> int:
         self.w.clear()

@@ -1,10 +1,9 @@
 """Tree backup(λ) and Retrace(λ), which differ only in how much of the trace an action keeps."""
 
-from typing import Any
-
 from tdlab.methods.eligibility import TraceRule, lam_setting
-from tdlab.methods.method import Control
+from tdlab.methods.method import Control, target_setting
 from tdlab.methods.rule import Rule
+from tdlab.methods.settings import GivenPolicy
 from tdlab.methods.setup import Setup
 
 
@@ -35,11 +34,18 @@ class RetraceTraces(TreeBackupTraces):
         return 1.0 if pi >= b else pi / b
 
 
-class TreeBackupLambda(Control, name="tree-backup-lambda"):
-    """Tree backup(λ), towards the greedy policy or a given target."""
+class TreeBackupLambda(Control, name="tree-backup-lambda", trusted=True):
+    """Tree backup(λ), towards the greedy policy or a given target.
+
+    Examples
+    --------
+    >>> method = tdlab.TreeBackupLambda(lam=0.9)
+    >>> tdlab.train(tdlab.gridworld("S..G"), method, episodes=100, compiled=False).policy((0, 0))
+    'right'
+    """
 
     lam: float = lam_setting(0.8)
-    target: Any = None
+    target: GivenPolicy = target_setting()
 
     default_target = "greedy"
     equation = "R₁ + γ Σₐ π(a | S₁) Q(S₁, a)"
@@ -48,8 +54,15 @@ class TreeBackupLambda(Control, name="tree-backup-lambda"):
         return TreeBackupTraces(setup)
 
 
-class Retrace(TreeBackupLambda, name="retrace"):
-    """Retrace(λ), which cuts traces less than tree backup when the two policies are close."""
+class Retrace(TreeBackupLambda, name="retrace", trusted=True):
+    """Retrace(λ), which cuts traces less than tree backup when the two policies are close.
+
+    Examples
+    --------
+    >>> method = tdlab.Retrace(lam=0.9)
+    >>> tdlab.train(tdlab.gridworld("S..G"), method, episodes=100, compiled=False).policy((0, 0))
+    'right'
+    """
 
     def rule(self, setup: Setup) -> Rule:
         return RetraceTraces(setup)

@@ -7,8 +7,9 @@ import numpy as np
 from tdlab.base.checks import number, whole_number
 from tdlab.base.errors import Error
 from tdlab.jit.part import Part
-from tdlab.methods.method import Control, Defaults, setting
+from tdlab.methods.method import Control
 from tdlab.methods.rule import Rule
+from tdlab.methods.settings import Defaults, Storage, setting
 from tdlab.methods.setup import Setup
 from tdlab.parts.queue import PriorityQueue
 from tdlab.parts.rows import Rows
@@ -127,19 +128,26 @@ class ExpectedSweeping(Rule):
             self.queue.insert(cell, P)
 
 
-class PrioritizedSweeping(Control, name="prioritized-sweeping"):
+class PrioritizedSweeping(Control, name="prioritized-sweeping", trusted=True):
     """Prioritized sweeping with expected updates, right for stochastic problems too.
 
-    planning: the most updates for each real step.
-    theta:    the smallest change that is worth an update.
+    Examples
+    --------
+    >>> method = tdlab.PrioritizedSweeping(planning=10)
+    >>> tdlab.train(tdlab.gridworld("S..G"), method, episodes=100, compiled=False).policy((0, 0))
+    'right'
     """
 
-    planning: int = setting(5, whole_number, 1, 1_000_000)
-    theta: float = setting(0.0, number, 0)
+    planning: int = setting(
+        5, whole_number, 1, 1_000_000, doc="int: The most updates for each real step."
+    )
+    theta: float = setting(
+        0.0, number, 0, doc="float: The smallest change that is worth an update."
+    )
 
     alpha: ClassVar[None] = None  # type: ignore[misc]  # not a setting here
-    defaults = Defaults(steps=5_000_000)
-    tile_defaults = None
+    defaults: ClassVar[dict[Storage, Defaults]] = {"table": Defaults(steps=5_000_000)}
+    can_centre = can_share = False  # it keeps sums of each pair's own rewards
     default_target = "greedy"
     equation = "Σ p(S₁, R₁ | S, A) [R₁ + γ maxₐ Q(S₁, a)]"
 

@@ -40,8 +40,15 @@ class TrueOnlineWatkins(TraceRule):
         return A2
 
 
-class QLambda(Control, name="q-lambda"):
-    """Watkins's Q(λ), with accumulating, replacing or true online traces."""
+class QLambda(Control, name="q-lambda", trusted=True):
+    """Watkins's Q(λ), with accumulating, replacing or true online traces.
+
+    Examples
+    --------
+    >>> method = tdlab.QLambda(lam=0.9)
+    >>> tdlab.train(tdlab.gridworld("S..G"), method, episodes=100, compiled=False).policy((0, 0))
+    'right'
+    """
 
     lam: float = lam_setting(0.8)
     trace: str = trace_setting("accumulating")

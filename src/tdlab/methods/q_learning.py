@@ -15,8 +15,15 @@ class OneStepQLearning(Rule):
         return self.policy.choose(Q, S2)
 
 
-class QLearning(Control, name="q-learning"):
-    """One-step Q-learning: the optimal action values, from any behaviour."""
+class QLearning(Control, name="q-learning", trusted=True):
+    """One-step Q-learning: the optimal action values, from any behaviour.
+
+    Examples
+    --------
+    >>> method = tdlab.QLearning(alpha=0.5, epsilon=0.1)
+    >>> tdlab.train(tdlab.gridworld("S..G"), method, episodes=100, compiled=False).policy((0, 0))
+    'right'
+    """
 
     default_target = "greedy"
     equation = "R₁ + γ maxₐ Q(S₁, a)"

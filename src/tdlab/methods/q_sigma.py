@@ -1,11 +1,10 @@
 """Q(σ): between sampling the next action (σ = 1) and averaging over it (σ = 0)."""
 
-from typing import Any
-
 from tdlab.base.checks import number
-from tdlab.methods.method import Control, n_setting, setting
+from tdlab.methods.method import Control, n_setting, target_setting
 from tdlab.methods.n_step import RatioRule
 from tdlab.methods.rule import Rule
+from tdlab.methods.settings import GivenPolicy, setting
 from tdlab.methods.setup import Setup
 
 
@@ -32,12 +31,21 @@ class NStepQSigma(RatioRule):
         return A2
 
 
-class QSigma(Control, name="q-sigma"):
-    """n-step Q(σ) with control variates, towards the greedy policy or a given target."""
+class QSigma(Control, name="q-sigma", trusted=True):
+    """n-step Q(σ) with control variates, towards the greedy policy or a given target.
+
+    Examples
+    --------
+    >>> method = tdlab.QSigma(n=3, sigma=0.5)
+    >>> tdlab.train(tdlab.gridworld("S..G"), method, episodes=100, compiled=False).policy((0, 0))
+    'right'
+    """
 
     n: int = n_setting(1)
-    sigma: float = setting(0.5, number, 0, 1)
-    target: Any = None
+    sigma: float = setting(
+        0.5, number, 0, 1, doc="float: The degree of sampling: 0 is tree backup, 1 samples."
+    )
+    target: GivenPolicy = target_setting()
 
     default_target = "greedy"
     equation = "R₁ + γV̄(S₁) + γ(σρ₁ + (1 − σ)π(A₁ | S₁)) [R₂ + … − Q(S₁, A₁)]"

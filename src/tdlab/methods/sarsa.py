@@ -1,10 +1,9 @@
 """Sarsa: bootstrap from the action that is taken next."""
 
-from typing import Any
-
-from tdlab.methods.method import OnPolicy, n_setting
+from tdlab.methods.method import OnPolicy, n_setting, target_setting
 from tdlab.methods.n_step import NStepRule, RatioRule
 from tdlab.methods.rule import Rule
+from tdlab.methods.settings import GivenPolicy
 from tdlab.methods.setup import Setup
 
 
@@ -53,11 +52,18 @@ class OffPolicySarsa(RatioRule):
         return A2
 
 
-class Sarsa(OnPolicy, name="sarsa"):
-    """Sarsa and n-step Sarsa; off-policy, by importance sampling, if given a target."""
+class Sarsa(OnPolicy, name="sarsa", trusted=True):
+    """Sarsa and n-step Sarsa; off-policy, by importance sampling, if given a target.
+
+    Examples
+    --------
+    >>> method = tdlab.Sarsa(n=4, alpha=0.1, epsilon=0.1)
+    >>> tdlab.train(tdlab.gridworld("S..G"), method, episodes=100, compiled=False).policy((0, 0))
+    'right'
+    """
 
     n: int = n_setting(1)
-    target: Any = None
+    target: GivenPolicy = target_setting()
 
     equation = "R₁ + γR₂ + … + γⁿQ(Sₙ, Aₙ)"
 

@@ -35,8 +35,15 @@ class TrueOnlineSarsa(TraceRule):
         return A2
 
 
-class SarsaLambda(OnPolicy, name="sarsa-lambda"):
-    """Sarsa(λ), with accumulating, replacing or true online traces."""
+class SarsaLambda(OnPolicy, name="sarsa-lambda", trusted=True):
+    """Sarsa(λ), with accumulating, replacing or true online traces.
+
+    Examples
+    --------
+    >>> method = tdlab.SarsaLambda(lam=0.9, trace="true-online")
+    >>> tdlab.train(tdlab.gridworld("S..G"), method, episodes=100, compiled=False).policy((0, 0))
+    'right'
+    """
 
     lam: float = lam_setting(0.8)
     trace: str = trace_setting("accumulating")

@@ -1,10 +1,11 @@
 """TD prediction: the state values of a given policy."""
 
-from typing import Any
+from typing import ClassVar
 
-from tdlab.methods.method import Defaults, Method, n_setting
+from tdlab.methods.method import Method, n_setting, target_setting
 from tdlab.methods.n_step import NStepRule, RatioRule
 from tdlab.methods.rule import Rule, StateRule
+from tdlab.methods.settings import Defaults, GivenPolicy, Storage
 from tdlab.methods.setup import Setup
 from tdlab.parts.schedules import Visits
 
@@ -48,13 +49,23 @@ class OffPolicyTD(RatioRule, StateRule):
         return self.choose(S2)
 
 
-class TD(Method, name="td"):
-    """TD(0) and n-step TD: the state values of a policy (uniform by default), or of a target."""
+class TD(Method, name="td", trusted=True):
+    """TD(0) and n-step TD: the state values of a policy (uniform by default), or of a target.
+
+    Examples
+    --------
+    >>> method = tdlab.TD(n=2)
+    >>> tdlab.train("walk5", method, episodes=500, compiled=False).rms_error < 0.1
+    True
+    """
 
     n: int = n_setting(1)
-    target: Any = None
+    target: GivenPolicy = target_setting()
 
-    defaults = Defaults(Visits(0.8, delay=30))  # bootstrapping alone must carry values far
+    # Bootstrapping alone must carry values far, so the step size falls late.
+    defaults: ClassVar[dict[Storage, Defaults]] = Method.defaults | {
+        "table": Defaults(Visits(0.8, delay=30))
+    }
     equation = "R₁ + γR₂ + … + γⁿV(Sₙ)"
 
     @property

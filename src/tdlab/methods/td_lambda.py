@@ -36,8 +36,15 @@ class TrueOnlineTD(TraceRule, StateRule):
         return self.choose(S2)
 
 
-class TDLambda(Method, name="td-lambda"):
-    """TD(λ): the state values of a policy (uniform by default), with eligibility traces."""
+class TDLambda(Method, name="td-lambda", trusted=True):
+    """TD(λ): the state values of a policy (uniform by default), with eligibility traces.
+
+    Examples
+    --------
+    >>> method = tdlab.TDLambda(lam=0.5)
+    >>> tdlab.train("walk5", method, episodes=500, compiled=False).rms_error < 0.1
+    True
+    """
 
     lam: float = lam_setting(0.8)
     trace: str = trace_setting("accumulating")

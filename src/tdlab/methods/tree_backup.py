@@ -1,10 +1,9 @@
 """Tree backup: off-policy n-step learning with no importance sampling."""
 
-from typing import Any
-
-from tdlab.methods.method import Control, n_setting
+from tdlab.methods.method import Control, n_setting, target_setting
 from tdlab.methods.n_step import NStepRule
 from tdlab.methods.rule import Rule
+from tdlab.methods.settings import GivenPolicy
 from tdlab.methods.setup import Setup
 
 
@@ -29,11 +28,18 @@ class NStepTreeBackup(NStepRule):
         return A2
 
 
-class TreeBackup(Control, name="tree-backup"):
-    """n-step tree backup, towards the greedy policy or a given target."""
+class TreeBackup(Control, name="tree-backup", trusted=True):
+    """n-step tree backup, towards the greedy policy or a given target.
+
+    Examples
+    --------
+    >>> method = tdlab.TreeBackup(n=3)
+    >>> tdlab.train(tdlab.gridworld("S..G"), method, episodes=100, compiled=False).policy((0, 0))
+    'right'
+    """
 
     n: int = n_setting(1)
-    target: Any = None
+    target: GivenPolicy = target_setting()
 
     default_target = "greedy"
     equation = "R₁ + γ Σ(a ≠ A₁) π(a | S₁) Q(S₁, a) + γπ(A₁ | S₁) [R₂ + …]"

@@ -41,6 +41,16 @@ class Chooser(Part):
     def probability(self, Q: ActionValues, S: int, A: int) -> float:
         raise NotImplementedError
 
+    def draw(self, Q: ActionValues, S: int, actions: int) -> int:
+        """One of the state's actions, by the policy's probabilities."""
+        ticket, chosen = self.random.uniform(), 0
+        for A in range(actions):
+            if (chance := self.probability(Q, S, A)) > 0:
+                ticket, chosen = ticket - chance, A
+                if ticket < 0:
+                    break
+        return chosen
+
     def expectation(self, Q: ActionValues, S: int) -> float:
         """Σ π(a | S) Q(S, a)"""
         total = 0.0
@@ -52,7 +62,10 @@ class Chooser(Part):
         """From now on, S stands for this observation."""
 
     def leave(self, S: int) -> None:
-        """The action chosen in S has been taken."""
+        """An action has been taken in S."""
+
+    def note_taken(self, A: int) -> None:
+        """That action was A."""
 
     def tick(self, episode_over: bool) -> None:
         """The step has been learned from."""
@@ -286,6 +299,26 @@ class Watched(Chooser):
 
     def tick(self, episode_over: bool) -> None:
         self.inner.tick(episode_over)
+
+
+class Audited(Watched):
+    """Notices if a rule takes an action that this policy did not choose."""
+
+    saved = "chosen", "overruled"
+
+    def __init__(self, inner: Chooser) -> None:
+        super().__init__(inner)
+        self.chosen = -1  # a bit for each action that was chosen since the last step
+        self.overruled = False
+
+    def choose(self, Q: ActionValues, S: int) -> int:
+        A = super().choose(Q, S)
+        self.chosen |= 1 << A % 62
+        return A
+
+    def note_taken(self, A: int) -> None:
+        self.overruled |= (self.chosen >> A % 62 & 1) == 0
+        self.chosen = 0
 
 
 class Scripted(Watched):

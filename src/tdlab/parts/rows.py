@@ -13,7 +13,16 @@ from tdlab.mdp.pairs import Pairs
 NARROW = 8  # the widest row that fits one vector
 
 
-class Rows(Part):
+class Cells(Part):
+    """Numbers each state-action pair with one of `size` cells."""
+
+    size: int
+
+    def cell(self, S: int, A: int) -> int:
+        raise NotImplementedError
+
+
+class Rows(Cells):
     """Rows of equal length, `width` cells apart."""
 
     def __init__(self, states: int, actions: int, width: int) -> None:

@@ -9,12 +9,13 @@ from tdlab.base.arrays import Floats, frozen
 from tdlab.base.budget import Budget
 from tdlab.base.checks import number, whole_number
 from tdlab.base.errors import Error
+from tdlab.base.stored import stored
 from tdlab.jit.part import Constant, Part
 from tdlab.jit.primitives import bit_length
-from tdlab.parts.rows import Rows
+from tdlab.parts.rows import Cells
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class _Decay:
     start: float
     end: float
@@ -41,20 +42,65 @@ class _Decay:
         over = f":{span.length}{'episodes' if span.in_episodes else ''}" if span else ""
         return f"{type(self).__name__.lower()}:{self.start:g}:{self.end:g}{over}"
 
+    def __repr__(self) -> str:
+        span = "".join(f", {name}={n}" for name, n in vars(self).items() if isinstance(n, int))
+        return f"{type(self).__name__}({self.start:g}, {self.end:g}{span})"
 
+
+@stored("Linear")
 class Linear(_Decay):
-    """From `start` to `end` in equal differences, over `steps`, `episodes` or the whole run."""
+    """A schedule that goes from `start` to `end` in equal differences, and then stays there.
+
+    Parameters
+    ----------
+    start, end : float
+    steps, episodes : int, default None
+        How long it takes. With neither, it spans the run's budget.
+
+    Examples
+    --------
+    >>> tdlab.Sarsa(epsilon=tdlab.Linear(1, 0.1, episodes=50))
+    Sarsa(epsilon=linear:1:0.1:50episodes)
+    """
 
 
+@stored("Exponential")
 class Exponential(_Decay):
-    """From `start` to `end` in equal ratios, over `steps`, `episodes` or the whole run."""
+    """A schedule that goes from `start` to `end` in equal ratios, and then stays there.
+
+    Parameters
+    ----------
+    start, end : float
+        Both above 0.
+    steps, episodes : int, default None
+        How long it takes. With neither, it spans the run's budget.
+
+    Examples
+    --------
+    >>> tdlab.Sarsa(epsilon=tdlab.Exponential(1, 0.01, steps=5000))
+    Sarsa(epsilon=exponential:1:0.01:5000)
+    """
 
 
+@stored("Visits")
 @dataclass(frozen=True)
 class Visits:
-    """start · (1 + earlier visits / delay)^−power. `Visits(1)` makes sample averages.
+    """A schedule that falls with visits: start · (1 + earlier visits / delay)^−power.
 
-    A step size counts the updates of each estimate; ε and a temperature count visits to the state.
+    A step size counts the updates of each estimate. ε and a temperature count visits to the state.
+
+    Parameters
+    ----------
+    power : float, default 0.7
+        With 1, and the other defaults, estimates are sample averages.
+    delay : int, default 1
+        About how many visits pass before it begins to fall.
+    start : float, default 1.0
+
+    Examples
+    --------
+    >>> tdlab.QLearning(alpha=tdlab.Visits(0.8, delay=10))
+    QLearning(alpha=visits:0.8:10)
     """
 
     power: float = 0.7
@@ -151,7 +197,7 @@ class _VisitRate(Rate, trusted=True):
 
     saved = ("counts",)
 
-    def __init__(self, schedule: Visits, rows: Rows) -> None:
+    def __init__(self, schedule: Visits, rows: Cells) -> None:
         self.rows = rows
         self.counts = np.full(rows.size, schedule.delay, np.int64)
         self.heads, self.shifts = _power_tables(schedule)
@@ -178,7 +224,7 @@ def _power_tables(schedule: Visits) -> tuple[Floats, Floats]:
     return frozen(schedule.start * heads**-schedule.power), frozen(shifts**-schedule.power)
 
 
-def rate(schedule: Schedule, budget: Budget, rows: Rows) -> Rate:
+def rate(schedule: Schedule, budget: Budget, rows: Cells) -> Rate:
     """Set a schedule in motion, for a run of this budget and estimates in these rows."""
     if isinstance(schedule, Visits):
         return _VisitRate(schedule, rows)

@@ -29,7 +29,7 @@ class Table(LinearValues, trusted=True):
         weights[:] = PADDING
         weights[rows.starts()] = 0.0
         weights[cells] = initial
-        super().__init__(rows, weights, features=1)
+        super().__init__(rows, weights)
 
     def __getitem__(self, pair: tuple[int, int]) -> float:
         return float(self.weights[self.rows.cell(pair[0], pair[1])])
@@ -37,7 +37,7 @@ class Table(LinearValues, trusted=True):
     def add(self, S: int, A: int, change: float) -> None:
         self.weights[self.rows.cell(S, A)] += change
 
-    def feature(self, S: int, A: int, which: int) -> int:
+    def feature(self, S: int, A: int, k: int) -> int:
         return self.rows.cell(S, A)
 
     def read(self, cells: Offsets) -> Floats:

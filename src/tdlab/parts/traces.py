@@ -27,6 +27,7 @@ class Traces(Part, trusted=True):
         self.scale = 1.0
         self.cutoff = CUTOFF * (1 - fading)
         self.smallest_step = np.inf
+        self.alpha = 0.0  # of the latest visit
 
     def mark(self, Q: LinearValues, S: int, A: int, alpha: float) -> None:
         """z ← z + αx(S, A): the accumulating trace (12.5)."""
@@ -35,17 +36,18 @@ class Traces(Part, trusted=True):
     def overlap(self, Q: LinearValues, S: int, A: int) -> float:
         """z·x(S, A)"""
         total = 0.0
-        for which in range(Q.features):
-            place = self.place[Q.feature(S, A, which)]
-            total += self.amounts[place] if place >= 0 else 0.0
+        for k in range(Q.active(S, A)):
+            place = self.place[Q.feature(S, A, k)]
+            total += self.amounts[place] * Q.activation(S, A, k) if place >= 0 else 0.0
         return total * self.scale
 
     def add(self, Q: LinearValues, S: int, A: int, alpha: float, share: float, kept: float) -> None:
-        """z ← kept·z + share·α, on the features of (S, A)"""
-        self.smallest_step = min(self.smallest_step, alpha / Q.features)
-        amount = share * alpha / (Q.features * self.scale)
-        for which in range(Q.features):
-            cell = Q.feature(S, A, which)
+        """z ← kept·z + share·αx(S, A), on the active features of (S, A)"""
+        self.alpha = alpha
+        self.smallest_step = min(self.smallest_step, alpha / Q.norm())
+        step = share * alpha / (Q.norm() * self.scale)
+        for k in range(Q.active(S, A)):
+            cell, amount = Q.feature(S, A, k), step * Q.activation(S, A, k)
             place = self.place[cell]
             if place >= 0:
                 self.amounts[place] = kept * self.amounts[place] + amount
@@ -58,7 +60,8 @@ class Traces(Part, trusted=True):
         """w ← w + δz"""
         step = delta * self.scale
         for place in range(self.live):
-            Q.weights[self.cells[place]] += step * self.amounts[place]
+            Q.add_to_weight(self.cells[place], step * self.amounts[place])
+        Q.centring.learn(self.alpha * delta)
 
     def decay(self, factor: float) -> None:
         """z ← factor · z"""

@@ -1,28 +1,36 @@
 """Action values, as rules and policies see them, whatever stores them."""
 
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 
 from tdlab.base.arrays import Floats, Offsets
-from tdlab.jit.part import Constant, Part
+from tdlab.jit.part import Part
 from tdlab.jit.primitives import select, wide_multiply
-from tdlab.parts.rows import Rows
+from tdlab.parts.centring import Centring
+from tdlab.parts.rows import Cells, Rows
 
 PADDING = np.finfo(np.float64).min  # fills the cells that no action uses
 _LONG_ROW = 24  # actions
 
 
 class ActionValues(Part):
-    """Q(S, A). A subclass stores it; the questions about a whole row are answered by scanning."""
+    """Q(S, A). A subclass stores it, and provides `__getitem__`, `add` and `exceeds`.
 
-    rows: Rows
+    The questions about a whole row are answered by scanning it.
+    """
+
     refreshes_softmax: ClassVar[bool] = False
+
+    def __init__(self, rows: Rows) -> None:
+        self.rows = rows
+        self.centring = Centring()
 
     def __getitem__(self, pair: tuple[int, int]) -> float:
         raise NotImplementedError
 
     def add(self, S: int, A: int, change: float) -> None:
+        """Raise Q(S, A) by `change`; with features, by as much of it as their norm allows."""
         raise NotImplementedError
 
     def __setitem__(self, pair: tuple[int, int], value: float) -> None:
@@ -30,11 +38,9 @@ class ActionValues(Part):
 
     def move(self, S: int, A: int, G: float, alpha: float) -> None:
         """Q(S, A) ← Q(S, A) + α[G − Q(S, A)]"""
-        self.add(S, A, alpha * (G - self[S, A]))
-
-    def observe(self, observation: Any) -> int:
-        """The state that an observation stands for."""
-        return int(observation)
+        change = alpha * (G - self[S, A])
+        self.add(S, A, change)
+        self.centring.learn(change)
 
     def actions(self, S: int) -> int:
         """How many actions S offers. They are numbered from 0."""
@@ -42,7 +48,7 @@ class ActionValues(Part):
 
     def max(self, S: int) -> float:
         if self.actions(S) > _LONG_ROW:
-            return self.narrow_down(S)[0]
+            return self.bracket_best(S)[0]
         best = self[S, 0]
         for A in range(1, self.actions(S)):
             best = max(best, self[S, A])
@@ -66,7 +72,7 @@ class ActionValues(Part):
         """The best value, the first action that has it, and how many do."""
         begin, end = 0, self.actions(S)
         if end > _LONG_ROW:
-            _, begin, end = self.narrow_down(S)
+            _, begin, end = self.bracket_best(S)
         best, first, ties = self[S, begin], begin, 1
         for A in range(begin + 1, end):
             value = self[S, A]
@@ -75,7 +81,7 @@ class ActionValues(Part):
             best = max(best, value)
         return best, first, ties
 
-    def narrow_down(self, S: int) -> tuple[float, int, int]:
+    def bracket_best(self, S: int) -> tuple[float, int, int]:
         """A long row's best value, and a range of actions that holds all its ties.
 
         Eight values are compared at a time, so that few comparisons wait for one another.
@@ -111,29 +117,67 @@ class ActionValues(Part):
         """Whether any estimate is larger than `bound`, or is not a number."""
         raise NotImplementedError
 
-    def read(self, cells: Offsets) -> Floats:
-        """A copy of the estimates in these cells, for Python."""
-        raise NotImplementedError
+    # The rest is for Python alone.
+
+    def report_to(self, centring: Centring) -> None:
+        """From now on, the average reward learns from each change of these values."""
+        self.centring = centring
+
+    def estimates(self) -> Cells:
+        """Which pairs share an estimate, for a step size that counts its updates."""
+        return self.rows
+
+    def read(self, cells: Offsets) -> Floats | None:
+        """A copy of the estimates in these cells; None unless they are stored as a table."""
+        return None
+
+    def learned_weights(self) -> Floats | None:
+        """The weights as a user sees them; None unless the values are linear in features."""
+        return None
 
 
 class LinearValues(ActionValues):
-    """Values that are sums of `features` weights, on which eligibility traces can act."""
+    """Q(S, A) = w·x(S, A), on which traces and gradient methods can act.
+
+    x(S, A) is given by its `active` entries. The k-th has the index `feature(S, A, k)` in w, and
+    the value `activation(S, A, k)`. By default one entry is 1, as in a table.
+    """
 
     saved = ("weights",)
 
-    def __init__(self, rows: Rows, weights: Floats, features: int) -> None:
-        self.rows = rows
+    def __init__(self, rows: Rows, weights: Floats) -> None:
+        super().__init__(rows)
         self.weights = weights
         self.size = len(weights)
-        self.features = Constant(features)
 
-    def feature(self, S: int, A: int, which: int) -> int:
-        """The position of one of the weights of (S, A)."""
+    def active(self, S: int, A: int) -> int:
+        return 1
+
+    def feature(self, S: int, A: int, k: int) -> int:
         raise NotImplementedError
+
+    def activation(self, S: int, A: int, k: int) -> float:
+        return 1.0
+
+    def norm(self) -> float:
+        """The largest x·x. A step size is divided by it, to mean what it means for a table."""
+        return 1.0
+
+    def is_binary(self) -> bool:
+        return True
+
+    def weight_count(self) -> int:
+        return self.size
+
+    def weight(self, index: int) -> float:
+        return float(np.float64(self.weights[index]))
+
+    def add_to_weight(self, index: int, change: float) -> None:
+        self.weights[index] = self.weight(index) + change
 
     def exceeds(self, bound: float) -> bool:
         found = False
-        for cell in range(self.size):
-            weight = self.weights[cell]
+        for index in range(self.size):
+            weight = self.weight(index)
             found |= (not abs(weight) <= bound) & (weight != PADDING)
         return found

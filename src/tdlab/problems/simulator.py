@@ -1,109 +1,166 @@
-"""A problem given as two plain numeric functions, which are compiled into the learning loop."""
+"""`Simulator`: a problem given as plain functions, which are compiled into the learning loop."""
 
+import inspect
 from collections.abc import Callable, Sequence
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, fields
 from functools import cached_property
-from numbers import Integral, Real
-from types import FunctionType
 from typing import Any
 
 import numpy as np
 
-from tdlab.base.arrays import frozen, offsets_of, places_in
-from tdlab.base.checks import number, whole_number
 from tdlab.base.errors import Error
-from tdlab.jit.user_code import digest
+from tdlab.base.stored import stored
+from tdlab.jit.identity import identity
 from tdlab.mdp.box import Box
-from tdlab.mdp.labels import Labels
-from tdlab.mdp.model import DEFAULT_GAMMA
 from tdlab.mdp.pairs import Pairs
+from tdlab.mdp.settings import DEFAULT_GAMMA, checked_settings
+from tdlab.parts.own_features import FeaturesLike, feature_set
+from tdlab.problems.simulation.pilot import Functions
+from tdlab.problems.simulation.survey import MOST_PAIRS as MOST_PAIRS
+from tdlab.problems.simulation.survey import Declaration, Survey, survey
 
-MOST_PAIRS = 200_000_000
+_USAGES = {
+    "reset": "reset(rng)",
+    "step": "step(state, action, rng)",
+    "allowed": "allowed(state, action)",
+    "afterstate": "afterstate(state, action)",
+}
 
 
+@stored("Simulator")
 @dataclass(frozen=True, eq=False, repr=False)
 class Simulator:
-    """`reset(rng) -> state` and `step(state, action, rng) -> (next_state, reward, terminated)`.
+    """A problem that you can sample but not write down, as a few plain functions.
 
-    `rng` is a NumPy Generator, fixed by the run's seed. Actions are the integers from 0.
-    With `states=n`, a state is an integer below n, and `actions` may list each state's count.
-    With `low` and `high`, a state is a number or a tuple of numbers, and tiles cover that range.
+    They are compiled into the learning loop, and may use numbers, tuples, NumPy and `math`.
+    Give `states` for a table, or else `low` and `high`.
+
+    Parameters
+    ----------
+    reset : callable
+        `reset(rng) -> state`. `rng` is a NumPy Generator, fixed by the run's seed.
+    step : callable
+        `step(state, action, rng) -> (next_state, reward, terminated)`.
+    actions : int or sequence of int
+        Actions are the integers below this. With `states`, it may list a count for each state.
+    states : int or tuple of int, default None
+        A state is an integer below this, or a tuple of integers below these. If the tuples are
+        too many for a table (200 million pairs), they are treated as vectors.
+    low, high : float or sequence of float, default None
+        A state is a number, or a tuple or 1-D array of numbers, mostly within this range.
+    allowed : callable, default None
+        `allowed(state, action) -> bool`. No other action is ever taken.
+    afterstate : callable, default None
+        `afterstate(state, action) -> (afterstate, reward)`: the part of a step that is certain,
+        and the part of its reward that is known by then. Actions are then valued through their
+        afterstates (Section 6.8), which usually learns much faster.
+    features : function, Fourier, Polynomial or Sparse, default None
+        The problem's own, for a method that names no representation. With `afterstate`, they are
+        the features of afterstates.
+    costs : bool, default False
+        The rewards are costs, to be minimised.
+    average : bool, default False
+        The objective is the long-run average per step.
+    gamma : float, default None
+        The discount, which is 0.99 unless `average` is given.
+    time_limit : int, default None
+        Episodes are cut after so many steps.
+    columns : sequence of str, default None
+        A name for each part of a state, for tables and plots.
+    name : str, default "simulator"
+
+    Examples
+    --------
+    >>> def step(stock, order, rng):
+    ...     sold = min(stock + order, rng.poisson(3))
+    ...     return stock + order - sold, 5.0 * sold - 2 * order - 0.5 * stock, False
+    >>> shop = tdlab.Simulator(
+    ...     lambda rng: 0, step, states=11, actions=6, allowed=lambda s, order: s + order <= 10
+    ... )
+    >>> tdlab.train(shop, tdlab.QLearning(), steps=1000, compiled=False).policy(10)
+    0
     """
 
-    reset: Callable[..., Any]
-    step: Callable[..., Any]
+    reset: Callable[[np.random.Generator], Any]
+    step: Callable[[Any, int, np.random.Generator], tuple[Any, float, bool]]
     _: KW_ONLY
     actions: int | Sequence[int]
-    states: int | None = None
+    states: int | Sequence[int] | None = None
     low: float | Sequence[float] | None = None
     high: float | Sequence[float] | None = None
+    allowed: Callable[[Any, int], bool] | None = None
+    afterstate: Callable[[Any, int], tuple[Any, float]] | None = None
+    features: FeaturesLike | None = None
+    costs: bool = False
+    average: bool = False
+    gamma: float | None = None
     time_limit: int | None = None
-    gamma: float = DEFAULT_GAMMA
+    columns: Sequence[str] | None = None
     name: str = "simulator"
 
     reason = "it is a simulator"  # why it has no model
 
     def __post_init__(self) -> None:
-        for name in "reset", "step":
-            function = getattr(getattr(self, name), "py_func", getattr(self, name))  # undo @njit
-            if not isinstance(function, FunctionType):
-                raise Error(f"A simulator's {name} must be a plain function, not {function!r}.")
-            object.__setattr__(self, name, function)
-        if not (self.states is None) == (self.low is not None) == (self.high is not None):
-            raise Error("Give a simulator states=n if it is discrete, or else low= and high=.")
-        object.__setattr__(self, "gamma", number("gamma", self.gamma, 0, 1))
-        if self.time_limit is not None:
-            object.__setattr__(self, "time_limit", whole_number("time_limit", self.time_limit))
-        self._check_state("reset", self.example_state)
-        outcome = self._call("step(state, action, rng)", self.step, self.example_state, 0)
-        if not (isinstance(outcome, tuple) and len(outcome) == 3 and isinstance(outcome[1], Real)):
-            raise Error(f"step must return (next_state, reward, terminated), not {outcome!r}.")
-        self._check_state("step", outcome[0])
-
-    @cached_property
-    def space(self) -> Pairs | Box:
-        if self.states is None:
-            try:
-                low, high = (np.ravel(np.asarray(side, float)) for side in (self.low, self.high))
-            except (TypeError, ValueError):
-                raise Error("low and high must each be a number or a list of numbers.") from None
-            if low.shape != high.shape:
-                raise Error(f"low has {len(low)} entries, but high has {len(high)}.")
-            return Box(low, high, Labels(range(whole_number("actions", self.actions)), "action"))
-        states = whole_number("states", self.states, 1, MOST_PAIRS)
-        counts = [whole_number("actions", each) for each in np.ravel(self.actions).tolist()]
-        if len(counts) not in (1, states):
-            raise Error(f"actions lists {len(counts)} counts for {states} states.")
-        whole_number("states times actions", sum(counts) * states // len(counts), 1, MOST_PAIRS)
-        first = offsets_of(np.broadcast_to(counts, states))
-        action = places_in(first).astype(np.int32)
-        labels = Labels(range(states), "state"), Labels(range(max(counts)), "action")
-        return Pairs(*labels, frozen(first), frozen(action))
-
-    @cached_property
-    def example_state(self) -> Any:
-        return self._call("reset(rng)", self.reset)
+        for name, usage in _USAGES.items():
+            if (given := getattr(self, name)) is not None or name in ("reset", "step"):
+                object.__setattr__(self, name, _function(name, given, usage))
+        settings = {name: vars(self)[name] for name in ("costs", "average", "time_limit")}
+        if self.gamma is not None or self.average is False:
+            settings["gamma"] = DEFAULT_GAMMA if self.gamma is None else self.gamma
+        vars(self).update(checked_settings(settings))
+        if self.features is not None:
+            feature_set(self.features)
+        functions, rng = self.functions, np.random.default_rng(0)
+        state = functions.first_state(rng)
+        functions.outcome(state, functions.actions(state)[0], rng)
 
     @property
-    def fingerprint(self) -> str:
-        """A digest of the functions' code and the numbers that they read."""
-        return f"{digest(self.reset, self.step)} {len(self.space.actions)} {self.states}"
+    def sign(self) -> float:
+        """What turns the user's own units into rewards, and back."""
+        return -1.0 if self.costs else 1.0
+
+    @cached_property
+    def declaration(self) -> Declaration:
+        return Declaration(self.states, self.low, self.high, self.actions, self.columns)
+
+    @property
+    def functions(self) -> Functions:
+        """The four functions, for calls from Python."""
+        checks = self.declaration.action_count, self.declaration.check_state
+        return Functions(self.reset, self.step, self.allowed, self.afterstate, *checks)
+
+    def survey(self, *, compiled: bool = True) -> Survey:
+        """Its space and afterstates. They are found afresh if anything that it reads has changed."""
+        now = identity(self)
+        if now is None or vars(self).get("_surveyed") != now:
+            found = survey(self.declaration, self.functions, self.sign, self.time_limit, compiled)
+            vars(self).update(_surveyed=now, _survey=found)
+        latest: Survey = vars(self)["_survey"]
+        return latest
+
+    @property
+    def space(self) -> Pairs | Box:
+        """As of the latest survey."""
+        latest: Survey = vars(self).get("_survey") or self.survey()
+        return latest.space
+
+    def __identity__(self) -> object:
+        """Defaults are left out, so that a new field changes no stored identity."""
+        given = ((it.name, getattr(self, it.name), it.default) for it in fields(self))
+        return {
+            k: v for k, v, default in given if v is not default and k not in ("name", "columns")
+        }
 
     def __repr__(self) -> str:
         return f"<Simulator {self.name}>"
 
-    def _call(self, usage: str, function: Any, *arguments: Any) -> Any:
-        most = function.__code__.co_argcount
-        if not most - len(function.__defaults__ or ()) <= len(arguments) + 1 <= most:
-            raise Error(f"A simulator's function is called as {usage}, even if it draws nothing.")
-        return function(*arguments, np.random.default_rng(0))
 
-    def _check_state(self, source: str, state: Any) -> None:
-        if isinstance(self.space, Pairs):
-            fits, wanted = isinstance(state, Integral), "an integer"
-        else:
-            parts = state if isinstance(state, tuple) else (state,)
-            fits = len(parts) == len(self.space.low) and all(isinstance(x, Real) for x in parts)
-            wanted = f"a tuple of {len(self.space.low)} numbers"
-        if not fits:
-            raise Error(f"{source} gave the state {state!r}, but a state must be {wanted}.")
+def _function(name: str, given: Any, usage: str) -> Any:
+    function = getattr(given, "py_func", given)  # without any @njit
+    if not callable(function):
+        raise Error(f"A simulator's {name} must be a plain function, not {function!r}.")
+    try:
+        inspect.signature(function).bind(*usage.split(","))
+    except TypeError:
+        raise Error(f"A simulator's {name} is called as {usage}, with all of those.") from None
+    return function

@@ -1,17 +1,15 @@
 """Pausing a run at checkpoints, so that Python code can look at it. The pauses change no number."""
 
-import time
 from collections.abc import Iterable, Iterator, Mapping
 from numbers import Real
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from tdlab.base.arrays import Offsets
 from tdlab.base.budget import UNLIMITED
-from tdlab.base.errors import DivergenceError, Error
-from tdlab.training.driver import Driver
-from tdlab.training.pacing import in_chunks
+from tdlab.base.errors import Error
+from tdlab.training.driver import Driver, Pacer
 
 MOST_QUANTITIES = 100  # in one reading
 
@@ -34,40 +32,19 @@ def pauses(
     Checkpoints count episodes if the budget does, and otherwise steps. If the run stops early,
     each remaining checkpoint sees its end. No chunk takes more than `most` steps.
     """
-    learner, seconds = driver.learner, 0.0
-    in_episodes, last_episode = learner.last_episode != UNLIMITED, learner.last_episode
-    if not in_episodes:
-        advance = driver.engage(**how)
-
-    def steps_to_checkpoint() -> int:
-        if in_episodes:
-            return learner.steps_left() if learner.episodes < checkpoint else 0
-        return min(learner.steps_left(), max(checkpoint - learner.steps(), 0))
-
-    def work(steps: int, check: bool) -> bool:
-        nonlocal seconds
-        began = time.perf_counter()
-        with driver.explaining():
-            if advance(min(steps, steps_to_checkpoint()), check):
-                raise DivergenceError
-        seconds += time.perf_counter() - began
-        return steps_to_checkpoint() == 0
-
+    pacer, learner = Pacer(driver, most, **how), driver.learner
+    unit = "episode" if learner.last_episode != UNLIMITED else "step"
     for checkpoint in map(int, checkpoints):
-        if in_episodes:
-            learner.last_episode = checkpoint
-            advance = driver.engage(**how)
-        if steps_to_checkpoint():
-            for _ in in_chunks(work, most, fastest_growth=256):
-                if steps_to_checkpoint():
-                    yield Pause(False, seconds)
-        learner.last_episode = last_episode
-        yield Pause(True, seconds)
+        for _ in pacer.until(**{unit: checkpoint}):
+            done = learner.episodes if unit == "episode" else learner.steps()
+            if done < checkpoint and learner.steps_left():
+                yield Pause(False, pacer.seconds)
+        yield Pause(True, pacer.seconds)
 
 
 def as_numbers(reading: object, name: str) -> dict[str, float]:
     """What the user's function `name` returned for a run. A lone number goes under that name."""
-    given = reading if isinstance(reading, Mapping) else {name: reading}
+    given: Mapping[Any, Any] = reading if isinstance(reading, Mapping) else {name: reading}
     if not 0 < len(given) <= MOST_QUANTITIES:
         raise Error(f"{name} must give from 1 to {MOST_QUANTITIES} numbers, not {len(given):,}.")
     for key, value in given.items():

@@ -1,35 +1,42 @@
 """Runs a task in the compiled loop, or else hands it to the driver for environments."""
 
-from collections.abc import Callable
 from dataclasses import replace
 
+from tdlab.base.budget import UNLIMITED
 from tdlab.jit.machine import Machine
-from tdlab.mdp.model import Model
 from tdlab.methods.setup import Setup
 from tdlab.parts.exploration import Watched
 from tdlab.problems.environment import Environment
-from tdlab.training.driver import Driver
+from tdlab.problems.simulator import Simulator
+from tdlab.training.driver import Advance, Driver
 from tdlab.training.learner import Observer
 from tdlab.training.loop import Loop
+from tdlab.training.simulated import simulated_world
 from tdlab.training.stepped import SteppedDriver
 from tdlab.training.task import Task
-from tdlab.training.worlds import ModelWorld, World, simulated_world
+from tdlab.training.visits import VisitCounts
+from tdlab.training.worlds import ModelWorld, World
 
 
-def make_driver(task: Task, seed: int, log: Observer, *, taped: bool = False) -> Driver:
+def make_driver(
+    task: Task, seed: int, log: Observer, *, taped: bool = False, count_visits: bool = False
+) -> Driver:
     setup = replace(task.setup, wrap=Watched) if taped else task.setup
-    driver = SteppedDriver if isinstance(task.problem, Environment) else CompiledDriver
-    return driver(task, setup, seed, log)
+    kind = SteppedDriver if isinstance(task.problem, Environment) else CompiledDriver
+    driver = kind(task, setup, seed, log)
+    if count_visits and setup.space.tabular:
+        driver.learner.visits = VisitCounts(driver.learner.rule.offered)
+    return driver
 
 
-def make_world(task: Task) -> World:
-    problem, limit = task.problem, task.setup.longest_episode
-    assert not isinstance(problem, Environment)
-    if not isinstance(problem, Model):
-        return simulated_world(problem, limit)
-    return ModelWorld(
-        problem, problem.live.astype(float) if task.starts_anywhere else problem.start, limit
-    )
+def make_world(task: Task, *, from_the_start: bool = False) -> World:
+    """`from_the_start` keeps to the problem's own starts, whatever the method asks for."""
+    if isinstance(task.problem, Simulator):
+        assert task.survey is not None
+        return simulated_world(task.problem, task.survey, task.episode_limit())
+    model = task.sampled_model
+    start = model.live.astype(float) if task.starts_anywhere and not from_the_start else model.start
+    return ModelWorld(model, start, task.setup.longest_episode)
 
 
 class CompiledDriver(Driver):
@@ -39,13 +46,13 @@ class CompiledDriver(Driver):
         super().__init__(task, setup, seed, log)
         self.root = Loop(self.learner, make_world(task), seed)
 
-    def engage(self, **how: bool) -> Callable[[int, bool], bool]:
+    def engage(self, **how: bool) -> Advance:
         machine = Machine(self.root, **how)
-        run = machine.method("run", int, bool, long=True)
+        run = machine.method("run_until", int, int, bool, long=True)
 
-        def advance(steps: int, check: bool) -> bool:
+        def advance(steps: int, check: bool, episode: int = UNLIMITED) -> bool:
             try:
-                return bool(run((steps, check)))
+                return bool(run((steps, episode, check)))
             finally:
                 machine.sync()
 

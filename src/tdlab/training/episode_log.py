@@ -4,12 +4,15 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from tdlab.problems.environment import Environment
 from tdlab.training.learner import Learner, Observer
+from tdlab.training.task import Task
 
 if TYPE_CHECKING:
     import pandas as pd
 
 CAPACITY = 2**18
+STEPPED_CAPACITY = 2**22  # such a run cannot be repeated to fill in the rest
 
 
 class EpisodeLog(Observer, trusted=True):
@@ -53,3 +56,7 @@ class EpisodeLog(Observer, trusted=True):
             "step": self.last_steps[rows],
         }
         return pd.DataFrame(columns)
+
+
+def episode_log_for(task: Task) -> EpisodeLog:
+    return EpisodeLog(STEPPED_CAPACITY if isinstance(task.problem, Environment) else CAPACITY)

@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from tdlab.base.arrays import Flags, Floats, Offsets
-from tdlab.mdp.box import Box
-from tdlab.mdp.pairs import Pairs
+from tdlab.jit.vectors import as_floats
+from tdlab.mdp.space import Space
+from tdlab.parts.encoder import Encoder
 from tdlab.parts.exploration import Watched
 from tdlab.training.learner import Observer
 
@@ -44,14 +45,12 @@ class Experience:
         names = (each.name for each in fields(cls))
         return cls(*(np.concatenate([getattr(piece, name) for piece in pieces]) for name in names))
 
-    def frame(self, space: Pairs | Box, sign: float, first_episode: int = 1) -> "pd.DataFrame":
+    def frame(self, space: Space, sign: float, first_episode: int = 1) -> "pd.DataFrame":
         """The log that `fit` reads, in the problem's own labels."""
         import pandas as pd
 
-        action: Any = self.action
-        if isinstance(space, Pairs):
-            action = space.action[space.first[self.state] + action]
-        here, there = (_columns(space, states) for states in (self.state, self.next_state))
+        action = space.action_at(self.state, self.action)
+        here, there = space.state_columns(self.state), space.state_columns(self.next_state)
         over = self.terminated | self.truncated
         return pd.DataFrame(
             {
@@ -67,17 +66,11 @@ class Experience:
         ).infer_objects()
 
 
-def _columns(space: Pairs | Box, states: Any) -> dict[str, Any]:
-    if isinstance(space, Box):
-        return {f"state_{axis}": column for axis, column in enumerate(states.T)}
-    return space.states.to_columns(states)
-
-
 class Tape(Observer, trusted=True):
     """Records a chunk of steps. Each row is a moment: a state, with the action chosen there."""
 
-    def __init__(self, policy: Watched, width: int, dtype: type) -> None:
-        self.policy, self.width = policy, width
+    def __init__(self, policy: Watched, encoder: Encoder, width: int, dtype: type) -> None:
+        self.policy, self.encoder, self.width = policy, encoder, width
         self.rows = np.zeros(1, np.int64)  # an array, so that Python can reset it between chunks
         room = 2 * TAPE_STEPS + 2
         self.states: Any = np.zeros(room * width, dtype)
@@ -87,10 +80,10 @@ class Tape(Observer, trusted=True):
         self.kinds = np.zeros(room, np.int8)
 
     @staticmethod
-    def suited_to(space: Pairs | Box, policy: Watched) -> "Tape":
-        if isinstance(space, Box):
-            return _VectorTape(policy, len(space.low), float)
-        return Tape(policy, 1, np.int64)
+    def suited_to(space: Space, policy: Watched, encoder: Encoder) -> "Tape":
+        if isinstance(types := space.encoded_type, tuple):
+            return _VectorTape(policy, encoder, len(types), float)
+        return Tape(policy, encoder, 1, np.int64)
 
     def begin(self, observation: Any, A: int) -> None:
         self.write(observation, A, 0.0, 0)
@@ -101,9 +94,14 @@ class Tape(Observer, trusted=True):
     def write(self, observation: Any, A: int, R: float, kind: int) -> None:
         row = self.rows[0]
         self.write_state(row, observation)
-        self.actions[row], self.probabilities[row] = A, self.policy.chance_of(A)
+        self.actions[row], self.probabilities[row] = A, self.chance_of(A)
         self.rewards[row], self.kinds[row] = R, kind
         self.rows[0] += 1
+
+    def chance_of(self, place: int) -> float:
+        """0, for unknown, unless the policy chose this action."""
+        chosen = self.encoder.latest_place(self.policy.action)
+        return self.policy.b if chosen == place else 0.0
 
     def write_state(self, row: int, observation: Any) -> None:
         self.states[row] = observation
@@ -133,5 +131,6 @@ class Tape(Observer, trusted=True):
 
 class _VectorTape(Tape, trusted=True):
     def write_state(self, row: int, observation: Any) -> None:
-        for axis in range(len(observation)):
-            self.states[row * self.width + axis] = observation[axis]
+        numbers = as_floats(observation)
+        for axis in range(len(numbers)):
+            self.states[row * self.width + axis] = numbers[axis]

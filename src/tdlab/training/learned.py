@@ -1,38 +1,51 @@
 """Reads what a rule has learned, in the user's labels and units."""
 
-import threading
-from copy import deepcopy
+from collections.abc import Mapping
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from tdlab.base.arrays import Flags, Floats
 from tdlab.base.errors import Error
 from tdlab.jit.machine import Machine
-from tdlab.jit.part import Part, walk
-from tdlab.jit.user_code import snapshot
+from tdlab.jit.part import Constant, Part
 from tdlab.mdp.box import Box
 from tdlab.mdp.estimates import Estimates
 from tdlab.mdp.pairs import Pairs
 from tdlab.mdp.policy import Policy
+from tdlab.mdp.space import Space
 from tdlab.methods.rule import Rule
 from tdlab.methods.setup import Setup
-from tdlab.parts.steering import Steering
-from tdlab.parts.tiles import TileValues
-from tdlab.parts.values import ActionValues
+from tdlab.parts.exploration import Audited
+from tdlab.training.acting import acting_for, has_own_answers
+from tdlab.training.learned_policy import LearnedPolicy
 
-_READING = threading.RLock()  # a tiled policy answers through one buffer
+_WORTH_COMPILING = 5000  # pairs
+
+
+class _Reading(NamedTuple):
+    """As the rule keeps them: to be maximised. What is None follows from the rest."""
+
+    q: Floats | None
+    values: Floats | None
+    probabilities: Floats | None
 
 
 class Learned(Estimates):
-    """A rule's estimates. With tiles there is no table: `q` and `values` are None."""
+    """A rule's estimates. Where states cannot be listed, `q` and `values` are None."""
 
     def __init__(
-        self, rule: Rule, setup: Setup, space: Pairs | Box, looks_like: Any = None
+        self,
+        rule: Rule,
+        setup: Setup,
+        space: Space,
+        looks_like: Mapping[int, int] | None = None,
+        *,
+        compiled: bool = True,
     ) -> None:
         self._rule, self._setup, self._space = rule, setup, space
-        self._looks_like = looks_like or {}
+        self._looks_like, self._compiled = looks_like or {}, compiled
 
     @property
     def sign(self) -> float:
@@ -40,115 +53,114 @@ class Learned(Estimates):
 
     @property
     def pairs(self) -> Pairs:
-        if isinstance(self._space, Box):
-            raise Error("Tiles make no table. Ask policy.action_values(observation) instead.")
+        if not isinstance(self._space, Pairs):
+            raise Error(
+                "These states cannot be listed, so there is no table. "
+                "Ask policy.action_values(observation) instead."
+            )
         return self._space
 
     @cached_property
     def pair_q(self) -> Floats | None:
-        if isinstance(self._space, Box) or not self._setup.method.learns_q:
+        if not self._space.tabular or (q := self._reading.q) is None:
             return None
-        Q, pairs = self._rule.Q, self._space
-        return self._reported(Q.read(Q.rows.cells_of(pairs)), pairs.state)
+        return self._reported(q, self.pairs.state)
 
     @cached_property
     def values(self) -> Floats | None:  # type: ignore[override]
-        """Each state's value under the policy."""
-        if isinstance(self._space, Box):
+        """Each state's value; under the average objective, relative to the others."""
+        if not self._space.tabular:
             return None
-        if self.pair_q is None:
-            states = np.arange(len(self._space.states))
-            return self._reported(self._rule.Q.read(states), states)
+        if (values := self._reading.values) is not None:
+            return self._reported(values, np.arange(len(values)))
+        assert self.pair_q is not None
         if self._setup.predicts:
-            return self._space.total(self.policy.weights * self.pair_q)
-        return self.sign * self._space.highest(self.sign * self.pair_q) + 0.0
+            return self.pairs.total(self.policy.weights * self.pair_q)
+        return self.sign * self.pairs.highest(self.sign * self.pair_q) + 0.0
 
     @cached_property
     def policy(self) -> Any:
-        """The greedy policy, or in prediction the policy whose values were learned."""
-        setup, space = self._setup, self._space
+        """The rule's own policy: as a rule the greedy one, or in prediction the given one."""
+        setup, space, rule = self._setup, self._space, self._current_rule()
+        if isinstance(rule.policy, Audited) and rule.policy.overruled:
+            raise Error(
+                f"{type(rule).__name__} picks its own actions, so the given policy is not the one "
+                "that it follows. Say what is: define policy_probability(self, S, A) in the rule."
+            )
         if isinstance(space, Box):
-            return TiledPolicy(self._rule.Q, space, setup.target or setup.policy)
-        if setup.predicts or self.pair_q is None:
-            return setup.judged_policy(space)
-        policy = Policy.greedy(space, self.sign * self.pair_q)
+            return LearnedPolicy(rule, setup, compiled=self._compiled)
+        if setup.predicts:
+            return setup.judged_policy(self.pairs)
+        if (probabilities := self._reading.probabilities) is not None:
+            policy = self._checked_policy(probabilities)
+        else:
+            assert self.pair_q is not None
+            policy = Policy.greedy(self.pairs, self.sign * self.pair_q)
         for hidden, seen in self._looks_like.items():  # a policy cannot act on what it cannot see
-            policy.weights[space.of(hidden)] = policy.weights[space.of(seen)]
+            policy.weights[self.pairs.of(hidden)] = policy.weights[self.pairs.of(seen)]
         return policy
 
+    @cached_property
+    def weights(self) -> Floats | None:
+        """With linear features: [feature] for V or afterstates, and [feature, action] for Q."""
+        weights = self._current_rule().Q.learned_weights()
+        return None if weights is None else self.sign * weights + 0.0
+
+    def _current_rule(self) -> Rule:
+        return self._rule
+
+    @cached_property
+    def _reading(self) -> _Reading:
+        rule, pairs, has_q = self._current_rule(), self.pairs, self._setup.method.learns_q
+        cells = rule.Q.rows.cells_of(pairs) if has_q else np.arange(len(pairs.states))
+        if not has_own_answers(rule) and (table := rule.Q.read(cells)) is not None:
+            table += rule.centring.offset()
+            return _Reading(table, None, None) if has_q else _Reading(None, table, None)
+        reader = _TableReader(acting_for(rule), pairs, has_q or rule.overrides("action_value"))
+        compiled = self._compiled and len(pairs) > _WORTH_COMPILING
+        Machine(reader, compiled=compiled).method("read")(())
+        own_value = rule.overrides("value") or not reader.has_q
+        return _Reading(
+            reader.q if reader.has_q else None,
+            reader.values if own_value else None,
+            reader.probabilities if rule.overrides("policy_probability") else None,
+        )
+
+    def _checked_policy(self, probabilities: Floats) -> Policy:
+        pairs = self.pairs
+        sums, lowest = pairs.total(probabilities), -pairs.highest(-probabilities)
+        for state in np.flatnonzero(
+            (pairs.counts > 0) & ~((abs(sums - 1) < 1e-6) & (lowest >= 0))
+        ).tolist():
+            raise Error(
+                f"In state {pairs.states[state]!r}, policy_probability gives "
+                f"{probabilities[pairs.of(state)].tolist()}, which are not probabilities that sum to 1."
+            )
+        return Policy(pairs, probabilities / sums[pairs.state])
+
     def _endings(self) -> Flags | None:
-        """The states that only end episodes. They are worth 0, whatever their initial value."""
+        """The states that only end episodes. They are worth 0, whatever is stored for them."""
         return None
 
     def _reported(self, estimates: Floats, states: Any) -> Floats:
+        reported = self.sign * estimates + 0.0
         if (endings := self._endings()) is not None:
-            estimates[endings[states]] = 0.0
-        return self.sign * estimates + 0.0
+            reported[endings[states]] = 0.0
+        return reported
 
 
-class _Reader(Part):
-    def __init__(self, Q: ActionValues, actions: int) -> None:
-        self.Q, self.row = Q, np.zeros(actions)
+class _TableReader(Part):
+    """Asks a rule about every state and action."""
 
-    def read(self, observation: Any) -> None:
-        S = self.Q.observe(observation)
-        for A in range(self.Q.actions(S)):
-            self.row[A] = self.Q[S, A]
+    def __init__(self, rule: Rule, pairs: Pairs, has_q: bool) -> None:
+        self.rule, self.first, self.has_q = rule, pairs.first, Constant(has_q)
+        self.q, self.probabilities = np.zeros(len(pairs)), np.zeros(len(pairs))
+        self.values = np.zeros(len(pairs.states))
 
-    def __call__(self, observation: Any) -> int:
-        """The first of the best actions."""
-        return self.Q.scan(self.Q.observe(observation))[1]
-
-
-class TiledPolicy:
-    """A policy over continuous observations. Call it for the greedy action."""
-
-    def __init__(self, Q: ActionValues, box: Box, judged: Any) -> None:
-        self._box, self._uniform = box, judged == "uniform" or len(box.actions) == 1
-        self._given = deepcopy(judged) if isinstance(judged, Steering) else None
-        self._reader = _Reader(deepcopy(Q), Q.actions(0))
-
-    def __call__(self, observation: Any) -> Any:
-        return self._box.actions.observation(int(self._chosen(observation).argmax()))
-
-    def probabilities(self, observation: Any) -> dict[Any, float]:
-        """Each action with its probability; ties are split evenly."""
-        chosen = self._chosen(observation)
-        return dict(zip(self._box.actions, (chosen / chosen.sum()).tolist(), strict=True))
-
-    def action_values(self, observation: Any) -> Floats:
-        """The estimate for each action; for a method that learns state values, the one value."""
-        point = self._box.encode(observation)
-        with _READING:
-            self._read((point,))
-            return self._reader.row.copy()
-
-    def steering(self, box: Box) -> Steering:
-        """This policy, for another run to follow."""
-        if (len(box.low), list(box.actions)) != (len(self._box.low), list(self._box.actions)):
-            raise Error("The policy belongs to another problem: its dimensions or actions differ.")
-        if self._uniform:
-            raise Error('This policy takes every action alike. Give it as "uniform".')
-        tiles = (it for it in walk(self._reader).values() if isinstance(it, TileValues))
-        content = tuple((it.low, it.density, it.weights) for it in tiles)
-        return self._given or Steering(self._reader, 0, repr(snapshot(content)))
-
-    def _chosen(self, observation: Any) -> Flags:
-        actions = np.arange(len(self._box.actions))
-        if self._given is not None:
-            with _READING:
-                action = self._given.decide(self._box.encode(observation))
-            return np.asarray(actions == action - self._given.first)
-        values = np.zeros(len(actions)) if self._uniform else self.action_values(observation)
-        return np.asarray(values == values.max())
-
-    @cached_property
-    def _read(self) -> Any:
-        self._machine = Machine(self._reader)
-        return self._machine.method("read", (float,) * len(self._box.low))
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: vars(self)[name] for name in ("_box", "_uniform", "_given", "_reader")}
-
-    def __repr__(self) -> str:
-        return f"<Policy over {len(self._box.low)} continuous dimensions>"
+    def read(self) -> None:
+        for S in range(len(self.values)):
+            first, actions = self.first[S], self.first[S + 1] - self.first[S]
+            self.values[S] = self.rule.value(S) if actions else 0.0
+            for A in range(actions):
+                self.probabilities[first + A] = self.rule.policy_probability(S, A)
+                self.q[first + A] = self.rule.action_value(S, A) if self.has_q else 0.0

@@ -1,12 +1,13 @@
 """A rule, with the bookkeeping of episodes that every driver needs."""
 
 import math
-from typing import Any
+from typing import Any, ClassVar
 
 from tdlab.base.budget import UNLIMITED, Budget
 from tdlab.base.errors import DivergenceError, Error
 from tdlab.jit.part import Part
 from tdlab.methods.rule import Rule
+from tdlab.training.visits import NoVisits
 
 _LARGEST = 1e300
 _BEYOND_ANY_RETURN = 1e6
@@ -28,7 +29,7 @@ class Observer(Part):
 class Learner(Part):
     """Feeds transitions to a rule, and counts them against a budget."""
 
-    saved = (
+    saved: ClassVar[tuple[str, ...]] = (
         "S",
         "A",
         "length",
@@ -37,6 +38,7 @@ class Learner(Part):
         "episodes",
         "cut_episodes",
         "largest_reward",
+        "total_return",
         "last_step",
         "last_episode",
         "endless",
@@ -44,9 +46,11 @@ class Learner(Part):
 
     def __init__(self, rule: Rule, log: Observer, largest_initial: float) -> None:
         self.rule, self.log, self.tape = rule, log, Observer()
+        self.visits = NoVisits()
         self.S = self.A = 0
         self.length, self.total = 0, 0.0  # of the episode under way
         self.steps_before = self.episodes = self.cut_episodes = 0
+        self.total_return = 0.0  # of the episodes that have ended
         self.largest_reward, self.largest_initial = 0.0, largest_initial
         self.last_step = self.last_episode = self.endless = UNLIMITED
 
@@ -65,32 +69,48 @@ class Learner(Part):
     def progress(self) -> float:
         return max(self.steps() / self.last_step, self.episodes / self.last_episode)
 
+    def place(self) -> int:
+        """The action to take next, as a world takes it."""
+        return self.rule.encoder.place(self.S, self.A)
+
     def begin(self, observation: Any) -> int:
         self.steps_before += self.length
         self.length, self.total = 0, 0.0
-        self.S = self.rule.observe(observation)
-        self.A = self.rule.begin(self.S)
+        self.start_from(observation)
         self.rule.offered.check(self.S, self.A)
-        self.tape.begin(observation, self.A)
-        return self.A
+        self.tape.begin(observation, self.place())
+        return self.place()
 
     def step(self, R: float, observation: Any, terminated: bool, truncated: bool) -> int:
-        rule, S, A = self.rule, self.S, self.A
-        rule.leave(S)
-        self.S = rule.observe(observation)
-        self.A = rule.step(S, A, R, self.S, terminated, truncated)
-        rule.tick(terminated or truncated)
-        self.tape.step(R, observation, self.A, terminated, truncated)
+        """Learn from what the last action led to. Return the next, which at an ending means little."""
+        self.rule.leave(self.S, self.A)
+        self.visits.add(self.S, self.A)
+        self.learn(R, observation, terminated, truncated)
+        self.rule.tick(terminated or truncated)
+        if not (terminated or truncated):
+            self.rule.offered.check(self.S, self.A)
+        place = self.A if terminated else self.place()
+        self.tape.step(R, observation, place, terminated, truncated)
         self.length += 1
         self.total += R
         self.largest_reward = max(self.largest_reward, abs(R))
         if terminated or truncated:
             self.episodes += 1
             self.cut_episodes += 0 if terminated else 1
+            self.total_return += self.total
             self.log.end(self, not terminated)
-        else:
-            rule.offered.check(self.S, self.A)
-        return self.A
+        return place
+
+    def start_from(self, observation: Any) -> None:
+        self.S = self.rule.observe(observation, False)
+        self.A = self.rule.begin(self.S)
+
+    def learn(self, R: float, observation: Any, terminated: bool, truncated: bool) -> None:
+        rule, S, A = self.rule, self.S, self.A
+        self.S = rule.observe(observation, terminated)
+        self.A = rule.step(
+            S, A, rule.centring.centred(R, terminated), self.S, terminated, truncated
+        )
 
     def careful_step(self, R: float, observation: Any, terminated: bool, truncated: bool) -> int:
         """`step`, for rewards from outside, and for callers that never ask `diverged`."""
@@ -107,3 +127,29 @@ class Learner(Part):
         judged = self.steps_left() == 0 and possible > 0  # a rule may pay bonuses of its own
         bound = _BEYOND_ANY_RETURN * possible if judged else _LARGEST
         return self.rule.Q.exceeds(bound)
+
+
+class ContinuingLearner(Learner):
+    """Under the average objective, an ending leads straight to the next episode's first state.
+
+    So the last step of an episode is held until that state is known, and the rule sees no ending.
+    """
+
+    saved = "holding", "held_reward"
+
+    def __init__(self, rule: Rule, log: Observer, largest_initial: float) -> None:
+        super().__init__(rule, log, largest_initial)
+        self.holding, self.held_reward = False, 0.0
+
+    def start_from(self, observation: Any) -> None:
+        if self.holding:
+            self.holding = False
+            super().learn(self.held_reward, observation, False, False)
+        else:
+            super().start_from(observation)
+
+    def learn(self, R: float, observation: Any, terminated: bool, truncated: bool) -> None:
+        if terminated:
+            self.holding, self.held_reward = True, R
+        else:
+            super().learn(R, observation, False, truncated)

@@ -1,5 +1,6 @@
 """The compiled loop: a learner in a world."""
 
+from tdlab.base.budget import UNLIMITED
 from tdlab.jit.part import Part
 from tdlab.jit.primitives import rarely
 from tdlab.parts.randomness import AGENT, WORLD
@@ -11,7 +12,7 @@ class Loop(Part):
     """All of a run's state is here, so it can pause after any step and go on with the same bits."""
 
     saved = ("started",)
-    derived = "pause", "milestone"
+    derived = "pause", "pause_episode", "milestone"
 
     def __init__(self, learner: Learner, world: World, seed: int) -> None:
         self.learner, self.world, self.seed = learner, world, seed
@@ -20,12 +21,18 @@ class Loop(Part):
 
     def recompute_derived(self) -> None:
         self.pause = 0  # the step of the run at which to stop for now
+        self.pause_episode = UNLIMITED  # the same, in episodes
         self.milestone = 0  # the step of the episode that meets the pause or the time limit
 
     def run(self, steps: int, check: bool) -> bool:
         """Take up to `steps` steps. If asked to `check`, or at the end, say if it has diverged."""
         self.take(steps)
         return (check or self.learner.steps_left() == 0) and self.learner.diverged()
+
+    def run_until(self, steps: int, episode: int, check: bool) -> bool:
+        """`run`, which also stops when so many episodes have ended in all."""
+        self.pause_episode = episode
+        return self.run(steps, check)
 
     def take(self, steps: int) -> None:
         if self.prepare(steps):
@@ -48,17 +55,19 @@ class Loop(Part):
     def advance(self) -> bool:
         """Take one step, and say whether to go on."""
         learner, t = self.learner, self.learner.length + 1
-        observation, R, terminated, truncated = self.world.step(learner.S, learner.A)
+        observation, R, terminated, truncated = self.world.step(learner.S, learner.place())
         if not rarely(terminated | truncated | (t == self.milestone)):
             learner.step(R, observation, False, False)  # compiles with no tests left in it
             return True
         truncated |= t == self.world.limit
         learner.step(R, observation, terminated, truncated)
         if terminated or truncated:
+            self.world.note_ending(t, terminated)
             learner.begin(self.world.reset())
         return self.plan_ahead()
 
     def plan_ahead(self) -> bool:
         learner = self.learner
         self.milestone = min(self.world.limit, self.pause - learner.steps_before)
-        return learner.steps() != self.pause and learner.episodes != learner.last_episode
+        last_episode = min(learner.last_episode, self.pause_episode)
+        return learner.steps() != self.pause and learner.episodes != last_episode

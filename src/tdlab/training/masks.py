@@ -5,23 +5,21 @@ from typing import Any
 
 import numpy as np
 
-from tdlab.base.arrays import offsets_of, places_in
+from tdlab.base.arrays import Flags, offsets_of, places_in
 from tdlab.base.errors import Error
 from tdlab.jit.part import walk
 from tdlab.mdp.pairs import Pairs
 from tdlab.mdp.policy import Policy
+from tdlab.mdp.space import Space
 from tdlab.methods.rule import Rule
 from tdlab.methods.setup import Setup
 from tdlab.parts.tables import Table
 
+_MOST_REMEMBERED = 10_000  # masks
+
 
 def with_masks(setup: Setup) -> Setup:
     """The setup for a run whose action masks are learned as states are met."""
-    if not setup.space.tabular:
-        raise Error(
-            "Action masks cannot be combined with tiles, which Box observations get. Declare "
-            "observations that are integers as MultiDiscrete, and put others in bins first."
-        )
     if isinstance(setup.policy, Policy) and isinstance(setup.target, Policy | None):
         return setup  # the policies themselves say which actions to take
     if Policy in (type(setup.policy), type(setup.target)):
@@ -44,6 +42,7 @@ class Masks:
         self.pairs, self.counts = setup.space, setup.action_counts
         self.followed = setup.policy if isinstance(setup.policy, Policy) else None
         self.tables = [part for part in walk(rule).values() if isinstance(part, Table)]
+        self.offers = [rule.encoder.offers] if setup.storage != "table" else []
         self.offered: dict[int, list[int]] = {}
         self._as_given: dict[int, Any] = {}  # each state's last mask, to skip checking it
 
@@ -62,6 +61,8 @@ class Masks:
         if self.followed:
             return
         self.counts[state] = len(actions)
+        for offers in self.offers:
+            offers.keep_only(state, actions)
         for table in self.tables:
             if table.rows.width > 1:
                 table.keep_only(state, actions)
@@ -77,16 +78,9 @@ class Masks:
         return replace(self.pairs, first=first, action=action)
 
     def _learn(self, state: int, mask: Any) -> None:
-        from tdlab.problems.gymnasium.masks import allowed_actions  # Gymnasium is slow to import
-
         where = f"The action mask of state {self.pairs.states[state]!r}"
-        try:
-            mask = allowed_actions(self.pairs.actions.space, mask)  # type: ignore[attr-defined]
-        except ValueError as error:
-            raise Error(f"{where} {error}.") from None
+        mask = _flags(self.pairs.actions, mask, where)
         actions = np.flatnonzero(mask).tolist()
-        if not actions:
-            raise Error(f"{where} allows no action, yet the episode has not terminated.")
         if self.followed:
             weights = self.followed.weights[self.pairs.of(state)]
             for action in np.flatnonzero((weights > 0) & (mask == 0)).tolist():
@@ -100,6 +94,49 @@ class Masks:
                 f"{where} has changed between visits, so the observation does not tell the whole "
                 "state. Put what decides the mask into the observation, or drop the mask."
             )
+
+
+class VectorMasks:
+    """Passes each observation's mask to the rule's encoder, which then numbers the actions itself."""
+
+    def __init__(self, setup: Setup, rule: Rule) -> None:
+        self.space, self.offers = setup.space, [rule.encoder.offers]
+        self.offered: dict[int, list[int]] = {}  # none is kept, since a state seldom recurs
+        self._known: dict[str, Flags] = {}
+        self._actions = list(range(len(self.space.actions)))
+
+    def see(self, state: Any, mask: Any, *, ending: bool = False) -> list[int]:
+        """Returns every action, since here a place is an index among all of them."""
+        if not ending:
+            content = repr(_content(mask))
+            if content not in self._known:
+                if len(self._known) > _MOST_REMEMBERED:
+                    self._known.clear()
+                self._known[content] = _flags(self.space.actions, mask, "An action mask")
+            for offers in self.offers:
+                offers.set_mask(self._known[content])
+        return self._actions
+
+    def seen_pairs(self) -> Space:
+        return self.space
+
+
+def masks_for(setup: Setup, rule: Rule) -> Masks | VectorMasks:
+    return (Masks if setup.space.tabular else VectorMasks)(setup, rule)
+
+
+def _flags(actions: Any, mask: Any, where: str) -> Flags:
+    from gymnasium.spaces import Discrete  # Gymnasium is slow to import
+
+    from tdlab.problems.gymnasium.masks import allowed_actions
+
+    try:
+        flags = allowed_actions(getattr(actions, "space", None) or Discrete(len(actions)), mask)
+    except ValueError as error:
+        raise Error(f"{where} {error}.") from None
+    if not flags.any():
+        raise Error(f"{where} allows no action, yet the episode has not terminated.")
+    return flags
 
 
 def _content(mask: Any) -> Any:

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from tdlab.base.budget import UNLIMITED
+from tdlab.jit import interrupts
 
 _CHUNK_SECONDS = 0.05
 _CHECK_SECONDS = 0.25
@@ -14,26 +15,37 @@ _CHECK_SECONDS = 0.25
 _STOP_SIGNALS = [it for it in signal.Signals if it.name in ("SIGINT", "SIGTERM", "SIGHUP")]
 
 
+class ChunkSizes:
+    """Finds how many steps take about 50 ms. It starts at 1, since a step may take any time."""
+
+    def __init__(self, most: int = UNLIMITED, fastest_growth: int = 16) -> None:
+        self.steps, self.most, self.fastest_growth = 1, most, fastest_growth
+        self.next_check = time.perf_counter() + _CHECK_SECONDS
+
+    def chunks(self, work: Callable[[int, bool], bool]) -> Iterator[None]:
+        """Call `work(steps, check)` until it says that it has finished, and yield after each call.
+
+        `check` is true now and then, for checks that are too slow to make in every call.
+        """
+        finished = False
+        while not finished:
+            began = time.perf_counter()
+            check = began > self.next_check
+            finished = work(self.steps, check)
+            seconds = max(time.perf_counter() - began, 1e-9)
+            if check:  # a slow check is made seldom enough to take 1% of the time
+                self.next_check = began + max(_CHECK_SECONDS, 100 * (seconds - _CHUNK_SECONDS))
+            elif not finished:  # or else the chunk may have been a short one
+                growth = min(_CHUNK_SECONDS / seconds, self.fastest_growth)
+                self.steps = min(max(int(self.steps * growth), 1), self.most)
+            yield
+
+
 def in_chunks(
     work: Callable[[int, bool], bool], most: int = UNLIMITED, fastest_growth: int = 16
 ) -> Iterator[None]:
-    """Call `work(steps, check)` until it says that it has finished, and yield after each call.
-
-    `steps` starts at 1, since a step may take any time, and grows until a call takes about 50 ms.
-    `check` is true a few times a second, for checks that are too slow to make in every call.
-    """
-    steps, checked, finished = 1, time.perf_counter(), False
-    while not finished:
-        began = time.perf_counter()
-        check = began - checked > _CHECK_SECONDS
-        finished = work(steps, check)
-        now = time.perf_counter()
-        if check:
-            checked = now
-        else:
-            growth = min(_CHUNK_SECONDS / max(now - began, 1e-9), fastest_growth)
-            steps = min(max(int(steps * growth), 1), most)
-        yield
+    """`ChunkSizes.chunks`, for work that is done in one go."""
+    return ChunkSizes(most, fastest_growth).chunks(work)
 
 
 @contextmanager
@@ -55,6 +67,7 @@ def deferred_interrupt() -> Iterator[Callable[[], int]]:
 
     def hold(number: int, _: object) -> None:
         received.append(number)
+        interrupts.ask_to_stop()  # in case a user's function never returns
         restore()
 
     for number in handlers:
@@ -63,3 +76,4 @@ def deferred_interrupt() -> Iterator[Callable[[], int]]:
         yield lambda: received[0] if received else 0
     finally:
         restore()
+        interrupts.withdraw()

@@ -10,6 +10,7 @@ import numpy as np
 from tdlab.files.writing import csv_in_pieces
 from tdlab.training.driver import Driver
 from tdlab.training.experience import Tape
+from tdlab.training.task import hidden_states
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -30,7 +31,7 @@ class RunLog(ExitStack):
         driver, tape = self._driver, self._driver.learner.tape
         assert isinstance(tape, Tape)
         steps = tape.drain()
-        if looks_like := getattr(driver.task.problem, "looks_like", None):
+        if looks_like := hidden_states(driver.task.problem):
             seen = np.arange(driver.setup.states)
             seen[list(looks_like)] = list(looks_like.values())
             steps = replace(steps, state=seen[steps.state], next_state=seen[steps.next_state])

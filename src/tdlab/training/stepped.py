@@ -1,6 +1,6 @@
 """Runs a task through an environment's own `step`."""
 
-from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager
 from typing import Any
 
 from tdlab.base import checks
@@ -9,9 +9,9 @@ from tdlab.base.errors import Error
 from tdlab.methods.setup import Setup
 from tdlab.parts.randomness import AGENT, WORLD, Random
 from tdlab.problems.environment import Environment
-from tdlab.training.driver import Driver
+from tdlab.training.driver import Advance, Driver
 from tdlab.training.learner import Observer
-from tdlab.training.masks import Masks, with_masks
+from tdlab.training.masks import masks_for, with_masks
 from tdlab.training.stepper import Stepper
 from tdlab.training.task import Task
 
@@ -27,43 +27,40 @@ class SteppedDriver(Driver):
     path = "step"
     seeded = False
 
-    def __init__(self, task: Task, setup: Setup, seed: int, log: Observer) -> None:
+    def __init__(
+        self, task: Task, setup: Setup, seed: int, log: Observer, *, obey_masks: bool = True
+    ) -> None:
         assert isinstance(task.problem, Environment)
         self.env: Any = task.problem.env
         # Only a reset tells whether there are masks. It is kept, to begin the first episode.
         with task.problem.in_use():
             observation, info = self._reset(_env_seed(seed))
         self._opening: dict[int | None, Any] = {_env_seed(seed): (observation, info)}  # by its seed
-        masked = task.problem.mask_reader().is_masked(observation, info)
+        masked = obey_masks and task.problem.mask_reader().is_masked(observation, info)
         super().__init__(task, with_masks(setup) if masked else setup, seed, log)
         self.root = self.learner
         self.learner.rule.random.seed(seed, AGENT)
-        self.masks = Masks(self.setup, self.learner.rule) if masked else None
+        self.masks = masks_for(self.setup, self.learner.rule) if masked else None
+        self.limits = task.episode_limit()
 
     @property
     def problem(self) -> Environment:
         assert isinstance(self.task.problem, Environment)
         return self.task.problem
 
-    def advancing(self, most: int = UNLIMITED, **how: bool) -> Iterator[None]:
-        chunks = super().advancing(most, **how)  # compiles now
+    def in_use(self) -> AbstractContextManager[object]:
+        return self.problem.in_use()
 
-        def while_in_use() -> Iterator[None]:
-            with self.problem.in_use():
-                yield from chunks
-
-        return while_in_use()
-
-    def engage(self, **how: bool) -> Callable[[int, bool], bool]:
+    def engage(self, **how: bool) -> Advance:
         stepper, learner = Stepper(self.learner, self.setup.space, **how), self.learner
         diverged = stepper.machine.method("diverged")
         walk = self._walk(stepper, None if self.seeded else _env_seed(self.seed, learner.steps()))
         self.seeded = True  # engaged again, it goes on with the same stream
         next(walk)
 
-        def advance(steps: int, check: bool) -> bool:
+        def advance(steps: int, check: bool, episode: int = UNLIMITED) -> bool:
             try:
-                episodes = learner.last_episode - learner.episodes
+                episodes = min(learner.last_episode, episode) - learner.episodes
                 walk.send((min(steps, learner.steps_left()), episodes))
             finally:
                 stepper.machine.sync()
@@ -77,6 +74,7 @@ class SteppedDriver(Driver):
         encode, actions = stepper.encode, stepper.actions
         masks, offered, over = self.masks, list(range(len(actions))), True
         reader = self.problem.mask_reader()
+        length, limit = 0, self.limits.steps
         while True:
             steps, episodes = yield
             for _ in range(steps):
@@ -96,7 +94,8 @@ class SteppedDriver(Driver):
                         "An environment's step must return (observation, reward, terminated, "
                         f"truncated, info), not {outcome!r:.80}."
                     ) from None
-                state = encode(observation)
+                state, length = encode(observation), length + 1
+                truncated = truncated or length == limit
                 if masks and not terminated:
                     offered = masks.see(state, reader.read(observation, info))
                 elif info and not terminated and reader.binds(observation, info):
@@ -106,9 +105,10 @@ class SteppedDriver(Driver):
                 except TypeError:
                     checks.number("The environment's reward", reward)
                     raise
-                over = terminated or truncated
-                if over and (episodes := episodes - 1) == 0:
-                    break
+                if over := terminated or truncated:
+                    length, limit = 0, self.limits.after(length, terminated)
+                    if (episodes := episodes - 1) == 0:
+                        break
 
     def _reset(self, seed: int | None) -> tuple[Any, dict[str, Any]]:
         try:

@@ -1,7 +1,7 @@
 """A problem, a method and a budget, checked against each other and ready to run."""
 
-import math
-from dataclasses import dataclass, replace
+from collections.abc import Collection
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -11,60 +11,103 @@ from tdlab.base import checks
 from tdlab.base.arrays import Flags
 from tdlab.base.budget import Budget
 from tdlab.base.errors import Error
-from tdlab.mdp.box import Box
 from tdlab.mdp.model import Model
-from tdlab.mdp.pairs import Pairs
 from tdlab.mdp.policy import Policy
+from tdlab.mdp.settings import DEFAULT_GAMMA, uses_average
+from tdlab.mdp.space import Space
+from tdlab.methods.facts import Facts
 from tdlab.methods.method import REGISTRY, Method
 from tdlab.methods.setup import Setup
-from tdlab.parts.schedules import Visits
-from tdlab.parts.steering import Steering
+from tdlab.parts.own_features import feature_set
 from tdlab.problems.environment import Environment
 from tdlab.problems.loading import Problem
-from tdlab.problems.policies import as_policy
-from tdlab.training.learner import Learner, Observer
+from tdlab.problems.simulation.survey import Survey
+from tdlab.problems.simulator import Simulator
+from tdlab.training.defaults import default_budget, default_method
+from tdlab.training.learner import ContinuingLearner, Learner, Observer
+from tdlab.training.preparation import check_coverage as check_coverage
+from tdlab.training.preparation import make_setup as make_setup
+from tdlab.training.restarts import AdaptiveLimit, EpisodeLimit, restart_interval
 
+MethodLike = Method | type[Method] | str
 # With a budget in episodes alone, an episode this long is taken to be endless and stops the run.
 ENDLESS, ENDLESS_STEPPED = 10_000_000, 1_000_000
-DEFAULT_STEPPED_STEPS = 300_000
 
 
 @dataclass(frozen=True, eq=False)
 class Task:
     problem: Problem
     setup: Setup
+    survey: Survey | None = None  # of a simulator
+    exact: dict[Any, Any] = field(default_factory=dict)  # the exact answers found so far
 
     @classmethod
-    def of(cls, problem: Problem, method: Any, gamma: float | None, budget: Budget) -> "Task":
-        space, facts = space_of(problem), dict[str, Any]()
-        method = as_method(method, space)
-        budget = budget or _default_budget(problem, method, tiled=isinstance(space, Box))
-        gamma = checks.discount(gamma, problem.gamma)
+    def of(
+        cls,
+        problem: Problem,
+        method: MethodLike | None,
+        gamma: float | None,
+        budget: Budget,
+        average: bool | None = None,
+        *,
+        compiled: bool = True,
+    ) -> "Task":
+        survey = problem.survey(compiled=compiled) if isinstance(problem, Simulator) else None
+        space, known = space_of(problem), facts_of(problem, survey)
+        gamma, known["average"] = objective(problem, gamma, average)
+        facts = Facts(Method(), space, gamma, budget, **known)
+        chosen = _with_own_settings(as_method(method, facts), problem)
+        stepped = isinstance(problem, Environment)
+        budget = budget or default_budget(replace(facts, method=chosen), stepped=stepped)
         if isinstance(problem, Model):
-            facts = {"sign": problem.sign, "outcomes": len(problem.reward)}
-        facts["longest_episode"] = problem.time_limit or _restart_after(problem, method, gamma)
-        looks_like = getattr(problem, "looks_like", {})
-        task = cls(problem, make_setup(method, space, gamma, budget, looks_like, **facts))
-        if task.starts_anywhere and not isinstance(problem, Model):
+            model = problem.continuing if facts.average else problem
+            if not problem.time_limit and (chosen.starts_anywhere or model.can_strand):
+                known["longest_episode"] = restart_interval(gamma)
+        elif chosen.starts_anywhere:
             raise Error(f"Exploring starts need a model, and {problem.name} starts by itself.")
-        check_coverage(task.setup, lambda: task.reachable)
+        setup = make_setup(chosen, space, gamma, budget, hidden_states(problem), **known)
+        task = cls(problem, setup, survey)
+        task._check_range()
+        check_coverage(setup, lambda: task.reachable)
         return task
 
     @property
+    def method(self) -> Method:
+        """With its defaults filled in."""
+        assert isinstance(self.setup.method, Method)
+        return self.setup.method
+
+    @property
     def starts_anywhere(self) -> bool:
-        return _starts_anywhere(self.setup.method)
+        return self.setup.method.starts_anywhere
 
     @property
     def endless(self) -> int:
         return ENDLESS_STEPPED if isinstance(self.problem, Environment) else ENDLESS
 
+    @cached_property
+    def sampled_model(self) -> Model:
+        assert isinstance(self.problem, Model)
+        return self.problem.continuing if self.setup.average else self.problem
+
+    def episode_limit(self) -> EpisodeLimit:
+        """When a run cuts its episodes."""
+        if self.problem.time_limit or isinstance(self.problem, Model):
+            return EpisodeLimit(self.setup.longest_episode)
+        interval = restart_interval(self.setup.gamma)
+        return EpisodeLimit(interval) if self.setup.average else AdaptiveLimit(interval)
+
     @property
     def restart_note(self) -> str | None:
         """What to say if episodes were cut that the problem itself would not have cut."""
-        limit = self.setup.longest_episode
-        if limit == self.problem.time_limit:
+        if self.problem.time_limit or self.setup.average:
             return None
-        return f"Episodes here need not end, so each was restarted after {limit:,} steps."
+        if limit := self.setup.longest_episode:
+            return f"Episodes here need not end, so each was restarted after {limit:,} steps."
+        return (
+            "Episodes that showed no sign of ending were restarted, after at least "
+            f"{restart_interval(self.setup.gamma):,} steps. To choose the length, give a time limit."
+        )
 
     @cached_property
     def reachable(self) -> Flags | None:
@@ -84,19 +127,79 @@ class Task:
         unused = policy.weights[model.outcome_pair] == 0
         return replace(model, terminated=model.terminated | unused).live
 
+    def _check_range(self) -> None:
+        """Features that clamp every state to the edge of their range could tell none apart."""
+        features, space = self.setup.features, self.setup.space
+        if self.survey is None or features is None or self.setup.uses_afterstates or space.tabular:
+            return
+        if (box := features.range_in(space)) is None:
+            return
+        seen = self.survey.seen
+        for axis in np.flatnonzero(((seen < box.low) | (seen > box.high)).all(axis=0))[:1]:
+            raise Error(
+                f"In dimension {axis}, the simulator's states run from {seen[:, axis].min():g} to "
+                f"{seen[:, axis].max():g}, wholly outside the range {box.low[axis]:g} to "
+                f"{box.high[axis]:g} that {features} cover. Change low and high."
+            )
 
-def _default_budget(problem: Problem, method: Method, *, tiled: bool) -> Budget:
-    """The method's own, cut down where steps are so dear that it would take minutes."""
-    predecessors = len(problem.reward) / len(problem.states) if isinstance(problem, Model) else 1
-    cost = max(method.step_cost(predecessors), 1)
-    steps = math.ceil(method.suitable_defaults(tiled=tiled).steps / cost)
-    return Budget(min(steps, DEFAULT_STEPPED_STEPS) if isinstance(problem, Environment) else steps)
+
+def objective(problem: Any, gamma: float | None, average: bool | None) -> tuple[float, bool]:
+    """The discount, and whether the objective is the long-run average. `problem` may be None."""
+    own = isinstance(problem, Model | Simulator) and problem.average
+    if uses_average(own, average, gamma):
+        return 1.0, True
+    default = DEFAULT_GAMMA if problem is None or problem.gamma is None else problem.gamma
+    return checks.discount(gamma, default), False
 
 
-def as_method(method: Any, space: Pairs | Box) -> Method:
-    """A method from itself, its class or its name; by default, one that suits the space."""
+def facts_of(problem: Problem, survey: Survey | None) -> dict[str, Any]:
+    """The fields of `Facts` that the problem itself gives."""
+    known: dict[str, Any] = {"longest_episode": problem.time_limit}
+    if isinstance(problem, Model):
+        features = problem.method_settings.get("features")
+        known |= {"sign": problem.sign, "outcomes": len(problem.reward)}
+    elif isinstance(problem, Simulator) and survey is not None:
+        features = problem.features
+        known |= {"sign": problem.sign, "afterstates": survey.afterstates}
+    else:
+        features = None
+    return known | {"own_features": None if features is None else feature_set(features)}
+
+
+def _with_own_settings(method: Method, problem: Problem) -> Method:
+    """With those that the problem brings, such as Baird's policies, where it leaves them out."""
+    own = problem.method_settings if isinstance(problem, Model) else {}
+    left_out = set(method.setting_names()) - method.settings().keys() - {"features"}
+    if method.representation is not None:
+        left_out -= {"initial"}  # those are the first weights of the problem's own features
+    if method.settings().keys() & {"epsilon", "temperature"}:
+        left_out -= {"policy"}
+    given = {name: value for name, value in own.items() if name in left_out}
+    return replace(method, **given) if given else method
+
+
+def method_for(
+    method: MethodLike | None,
+    problem: Problem | None,
+    average: bool | None = None,
+    settings: Collection[str] = (),
+) -> Method:
+    """`as_method` for a problem. A default method is one that has these `settings`."""
+    if method is not None or problem is None:
+        return as_method(method)
+    survey = problem.survey() if isinstance(problem, Simulator) else None
+    gamma, averages = objective(problem, None, average)
+    known = facts_of(problem, survey)
+    facts = Facts(Method(), space_of(problem), gamma, Budget(), average=averages, **known)
+    return default_method(facts, settings)
+
+
+def as_method(method: MethodLike | None, facts: Facts | Space | None = None) -> Method:
+    """A method from itself, its class or its name; by default, one that suits the problem."""
     if method is None:
-        return REGISTRY["sarsa"](n=8) if isinstance(space, Box) else REGISTRY["q-learning"]()  # type: ignore[call-arg]
+        if isinstance(facts, Space):
+            facts = Facts(Method(), facts, DEFAULT_GAMMA, Budget())
+        return REGISTRY["q-learning"]() if facts is None else default_method(facts)
     if isinstance(method, str):
         method = REGISTRY[checks.one_of("method", method, REGISTRY)]
     if isinstance(method, type) and issubclass(method, Method):
@@ -109,90 +212,17 @@ def as_method(method: Any, space: Pairs | Box) -> Method:
     return method
 
 
-def make_setup(
-    method: Method, space: Pairs | Box, gamma: float, budget: Budget, looks_like: Any, **facts: Any
-) -> Setup:
-    """Fill in the method's defaults, and read its policies in the terms of this space."""
-    tiled = isinstance(space, Box)
-    if method.tiles is not None and not tiled:
-        raise Error("Tiles are for continuous observations, and this problem's are discrete.")
-    if len(space.actions) == 1 and "epsilon" in method.gaps():
-        method = replace(method, policy="uniform")  # nothing to choose, so this is prediction
-    cautious = method.weighs_by_ratios and method.alpha is None and not tiled
-    method = method.completed(method.suitable_defaults(tiled=tiled), budget)
-    policy = "uniform" if method.policy is None and not method.learns_q else method.policy
-    target = getattr(method, "target", None)
-    policy, target = (
-        _resolved(given, space, looks_like)
-        for given in (policy, method.default_target if target is None else target)
-    )
-    if policy == "greedy":
-        raise Error("To act greedily, give epsilon=0 and leave policy out.")
-    if target == "greedy" and not method.learns_q:
-        raise Error(f"{method.name} learns no action values, so its target cannot be greedy.")
-    setup = Setup(method, space, gamma, budget, policy, target, **facts)
-    return (
-        replace(setup, method=replace(method, alpha=_alpha_for_ratios(setup)))
-        if cautious
-        else setup
-    )
-
-
-def _alpha_for_ratios(setup: Setup) -> Visits:
-    """A step size that no product of ratios carries past the target: it starts at max(π / b)^−n."""
-    pairs, method = setup.space, vars(setup.method)
-    assert isinstance(pairs, Pairs)
-    even = Policy.uniform(pairs).weights
-    pi = getattr(setup.target, "weights", even if setup.target == "uniform" else 1.0)
-    explores = getattr(method.get("epsilon"), "start", method.get("epsilon")) or 1.0
-    b = getattr(setup.policy, "weights", even * explores)
-    largest = float((pi / np.where(b > 0, b, np.inf)).max())
-    start = float(f"{max(max(largest, 1) ** -method['n'], 1e-3):.2g}")
-    return Visits(0.8, delay=round(10 / start), start=start)
-
-
 def make_learner(setup: Setup, log: Observer, endless: int = ENDLESS) -> Learner:
-    rule = setup.method.rule(setup)
-    initial = np.asarray(setup.method.initial)
-    learner = Learner(rule, log, float(np.abs(initial[np.isfinite(initial)]).max()))
+    method = setup.method
+    assert isinstance(method, Method)
+    rule, initial = method.rule(setup.for_one_rule()), np.asarray(method.initial)
+    kind = ContinuingLearner if setup.average else Learner
+    learner = kind(rule, log, float(np.abs(initial[np.isfinite(initial)]).max()))
     learner.allow(setup.budget, endless)
     return learner
 
 
-def check_coverage(setup: Setup, reachable: Any = lambda: None) -> None:
-    """Whatever the target policy might do, the behaviour must sometimes do."""
-    behaviour, target, pairs = setup.policy, setup.target, setup.space
-    if target not in (None, "greedy") and getattr(setup.method, "epsilon", None) == 0:
-        raise Error("With epsilon=0 the behaviour does not cover the target policy. Raise epsilon.")
-    if target is not None and isinstance(behaviour, Steering):
-        raise Error(
-            "The behaviour policy takes one action in each state, so it does not cover the target "
-            'policy. Follow "uniform", or use an on-policy method such as td or sarsa.'
-        )
-    if target is None or not isinstance(behaviour, Policy) or not isinstance(pairs, Pairs):
-        return
-    acts = pairs.total(behaviour.weights) > 0
-    if (states := reachable()) is not None:
-        acts &= states
-    needed = target.weights > 0 if isinstance(target, Policy) else True
-    for pair in np.flatnonzero(needed & (behaviour.weights == 0) & acts[pairs.state])[:1]:
-        raise Error(
-            "The behaviour policy does not cover the target policy: in state "
-            f"{pairs.states[pairs.state[pair]]!r} it never takes action "
-            f"{pairs.actions[pairs.action[pair]]!r}, which the "
-            f"{'target' if isinstance(target, Policy) else f'{target} target'} may take."
-        )
-
-
-def _resolved(given: Any, space: Pairs | Box, looks_like: Any) -> Policy | Steering | str | None:
-    if given is None or (isinstance(given, str) and given in ("uniform", "greedy")):
-        return given
-    if isinstance(space, Box):
-        return Steering.of(given, space)
-    return as_policy(given, space, looks_like)
-
-
-def space_of(problem: Problem) -> Pairs | Box:
+def space_of(problem: Problem) -> Space:
     if isinstance(problem, Environment):
         from tdlab.problems.gymnasium.spaces import learning_space
 
@@ -200,15 +230,6 @@ def space_of(problem: Problem) -> Pairs | Box:
     return problem.pairs if isinstance(problem, Model) else problem.space
 
 
-def _starts_anywhere(method: Method) -> bool:
-    return bool(getattr(method, "exploring_starts", False))
-
-
-def _restart_after(problem: Problem, method: Method, gamma: float) -> int | None:
-    """Where episodes can last for ever, one long episode would leave other starts unexplored.
-
-    So they are cut once the discount has all but vanished. A cut bootstraps, and so adds no bias.
-    """
-    if not isinstance(problem, Model) or not (_starts_anywhere(method) or problem.can_strand):
-        return None
-    return min(max(100, math.ceil(10 / (1 - gamma))), 10_000) if gamma < 1 else 10_000
+def hidden_states(problem: Problem) -> dict[int, int]:
+    """Each state that an observer cannot tell from another, with that other."""
+    return dict(problem.looks_like) if isinstance(problem, Model) else {}

@@ -1,47 +1,93 @@
 """`train`: learn from a problem."""
 
 import os
-import time
 from collections.abc import Callable
+from signal import SIGINT
 from typing import Any
 
-import numpy as np
-
 from tdlab.base import checks
-from tdlab.base.atomic import check_writable
-from tdlab.base.budget import UNLIMITED, Budget
+from tdlab.base.atomic import check_outputs
+from tdlab.base.budget import Budget
 from tdlab.base.errors import Error
-from tdlab.problems.loading import Problem, load
-from tdlab.training import saving
+from tdlab.base.progress_bar import with_progress_bar
+from tdlab.base.stored import stored
+from tdlab.problems.loading import Problem, ProblemLike, load
 from tdlab.training.driver import Driver
 from tdlab.training.drivers import make_driver
-from tdlab.training.episode_log import EpisodeLog
+from tdlab.training.episode_log import episode_log_for
 from tdlab.training.experience import TAPE_STEPS
-from tdlab.training.pacing import deferred_interrupt
 from tdlab.training.run import Run
 from tdlab.training.run_log import RunLog
-from tdlab.training.task import Task
+from tdlab.training.storage import runs
+from tdlab.training.storage.origin import Origin
+from tdlab.training.task import MethodLike, Task
+from tdlab.training.watching import Callback, Checkpoints, Drive, Stability, Watcher
 
 Path = str | os.PathLike[str]
 DEFAULT_LOGGED_STEPS = 100_000
+DEFAULT_CHECKPOINTS, MOST_CHECKPOINTS = 100, 10_000_000
 
 
+@stored("Interrupted")
 class Interrupted(KeyboardInterrupt):
-    """Ctrl-C during training. What was learned is in `run`, which can be saved and resumed."""
+    """Raised by Ctrl-C, SIGTERM or SIGHUP during training.
 
-    def __init__(self, run: Run) -> None:
+    Attributes
+    ----------
+    run : Run
+        What was learned so far. It can be saved, and resumed.
+    signal : int
+        The signal's number.
+
+    Examples
+    --------
+    >>> try:
+    ...     run = tdlab.train("cliff", steps=1000, compiled=False)
+    ... except tdlab.Interrupted as stopped:
+    ...     run = stopped.run
+    """
+
+    def __init__(self, run: Run, signal: int = SIGINT.value) -> None:
         super().__init__(f"stopped after {run.steps:,} steps; the result so far is in .run")
-        self.run = run
+        self.run, self.signal = run, signal
 
 
+@stored("UnsavedError")
+class UnsavedError(Error):
+    """Raised when training is done but a file could not be written, as on a full disk.
+
+    Attributes
+    ----------
+    run : Run
+        The result, which can be saved elsewhere.
+    reason : str
+
+    Examples
+    --------
+    >>> try:
+    ...     run = tdlab.train("cliff", steps=1000, save="cliff.tdlab", compiled=False)
+    ... except tdlab.UnsavedError as unsaved:
+    ...     unsaved.run.save("elsewhere.tdlab")
+    """
+
+    def __init__(self, run: Run, reason: str) -> None:
+        super().__init__(f"{reason} The run is not lost: it is in this error's .run.")
+        self.run, self.reason = run, reason
+
+
+@with_progress_bar("Training")
 def train(
-    problem: Any,
-    method: Any = None,
+    problem: ProblemLike,
+    method: MethodLike | None = None,
     *,
     gamma: float | None = None,
+    average: bool | None = None,
     steps: int | None = None,
     episodes: int | None = None,
     seed: int | None = None,
+    until_stable: int | None = None,
+    callback: Callback | None = None,
+    checkpoints: int | None = None,
     resume: Run | Path | None = None,
     save: Path | None = None,
     log: Path | bool = False,
@@ -49,83 +95,170 @@ def train(
     progress: Callable[[float], object] | None = None,
     **options: Any,
 ) -> Run:
-    """Learn on anything that `load(problem, **options)` takes. The seed is 0 by default.
+    """Learn a policy, or the values of a given one.
 
-    resume:   a run, or its file, to go on with. `steps` and `episodes` then count from its start.
-    save:     a file to write the run to, at its end or on Ctrl-C.
-    log:      a CSV file to write the experience to, or True to keep it as `run.log`.
-    compiled: False runs the same rule as plain Python, where a debugger can follow it.
-    progress: called now and then with the fraction that is done.
+    Parameters
+    ----------
+    problem : problem
+        Anything that `load` takes: a name, an environment, a file, a Model or a Simulator.
+    method : Method or str, default None
+        By default, tdlab's strongest for this kind of problem. `run.method` says which it was.
+    gamma : float, default None
+        The discount. By default it is the problem's own, or else 0.99.
+    average : bool, default None
+        Optimise the long-run average per step, with no discount. By default, as the problem says.
+    steps, episodes : int, default None
+        The budget: whichever comes first. With neither, it is the method's own number of steps.
+    seed : int, default None
+        It fixes everything, and is 0 unless given.
+    until_stable : int, default None
+        Stop early, once the greedy policy has stood for so many steps. It is compared 20 times in
+        that stretch.
+    callback : callable, default None
+        Called with the run at each checkpoint, the last being its end. If it returns a number, or
+        a dict of them, they are collected in `run.measures`.
+    checkpoints : int, default None
+        How many there are, evenly spaced over the budget: 100 unless given.
+    resume : Run or path, default None
+        A run to go on with. `steps` and `episodes` then count from its start.
+    save : path, default None
+        A file to write the run to, at its end or when it is interrupted.
+    log : path or bool, default False
+        A CSV file to write the experience to, or True to keep it as `run.log`.
+    compiled : bool, default True
+        False runs the same code as plain Python, where a debugger can follow it.
+    progress : callable, default None
+        Called now and then with the fraction that is done.
+    **options
+        Passed to `load`.
+
+    Returns
+    -------
+    Run
+
+    Raises
+    ------
+    Interrupted
+        On Ctrl-C, with the run so far.
+    DivergenceError
+        If the estimates grow without bound.
+
+    Examples
+    --------
+    >>> run = tdlab.train("cliff", tdlab.QLearning(alpha=0.5, epsilon=0.1), episodes=500)
+    >>> run.policy_value == run.optimal_value
+    True
     """
-    problem, budget = load_for_training(problem, options), Budget(steps, episodes)
+    problem, budget = load(problem, **options), Budget(steps, episodes)
     checks.progress(progress)
+    log_file = None if isinstance(log, bool) else log
+    check_outputs(log_file, save)
     if resume is None:
         budget = budget or Budget(DEFAULT_LOGGED_STEPS if log else None)
-        task = Task.of(problem, method, gamma, budget)
-        driver = make_driver(task, checks.seed(seed or 0), EpisodeLog(), taped=bool(log))
+        task = Task.of(problem, method, gamma, budget, average, compiled=compiled)
+        seed, origin = checks.seed(0 if seed is None else seed), runs.origin_of(task)
+        driver = make_driver(task, seed, episode_log_for(task), taped=bool(log), count_visits=True)
     elif log:
         raise Error("A log begins with its run, so it cannot be combined with resume.")
     else:
-        driver = _resumed(resume, problem, budget, method=method, gamma=gamma, seed=seed)
+        given = {"gamma": gamma, "average": average, "seed": seed}
+        driver, origin = _resumed(resume, problem, method, budget, given)
     if save is not None:
-        check_writable(save)
-        saving.check_savable(driver.setup)
+        runs.check_savable(driver)
     # A file is input like any other: compiled code may not trust the indices in it.
-    how = {"compiled": compiled, "checked": resume is not None}
+    how = {"compiled": checks.flag("compiled", compiled), "checked": resume is not None}
+    drive = Drive(driver, how, _watchers(driver, callback, checkpoints, until_stable), progress)
     with RunLog(driver, log or False) as recorder:
-        seconds = drive(driver, how, progress, recorder.drain if log else None)
-    run = Run(driver, how, seconds)
+        if log:
+            drive.after_chunk, drive.most = recorder.drain, TAPE_STEPS
+        drive.run()
+    run = Run(driver, how, drive.seconds, origin)
     run.log = recorder.frame()
+    for watcher in drive.watchers:
+        if isinstance(watcher, Stability) and watcher.stopped:
+            run.stable_since, run.finished = watcher.since, True
     if save is not None:
-        run.save(save)
-    if not run.finished:
-        raise Interrupted(run)
+        try:
+            run.save(save)
+        except Error as failure:
+            raise UnsavedError(run, str(failure)) from failure
+    if drive.signal:
+        raise Interrupted(run, drive.signal)
     return run
 
 
-def load_run(path: Path, problem: Any, **options: Any) -> Run:
-    """A saved run, on the problem that it was made on."""
-    return Run(saving.restore(saving.read(path), load(problem, **options)), {"checked": True})
+def load_run(
+    path: Path, problem: ProblemLike, *, method: MethodLike | None = None, **options: Any
+) -> Run:
+    """Open a saved run.
+
+    Parameters
+    ----------
+    path : path
+    problem : problem
+        The one that the run was made on. A changed one is refused.
+    method : Method, default None
+        A file holds no code, so give the method again if one of its settings is a function.
+    **options
+        Passed to `load`.
+
+    Returns
+    -------
+    Run
+
+    Examples
+    --------
+    >>> tdlab.train("cliff", steps=1000, compiled=False).save("cliff.tdlab")
+    >>> tdlab.load_run("cliff.tdlab", "cliff").steps
+    1000
+    """
+    problem = load(problem, **options)
+    driver, origin = runs.reopened(*runs.read(path, problem, method), problem, to_resume=False)
+    return Run(driver, {"checked": True}, origin=origin)
 
 
-def drive(
-    driver: Driver,
-    how: dict[str, bool],
-    progress: Callable[[float], object] | None = None,
-    after_chunk: Callable[[], object] | None = None,
-) -> float:
-    """Run until the budget is spent or Ctrl-C is pressed, and return the seconds that it took."""
-    advancing = driver.advancing(TAPE_STEPS if after_chunk else UNLIMITED, **how)
-    began = time.perf_counter()
-    with deferred_interrupt() as interrupted, np.errstate(all="ignore"):
-        for _ in advancing:
-            if after_chunk:
-                after_chunk()
-            if progress:
-                progress(driver.learner.progress())
-            if interrupted():
-                break
-    return time.perf_counter() - began
+def _watchers(
+    driver: Driver, callback: Callback | None, checkpoints: int | None, until_stable: int | None
+) -> list[Watcher]:
+    watchers: list[Watcher] = []
+    if callback is not None:
+        if not callable(callback):
+            raise Error(f"callback must be a function of the run, not {callback!r:.80}.")
+        count = DEFAULT_CHECKPOINTS if checkpoints is None else checkpoints
+        count = checks.whole_number("checkpoints", count, 1, MOST_CHECKPOINTS)
+        watchers.append(Checkpoints(driver, callback, count))
+    elif checkpoints is not None:
+        raise Error("checkpoints says how often to call a callback. Give one, or leave it out.")
+    if until_stable is not None:
+        watchers.append(Stability(driver, checks.whole_number("until_stable", until_stable)))
+    return watchers
 
 
-def load_for_training(problem: Any, options: dict[str, Any]) -> Problem:
-    for name in options.keys() & {"alpha", "epsilon", "n", "lam", "temperature", "policy", "tiles"}:
-        raise Error(f"{name} is a setting of the method: train(problem, tdlab.Sarsa({name}=...)).")
-    return load(problem, **options)
-
-
-def _resumed(resume: Run | Path, problem: Problem, budget: Budget, **given: Any) -> Driver:
-    saved = saving.snapshot(resume._driver) if isinstance(resume, Run) else saving.read(resume)
-    driver = saving.restore(saved, problem)
+def _resumed(
+    resume: Run | Path,
+    problem: Problem,
+    method: MethodLike | None,
+    budget: Budget,
+    given: dict[str, Any],
+) -> tuple[Driver, Origin]:
+    if isinstance(resume, Run):
+        resume._current_rule()
+        saved = runs.snapshot_of(resume._driver), resume._origin
+    else:
+        saved = runs.read(resume, problem, method)
+    driver, origin = runs.reopened(*saved, problem, to_resume=True)
     setup, learner = driver.setup, driver.learner
-    if given["method"] is not None:
-        asked = Task.of(problem, given["method"], setup.gamma, setup.budget).setup
-        if not saving.same_method(setup, asked):
+    if method is not None:
+        gamma = None if setup.average else setup.gamma
+        asked = Task.of(problem, method, gamma, setup.budget, setup.average).setup
+        if not runs.same_method(setup, asked):
             other = " with other given values" * (repr(asked.method) == repr(setup.method))
             raise Error(
                 f"The run's method is {setup.method}, and cannot change to {asked.method}{other}."
             )
-    for name, own in ("gamma", setup.gamma), ("seed", driver.seed):
+    if setup.average and given["gamma"] is not None:
+        raise Error("The run optimises the long-run average, and cannot change to a discount.")
+    for name, own in ("gamma", setup.gamma), ("average", setup.average), ("seed", driver.seed):
         if given[name] not in (None, own):
             raise Error(f"The run's {name} is {own}, and cannot change to {given[name]}.")
     if budget:
@@ -135,4 +268,4 @@ def _resumed(resume: Run | Path, problem: Problem, budget: Budget, **given: Any)
                 f"The run has already taken {learner.steps():,} steps in {learner.episodes:,} "
                 "episodes. A budget counts from its start, so give a larger one."
             )
-    return driver
+    return driver, origin

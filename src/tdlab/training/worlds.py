@@ -1,7 +1,5 @@
-"""The environments that run inside the compiled loop."""
+"""What the compiled loop needs of an environment, and a model as one."""
 
-import ctypes
-import math
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -16,7 +14,6 @@ from tdlab.mdp.model import Model
 from tdlab.parts.randomness import Random
 from tdlab.parts.rows import NARROW, rows_of
 from tdlab.parts.sampling import draws
-from tdlab.problems.simulator import Simulator
 
 Outcome = tuple[Any, float, bool, bool]  # observation, reward, terminated, truncated
 
@@ -34,8 +31,11 @@ class World(Part):
     def reset(self) -> Any:
         raise NotImplementedError
 
+    def note_ending(self, length: int, terminated: bool) -> None:
+        """An episode has ended, after so many steps."""
+
     def step(self, S: int, A: int) -> Outcome:
-        """What follows. The time `limit` is for the loop to apply."""
+        """What follows from the action at place A. The time `limit` is for the loop to apply."""
         raise NotImplementedError
 
 
@@ -93,88 +93,3 @@ class ModelWorld(World):
             self.look_ahead()
         R = float(dynamics.rewards[outcome])
         return S2, R, bool(dynamics.endings[outcome]), False
-
-
-class _SimulatedWorld(World):
-    saved = "state", "rng_words"
-
-    def __init__(self, simulator: Simulator, limit: int | None) -> None:
-        super().__init__(limit)
-        self.user_reset, self.user_step = simulator.reset, simulator.step
-        self.rng = np.random.Generator(np.random.SFC64(0))
-        # The generator's own memory, so that it is seeded, saved and rewound like any array:
-        # four words of state, then a spare half-word and its flag.
-        memory = (ctypes.c_int64 * 5).from_address(self.rng.bit_generator.ctypes.state_address)
-        self.rng_words = np.ctypeslib.as_array(memory)
-
-    def seed(self, seed: int, stream: int) -> None:
-        self.random.seed(seed, stream)
-        for word in range(5):
-            self.rng_words[word] = self.random.bits() if word < 4 else 0
-
-    def reset(self) -> Any:
-        return self.arrive(self.user_reset(self.rng))
-
-    def step(self, S: int, A: int) -> Outcome:
-        state, reward, terminated = self.user_step(self.here(), A, self.rng)
-        if not math.isfinite(reward):
-            raise Error("The simulator gave a reward that is not a finite number.")
-        observation = self.finish(state) if terminated else self.arrive(state)
-        return observation, float(reward), bool(terminated), False
-
-    def here(self) -> Any:
-        return self.state  # type: ignore[attr-defined]
-
-    def arrive(self, state: Any) -> Any:
-        """Move to a state, and return its observation."""
-        raise NotImplementedError
-
-    def finish(self, state: Any) -> Any:
-        return self.arrive(state)
-
-
-class _DiscreteWorld(_SimulatedWorld, trusted=True):
-    def __init__(self, simulator: Simulator, limit: int | None) -> None:
-        super().__init__(simulator, limit)
-        self.state, self.states = 0, int(simulator.states or 0)
-
-    def arrive(self, state: Any) -> int:
-        if not 0 <= state < self.states or state != int(state):
-            raise Error("The simulator gave a state that is not an integer from 0 to states - 1.")
-        self.state = int(state)
-        return self.state
-
-    def finish(self, state: Any) -> int:
-        """An ending may lie off the table, since nothing is ever read from it."""
-        return self.arrive(state) if 0 <= state < self.states else self.state
-
-
-class _VectorWorld(_SimulatedWorld, trusted=True):
-    def __init__(self, simulator: Simulator, limit: int | None) -> None:
-        super().__init__(simulator, limit)
-        self.state = (0.0,) * np.size(simulator.example_state)
-
-    def arrive(self, state: Any) -> Any:
-        self.state = self.as_vector(state)
-        for coordinate in self.state:
-            if not math.isfinite(coordinate):
-                raise Error("The simulator gave a state that is not finite.")
-        return self.state
-
-    def as_vector(self, state: Any) -> Any:
-        return state
-
-
-class _ScalarWorld(_VectorWorld, trusted=True):
-    def here(self) -> float:
-        return self.state[0]
-
-    def as_vector(self, state: Any) -> Any:
-        return (state,)
-
-
-def simulated_world(simulator: Simulator, limit: int | None) -> World:
-    if simulator.states is not None:
-        return _DiscreteWorld(simulator, limit)
-    vector = isinstance(simulator.example_state, tuple)
-    return (_VectorWorld if vector else _ScalarWorld)(simulator, limit)

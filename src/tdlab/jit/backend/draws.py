@@ -3,7 +3,6 @@
 from typing import Any
 
 
-
 _ANY: list[tuple[str, Any]] = []
 _POSITIVE, _NOT_NEGATIVE = [(">", 0)], [(">=", 0)]
 _SHIFTED = {"loc": _ANY, "scale": _NOT_NEGATIVE}

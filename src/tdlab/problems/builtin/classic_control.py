@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from tdlab.base.arrays import Floats
+from tdlab.base.stored import stored
 from tdlab.problems.simulator import Simulator
 
 State = tuple[float, ...]
@@ -16,10 +17,12 @@ _CART_POLE_BOX = np.array([4.8, np.inf, 2 * _FALLEN, np.inf])
 _CART_POLE_RANGE = np.array([2.4, 3.0, _FALLEN, 3.5])
 
 
+@stored("mountain-car reset")
 def _car_reset(rng: np.random.Generator) -> State:
     return -0.6 + 0.2 * rng.random(), 0.0
 
 
+@stored("mountain-car step")
 def _car_step(state: State, action: int, rng: np.random.Generator) -> tuple[State, float, bool]:
     """Example 10.1."""
     x, speed = state
@@ -31,11 +34,13 @@ def _car_step(state: State, action: int, rng: np.random.Generator) -> tuple[Stat
     return (x, speed), -1.0, x >= 0.5 and speed >= 0
 
 
+@stored("cart-pole reset")
 def _pole_reset(rng: np.random.Generator) -> State:
     x, speed, angle, spin = rng.random(), rng.random(), rng.random(), rng.random()
     return 0.1 * x - 0.05, 0.1 * speed - 0.05, 0.1 * angle - 0.05, 0.1 * spin - 0.05
 
 
+@stored("cart-pole step")
 def _pole_step(state: State, action: int, rng: np.random.Generator) -> tuple[State, float, bool]:
     """A 1 kg cart and a 0.1 kg pole of 1 m, pushed with 10 N, in Euler steps of 0.02 s."""
     x, speed, angle, spin = state

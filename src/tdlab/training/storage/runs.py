@@ -10,7 +10,7 @@ from tdlab.methods.setup import Setup
 from tdlab.problems.loading import Problem
 from tdlab.training.driver import Driver
 from tdlab.training.drivers import make_driver
-from tdlab.training.episode_log import EpisodeLog
+from tdlab.training.episode_log import episode_log_for
 from tdlab.training.storage import archive, files
 from tdlab.training.storage.encoding import Decoder, Encoder
 from tdlab.training.storage.origin import Origin, check_code, code_of
@@ -20,7 +20,8 @@ from tdlab.training.task import Task, as_method, space_of
 
 
 def snapshot_of(driver: Driver) -> Snapshot:
-    return Snapshot.of(driver.root, driver.setup, driver.seed, driver.masks)
+    taken = Snapshot.of(driver.root, driver.setup, driver.seed, driver.masks)
+    return replace(taken, readings=list(driver.readings))
 
 
 def origin_of(task: Task) -> Origin:
@@ -67,9 +68,10 @@ def reopened(
 
 
 def restored(snapshot: Snapshot, problem: Problem) -> Driver:
-    task = Task.of(problem, snapshot.method, snapshot.gamma, snapshot.budget)
+    task = Task.of(problem, snapshot.method, budget=snapshot.budget, **snapshot.objective)
     task = replace(task, setup=snapshot.exact(task.setup))
-    driver = make_driver(task, snapshot.seed, EpisodeLog())
+    driver = make_driver(task, snapshot.seed, episode_log_for(task), count_visits=True)
+    driver.readings = list(snapshot.readings)
     snapshot.fill(driver.root, driver.masks)
     return driver
 

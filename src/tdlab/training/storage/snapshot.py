@@ -13,7 +13,7 @@ from tdlab.jit.part import Part
 from tdlab.mdp.policy import Policy
 from tdlab.methods.method import Method
 from tdlab.methods.setup import Setup
-from tdlab.training.masks import Masks
+from tdlab.training.masks import Masks, VectorMasks
 from tdlab.training.storage.archive import DAMAGE
 from tdlab.training.storage.state import set_state, state_of
 
@@ -37,6 +37,8 @@ class Snapshot:
     episode_limit: int | None = None
     masks: list[Any] | None = None  # [state, its actions], in the order that they were seen
     required: Sequence[str] = ()  # the names whose absence would mean damage
+    average: bool = False
+    readings: Sequence[dict[str, float]] = ()  # what a callback has returned
 
     def __post_init__(self) -> None:
         """A file's fields may be anything."""
@@ -46,10 +48,26 @@ class Snapshot:
                 raise TypeError(name)
 
     @classmethod
-    def of(cls, root: Part, setup: Setup, seed: int = 0, masks: Masks | None = None) -> "Snapshot":
+    def of(
+        cls, root: Part, setup: Setup, seed: int = 0, masks: Masks | VectorMasks | None = None
+    ) -> "Snapshot":
         seen = None if masks is None else [list(item) for item in masks.offered.items()]
         method, limit = storable_method(setup), setup.longest_episode
-        return cls(method, setup.gamma, setup.budget, *state_of(root), seed, limit, seen)
+        return cls(
+            method,
+            setup.gamma,
+            setup.budget,
+            *state_of(root),
+            seed,
+            limit,
+            seen,
+            average=setup.average,
+        )
+
+    @property
+    def objective(self) -> Fields:
+        """As `Task.of` and `Agent` take it."""
+        return {"gamma": None if self.average else self.gamma, "average": self.average}
 
     def exact(self, setup: Setup) -> Setup:
         """A setup made from these settings, corrected where making it again can change it.
@@ -63,13 +81,13 @@ class Snapshot:
         }
         return replace(setup, longest_episode=self.episode_limit, **tables)
 
-    def fill(self, root: Part, masks: Masks | None = None) -> None:
+    def fill(self, root: Part, masks: Masks | VectorMasks | None = None) -> None:
         """Put the state into a tree that was just built from the same settings."""
         if (masks is None) != (self.masks is None):
             had = "had no" if self.masks is None else "had"
             raise Error(f"The run was saved on a different problem: that one {had} action masks.")
         try:
-            if masks is not None:
+            if isinstance(masks, Masks):
                 _restrict(masks, self.masks or [])
             set_state(root, self.values, self.buffers, set(self.required))
         except DAMAGE as error:
@@ -79,6 +97,7 @@ class Snapshot:
 def storable_method(setup: Setup) -> Method:
     """The method, with tables in place of whatever they were read from, such as a file."""
     method = setup.method
+    assert isinstance(method, Method)
     policies = {name: getattr(setup, name) for name in _POLICIES}
     tables: Fields = {name: it for name, it in policies.items() if isinstance(it, Policy)}
     if np.ndim(method.initial) > 0:

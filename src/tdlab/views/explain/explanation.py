@@ -16,8 +16,7 @@ from tdlab.base.stored import stored
 from tdlab.files.writing import write_csv
 from tdlab.mdp.labels import as_text
 from tdlab.methods.method import Method
-from tdlab.problems.loading import ProblemLike
-from tdlab.training.train import load_for_training
+from tdlab.problems.loading import ProblemLike, load
 from tdlab.views.explain.labelled import LabelledRecording
 from tdlab.views.explain.listing import listing
 from tdlab.views.explain.page import page
@@ -92,7 +91,7 @@ def explain(
             )
     checks.progress(progress)
     length, skip = Budget(steps, episodes), checks.whole_number("skip", skip, 0)
-    loaded, seed = load_for_training(problem, options), checks.seed(0 if seed is None else seed)
+    loaded, seed = load(problem, **options), checks.seed(0 if seed is None else seed)
     objective = {"gamma": gamma}
     return Explanation(record(loaded, methods, objective, length, skip, seed, shared, progress))
 

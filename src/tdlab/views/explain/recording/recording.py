@@ -19,7 +19,7 @@ from tdlab.training.failures import FAILURES, divergence, explained
 from tdlab.training.learner import Learner
 from tdlab.training.loop import Loop
 from tdlab.training.task import Task
-from tdlab.training.train import drive
+from tdlab.training.watching import Drive
 from tdlab.views.explain.recording.changes import ChangeFinder
 from tdlab.views.explain.recording.recorder import MOST_NUMBERS, Recorder
 from tdlab.views.explain.recording.shared_experience import (
@@ -111,10 +111,10 @@ def _method_record(
 def _skip(driver: Driver, episodes: int, progress: Progress | None) -> None:
     learner = driver.learner
     learner.allow(Budget(episodes=episodes), driver.task.endless)
-    drive(driver, {}, progress)
+    Drive(driver, {}, [], progress).run()
     if learner.episodes < episodes:
         if learner.length < learner.endless:
-            raise KeyboardInterrupt  # which `drive` held back
+            raise KeyboardInterrupt  # which `Drive` held back
         raise Error(
             f"Episode {learner.episodes + 1:,} had not ended after {learner.length:,} steps, so "
             "it cannot be skipped. Give a time limit."

@@ -1,0 +1,1 @@
+"""What tdlab finds out about a simulator before it learns from it."""

@@ -1,0 +1,40 @@
+"""What tdlab chooses when the user does not: the method, its representation and the budget."""
+
+import math
+from collections.abc import Collection
+from dataclasses import replace
+
+from tdlab.base.budget import Budget
+from tdlab.methods.facts import Facts
+from tdlab.methods.method import Method
+from tdlab.methods.q_learning import QLearning
+from tdlab.methods.sarsa import Sarsa
+from tdlab.parts.tiles import Tiles
+
+DEFAULT_STEPPED_STEPS = 300_000  # through an environment's own `step`
+
+
+def default_method(facts: Facts, settings: Collection[str] = ()) -> Method:
+    """For the problem that `facts` describe, and for a user who is about to give these `settings`.
+
+    The method in `facts` is only a placeholder.
+    """
+    if facts.storage == "table" and facts.space.tabular:
+        return QLearning()
+    return Sarsa(n=8)
+
+
+def with_representation(facts: Facts) -> Facts:
+    """With one that suits the states, if they cannot be listed and nothing else names one."""
+    if facts.space.tabular or facts.storage != "table" or not facts.method.stores_values:
+        return facts
+    return replace(facts, method=replace(facts.method, tiles=Tiles()))
+
+
+def default_budget(facts: Facts, *, stepped: bool) -> Budget:
+    """The method's own, cut down where steps are so slow that it would take minutes."""
+    facts = with_representation(facts)
+    predecessors = facts.outcomes / facts.states if facts.outcomes else 1
+    cost = max(facts.method.step_cost(predecessors), 1)
+    steps = math.ceil(facts.method.suitable_defaults(facts.storage).steps / cost)
+    return Budget(min(steps, DEFAULT_STEPPED_STEPS) if stepped else steps)
