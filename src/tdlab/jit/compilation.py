@@ -113,7 +113,7 @@ def compile_function(
     from numba.core.compiler_lock import global_compiler_lock
 
     everything = sorted(path.name for path in _BACKEND.glob("*.py"))
-    files = everything if with_parts else ["pipeline.py", "intrinsics.py"]
+    files = everything if with_parts else ["pipeline.py", "intrinsics.py", "memory.py"]
     sources = list(map(_first_digest, files))
     described = repr((_toolchain(), sources, types, identity, nogil))
     key = f"{function.__name__}_{hashlib.sha256(described.encode()).hexdigest()[:32]}"

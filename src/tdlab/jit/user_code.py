@@ -30,9 +30,10 @@ _CAUSES = {
         "it changes a list, or an array that belongs to no rule. Change a copy. A rule may change "
         "the NumPy arrays that are its own attributes."
     ),
-    r"yield in a closure": (
-        "generator expressions do not compile. Write a list comprehension or a loop."
+    r"tuple\((list|array|readonly|reflected)|tuple\(\) constructor": (
+        "a tuple's length must be known beforehand. Write its items out, or use an array."
     ),
+    r"yield in a closure": "a generator does not compile. Write a list comprehension or a loop.",
     r"Can't unify return type": (
         "it returns different kinds of thing on different paths. End each path with a return "
         "of the same form."

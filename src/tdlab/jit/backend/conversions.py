@@ -35,14 +35,11 @@ def _converter(result: Any) -> Any:
 
 
 # Numba's `int` keeps a narrow type, which then wraps around, and its `float` refuses a bool.
-_CONVERTERS = {int: _converter(types.int64), float: _converter(types.float64)}
-SUBSTITUTES: dict[Any, Any] = {}  # filled by `arrays.py`
-
-
-def substitute_for(function: Any, call: Any) -> Any:
-    if function is int or function is float:
-        return _CONVERTERS[function] if len(call.args) == 1 else None
-    return next((ours for theirs, ours in SUBSTITUTES.items() if theirs is function), None)
+# tdlab's versions of functions, by the function and its number of arguments. `arrays.py` adds more.
+SUBSTITUTES: dict[tuple[Any, int], Any] = {
+    (int, 1): _converter(types.int64),
+    (float, 1): _converter(types.float64),
+}
 
 
 @intrinsic

@@ -13,6 +13,7 @@ from numba.core.compiler_machinery import register_pass
 
 from tdlab.jit import bytecode
 from tdlab.jit.backend import rewriting
+from tdlab.jit.backend.generators import with_lists_for_generators
 from tdlab.jit.backend.guards import GuardedLower
 from tdlab.jit.backend.part_types import PartType
 from tdlab.jit.backend.pipeline import OPTIONS
@@ -42,7 +43,7 @@ def user_dispatcher(reads: PartType) -> Any:
         ):
             namespace[name.partition(".")[0]] = np
     cells = tuple(CellType(rewriting.READ) for _ in code.co_freevars)
-    twin: Any = FunctionType(code, namespace, code.co_name, None, cells)
+    twin: Any = FunctionType(with_lists_for_generators(code), namespace, code.co_name, None, cells)
     kinds = inspect.Parameter
     parameters = [kinds("tdlab_reads", kinds.POSITIONAL_OR_KEYWORD)]
     for each in inspect.signature(twin).parameters.values():

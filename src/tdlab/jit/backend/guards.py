@@ -15,6 +15,7 @@ from numba.core import analysis, cgutils, ir, ir_utils, lowering, types
 from numba.np.numpy_support import as_dtype
 
 from tdlab.jit import interrupts, shapes
+from tdlab.jit.backend import arrays
 from tdlab.jit.backend.conversions import SCALARS, require_integer_range
 from tdlab.jit.backend.draws import PARAMETERS
 from tdlab.jit.backend.part_types import WORD, ListType, PartType, load, refuse
@@ -109,6 +110,37 @@ class GuardedLower(lowering.Lower):
                     "an integer, such as 0."
                 )
 
+    def lower_setitem(self, target: Any, index: Any, value: Any, signature: Any) -> Any:
+        """Assigning one array to a slice of another goes through `arrays.py`."""
+        context, (array, places, source) = self.context, signature.args
+        basic = all(
+            isinstance(it, types.Integer | types.SliceType)
+            for it in (places if isinstance(places, types.BaseTuple) else [places])
+        )
+        if basic and isinstance(array, types.Array) and isinstance(source, types.Array):
+            typing = context.typing_context
+            getitem = typing.resolve_value_type(operator.getitem)
+            viewing = getitem.get_call_type(typing, (array, places), {})
+            if getattr(viewing.return_type, "ndim", None) == source.ndim and source.ndim in (1, 2):
+                arguments = (
+                    self.value_as(target, viewing.args[0]),
+                    self.value_as(index, viewing.args[1]),
+                )
+                view = context.get_function(getitem, viewing)(self.builder, arguments)
+                assign = arrays.assign_vector if source.ndim == 1 else arrays.assign_matrix
+                assigning = types.none(viewing.return_type, source)
+                context.compile_internal(
+                    self.builder, assign, assigning, (view, self.value_as(value, source))
+                )
+                return self.decref(viewing.return_type, view)
+        if arrays.is_masked_matrix(*signature.args):
+            values = map(self.value_as, (target, index, value), signature.args)
+            assigning = types.none(*signature.args)
+            return context.compile_internal(
+                self.builder, arrays.assign_where, assigning, list(values)
+            )
+        return super().lower_setitem(target, index, value, signature)
+
     # Arithmetic.
 
     def lower_binop(self, resty: Any, expr: Any, op: Any) -> Any:
@@ -132,9 +164,9 @@ class GuardedLower(lowering.Lower):
     def check_lists(self, expr: Any) -> None:
         """With an array, a list acts as an array does. Alone, it repeats, joins or compares whole."""
         kinds = [self.type_of(variable) for variable in expr.list_vars()]
-        arrays = [kind for kind in kinds if isinstance(kind, types.Array)]
+        whole = [kind for kind in kinds if isinstance(kind, types.Array)]
         by_operator = expr.op != "arrayexpr" or not isinstance(expr.expr[0], np.ufunc)
-        if by_operator and arrays and all(isinstance(kind, ListType) for kind in arrays):
+        if by_operator and whole and all(isinstance(kind, ListType) for kind in whole):
             raise refuse("it applies an operator to a whole list. Use a NumPy array, or a tuple.")
 
     def guard_operands(self, operation: Any, left: Any, right: Any) -> None:
@@ -246,11 +278,17 @@ class GuardedLower(lowering.Lower):
                 return False
             callee = self.typeof(value.func.name)
             key = getattr(callee, "typing_key", None)
-            if key in (abs, sum):
+            if (
+                key is abs
+                or getattr(key, "__name__", None) == "sum"
+                and not getattr(key, "gives_numpy", False)
+            ):
                 return any(gives_numpy(it) or is_array(self.typeof(it.name)) for it in value.args)
             module = str(getattr(key, "__module__", ""))
-            from_numpy = isinstance(key, np.ufunc) or module.startswith(
-                ("numpy", "tdlab.jit.backend.arrays")
+            from_numpy = (
+                isinstance(key, np.ufunc)
+                or module.startswith("numpy")
+                or getattr(key, "gives_numpy", False)
             )
             return from_numpy or is_array(getattr(callee, "this", None))
 

@@ -54,6 +54,7 @@ def _callee(part: PartType, name: str, roles: tuple[str, ...] = (METHOD, STATIC)
 
 def _field(part: PartType, name: str) -> Field | None:
     """An attribute of the instance, or else a number on one of tdlab's classes."""
+    name = name.removesuffix("^")
     if name in part.fields:
         return part.fields[name]
     owner = next((base for base in part.shape.cls.__mro__ if name in vars(base)), None)

@@ -14,7 +14,10 @@ from numba import njit
 from numba.core.codegen import JITCodeLibrary
 from numba.extending import register_jitable
 
-from tdlab.jit.backend import intrinsics  # noqa: F401  (importing registers the intrinsics)
+from tdlab.jit.backend import (
+    intrinsics,  # noqa: F401  (importing registers the intrinsics)
+    memory,
+)
 
 OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True}
 _PYTHON_WRAPPER, _ENVIRONMENT, _RECURSION = "_ZN7cpython", "_ZN08NumbaEnv", ".numba.unresolved$"
@@ -51,6 +54,8 @@ class _Library(JITCodeLibrary):
         self._final_module.link_in(parsed)
 
     def _optimize_final_module(self) -> None:
+        if self.is_entry:
+            memory.replace_runtime(self._final_module)
         # Private symbols are dropped once inlined, and cannot clash with those of cached code.
         for function in self._final_module.functions if self.is_entry else ():
             if not (function.is_declaration or function.name.startswith(_PYTHON_WRAPPER)):

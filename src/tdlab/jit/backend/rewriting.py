@@ -1,7 +1,7 @@
 """Rewrites of Numba's IR, before types are known, that let ordinary Python compile."""
 
 import operator
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from typing import Any
 
 import numpy as np
@@ -11,10 +11,11 @@ from numba.core.errors import TypingError
 from numba.core.utils import PYVERSION
 
 from tdlab.jit import bytecode, shapes
-from tdlab.jit.backend import conversions
+from tdlab.jit.backend import conversions, draws
 from tdlab.jit.user_code import refusal
 
 READ = object()  # what a copy of a user's function sees in place of each value that it reads
+_READ_LISTS = np.array, np.asarray, np.append, np.dot, np.sum, np.mean, min, max, sum, any, all
 _AS_DTYPE = {int: np.int64, float: np.float64, bool: np.bool_}
 
 
@@ -124,7 +125,14 @@ def _rewrite_calls(function: _Function) -> None:
     for block, it in function.assignments():
         if _is(it.value, "call"):
             call, callee = it.value, function.global_value(it.value.func)
-            if substitute := conversions.substitute_for(callee, call):
+            plain = (
+                callable(callee) and isinstance(callee, Hashable) and not (call.kws or call.vararg)
+            )
+            if substitute := plain and conversions.SUBSTITUTES.get((callee, len(call.args))):
+                if call.func.is_temp:  # Numba may have no type for the function that it held
+                    original = function.ir._definitions[call.func.name][0]
+                    if isinstance(original, ir.Global):
+                        original.value = None
                 call.func = function.insert(
                     block, it, ir.Global(callee.__name__, substitute, it.loc)
                 )
@@ -141,6 +149,52 @@ def _rewrite_calls(function: _Function) -> None:
             if callee is not isinstance:
                 call.args = list(map(as_dtype, call.args))
                 call.kws = [(name, as_dtype(variable)) for name, variable in call.kws]
+        elif _is(it.value, "binop") and it.value.fn is operator.matmul:
+            dot = conversions.SUBSTITUTES[operator.matmul, 2]
+            it.value = function.call(block, it, dot, it.value.lhs, it.value.rhs)
+        elif _is(it.value, "getattr") and it.value.attr == "integers":
+            it.value.attr = draws.INTEGERS
+    function.refresh()
+
+
+def _rewrite_lists(function: _Function) -> None:
+    """A list that is written out only to be read becomes a tuple, which needs no memory."""
+    users: dict[str, list[Any]] = {}
+    for block in function.ir.blocks.values():
+        for statement in block.body:
+            read = statement.value if isinstance(statement, ir.Assign) else statement
+            for variable in (
+                [read] if isinstance(read, ir.Var) else getattr(read, "list_vars", list)()
+            ):
+                users.setdefault(variable.name, []).append(statement)
+
+    def is_only_read(variable: Any, *, nested: bool) -> bool:
+        statement, *others = users.get(variable.name) or [None]
+        use = statement.value if isinstance(statement, ir.Assign) and not others else None
+        if _is(use, "build_list", "build_tuple"):
+            return is_only_read(statement.target, nested=True)
+        if not _is(use, "call"):
+            return not nested and _is(use, "getiter", "getitem") and use.value.name == variable.name
+        callee, method = function.global_value(use.func), function.definition(use.func)
+        draws_from_it = _is(method, "getattr") and method.attr in (
+            "choice",
+            "multinomial",
+            "dirichlet",
+        )
+        reads_it = draws_from_it or any(callee is it for it in _READ_LISTS)
+        return callee is np.concatenate or (reads_it and not nested)
+
+    for block, it in function.assignments():
+        if _is(it.value, "build_list") and it.value.items:
+            inner = map(function.definition, it.value.items)
+            nested = any(
+                _is(each, "build_list", "build_tuple")
+                or (isinstance(each, ir.Const) and isinstance(each.value, tuple))
+                for each in inner
+            )
+            if is_only_read(it.target, nested=nested):
+                items = function.insert(block, it, ir.Expr.build_tuple(it.value.items, it.loc))
+                it.value = function.call(block, it, conversions.uniform, items)
     function.refresh()
 
 
@@ -182,6 +236,7 @@ class RewriteUserCode(FunctionPass):
         if reads.shape.code.owner:
             _rewrite_super(function, reads.shape.code.owner, 1)
         _rewrite_reads(function, reads, state.args)
+        _rewrite_lists(function)
         _rewrite_calls(function)
         if not reads.shape.code.wraps:
             _rewrite_negative_powers(function)
