@@ -23,12 +23,16 @@ def breadth_first(
     usable: Flags | None = None,
     *,
     one_by_one: bool = False,
+    edges: NDArray[np.uint32] | None = None,
 ) -> Reached:
     """Search from `sources`, where node n has edges to the nodes target[first[n]:first[n + 1]].
 
     Only the edges that are flagged in `usable` are followed; by default all are. With
     `one_by_one`, the search from each source finishes before the next begins, and a source that
     has already been reached is skipped. Each search then begins at a node of distance 0.
+
+    With `edges`, node n has the edges edges[first[n]:first[n + 1]], as positions in `target` and
+    `usable`. A model is searched backward in this way, with no copy of its arrays.
     """
     distance = np.full(len(first) - 1, NEVER, np.int32)
     queue = np.empty(len(distance), np.uint32)
@@ -38,6 +42,7 @@ def breadth_first(
         if target.dtype == np.int32
         else target.astype(np.uint32, copy=False),
         np.ones(len(target), bool) if usable is None else usable,
+        np.empty(0, np.uint32) if edges is None else edges,
         sources.astype(np.uint32),
     )
     read_only: Any = [frozen(np.ascontiguousarray(array).view()) for array in inputs]
@@ -50,6 +55,7 @@ def _search(
     first: Offsets,
     target: NDArray[np.uint32],
     usable: Flags,
+    edges: NDArray[np.uint32],
     sources: NDArray[np.uint32],
     one_by_one: bool,
     distance: Indices,
@@ -63,7 +69,8 @@ def _search(
         while head < size and (one_by_one or count == len(sources) - 1):
             here = queue[head]
             head += 1
-            for edge in range(np.uint64(first[here]), np.uint64(first[here + 1])):
+            for slot in range(np.uint64(first[here]), np.uint64(first[here + 1])):
+                edge = np.uint64(edges[slot] if len(edges) else slot)
                 there = target[edge]
                 if distance[there] == NEVER and usable[edge]:
                     distance[there], queue[size] = distance[here] + 1, there

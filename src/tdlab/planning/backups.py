@@ -98,7 +98,7 @@ def _sweep(
     """The two arrays swap roles after each sweep."""
     low = high = 0.0
     is_chain = len(rows.reward) == len(choice)
-    for _ in range(times):
+    for remaining in range(times, 0, -1):
         low, high = np.inf, -np.inf
         for state in range(np.uint64(begin), np.uint64(end)):
             if is_chain:  # the loop over pairs would take half the time
@@ -112,7 +112,9 @@ def _sweep(
             change = best - values[state]
             low = change if change < low else low
             high = change if change > high else high
-            updated[state], choice[state] = best, best_pair
+            updated[state] = best
+            if remaining == 1:
+                choice[state] = best_pair
         values, updated = updated, values
     return low, high
 

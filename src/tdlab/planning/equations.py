@@ -110,11 +110,6 @@ class Equations:
         _reverse(self.rows, offsets, pairs)
         return offsets[:-1], pairs
 
-    @cached_property
-    def predecessors(self) -> Indices:
-        """The state of each pair in `incoming`."""
-        return self.owner.take(self.incoming[1])
-
     @property
     def endings(self) -> Unsigned:
         """The pairs that can end the episode."""
@@ -171,8 +166,8 @@ class Equations:
 
     def with_every_state(self) -> tuple["Equations", Offsets]:
         """As `select` for all pairs, so that each state has one. It copies only if it must."""
-        pairs = np.arange(self.pair_count)
-        return (self, pairs) if np.diff(self.rows.first).all() else self.select(pairs)
+        pairs, first = np.arange(self.pair_count), self.rows.first
+        return (self, pairs) if (first[1:] > first[:-1]).all() else self.select(pairs)
 
     def regrouped(
         self, pairs: Offsets, owners: NDArray[Any], moved: Unsigned | None = None

@@ -17,8 +17,7 @@ def search(
     """The fewest steps from each state to a goal, and the states that have a way, nearest first."""
     equations.charge(2)
     offsets, pairs = equations.incoming
-    usable = None if allowed is None else allowed.take(pairs)
-    return breadth_first(offsets, equations.predecessors, goals, usable)
+    return breadth_first(offsets, equations.owner, goals, allowed, edges=pairs)
 
 
 def can_reach(equations: Equations, goals: Flags, allowed: Flags | None = None) -> Flags:
