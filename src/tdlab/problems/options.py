@@ -58,7 +58,7 @@ def advice_on(names: Iterable[str]) -> str:
         for method in REGISTRY["sarsa"], *REGISTRY.values():
             if setting in method.setting_names():
                 example = f"train(problem, tdlab.{method.__name__}({setting}=...))"
-                return f"{setting} is a setting of a learning method: {example}."
+                return f"{setting} is a setting of the method: {example}."
     return ""
 
 

@@ -59,3 +59,22 @@ def test_loading_gives_the_model_back_also_after_use():
     env.reset(seed=0)
     env.step(0)
     assert tdlab.solve(env).start_value == pytest.approx(-13)
+
+
+@pytest.mark.parametrize("states", [{"states": (3, 2)}, {"low": [0, 0], "high": [2, 1]}])
+def test_a_simulator_keeps_its_states_masks_and_costs(states):
+    simulator = tdlab.Simulator(
+        lambda rng: (0, 1),
+        lambda state, action, rng: ((state[0] + 1, 1), 10.0 + action, state[0] == 1),
+        actions=3,
+        allowed=lambda state, action: action != state[0],
+        costs=True,
+        **states,
+    )
+    env = tdlab.to_gymnasium(simulator)
+    observation, info = env.reset(seed=0)
+    assert observation in env.observation_space
+    assert (observation.tolist(), info["action_mask"].tolist()) == ([0, 1], [0, 1, 1])
+    observation, reward, _, _, info = env.step(0)  # not offered, so it acts as 1
+    assert (observation.tolist(), reward, info["action_mask"].tolist()) == ([1, 1], -11, [1, 0, 1])
+    assert env.step(2)[1:3] == (-12, True)

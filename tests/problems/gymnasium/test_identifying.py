@@ -153,3 +153,12 @@ def test_what_cannot_be_read_has_no_identity():
     problem = tdlab.load(altered(Shop(), prices=(price for price in range(3))))
     assert identity(problem) is None
     assert "prices is a generator" in why_unknown(problem)
+
+
+def test_a_saved_run_resumes_only_on_the_same_environment(tmp_path):
+    env, path = Fading(), tmp_path / "run"
+    tdlab.train(env, steps=5, compiled=False, save=path)
+    for same in env, Fading():
+        assert tdlab.train(same, steps=9, compiled=False, resume=path).steps == 9
+    with pytest.raises(tdlab.Error, match="different problem"):
+        tdlab.train(Fading(pay=100), steps=9, compiled=False, resume=path)

@@ -81,6 +81,7 @@ def learn(env, steps=400):
         in_observation(Box(0, 1, (3,), np.float32)),
         pick(action_masks=free),
         pick(action_mask=free),
+        pick(action_masks=free, observation_space=Box(0, 1, (3,))),
         pick(action_mask=property(free)),
         wrappers.TimeLimit(wrappers.ClipReward(pick(action_masks=free), 0, 9), 5),
         wrappers.TimeLimit(Masker(Pick()), 5),
@@ -105,7 +106,6 @@ def test_a_mask_is_obeyed_wherever_it_is_kept(env):
         (pick(action_mask=lambda env, state: state), "needs arguments"),
         (pick(info=lambda env: {"action_mask": free(env)} if env.turns else {}), "first reset"),
         (pick(action_masks=lambda env: [0, 2]), "a 0 or 1 for each of 3 actions"),
-        (pick(action_masks=free, observation_space=Box(0, 1, (3,))), "MultiDiscrete"),
     ],
 )
 def test_a_mask_that_cannot_be_obeyed_is_refused(env, message):
@@ -148,6 +148,13 @@ def allowed(space, mask):
 )
 def test_the_forms_of_a_mask(space, mask, actions):
     assert allowed(space, mask) == actions
+
+
+def test_an_agent_finds_the_mask_in_an_observation():
+    space = Dict(place=Discrete(2), action_mask=MultiBinary(3))
+    agent = tdlab.Agent(tdlab.QLearning(epsilon=1), space, Discrete(3), steps=9, compiled=False)
+    observation = {"place": 0, "action_mask": np.array([1, 0, 1], np.int8)}
+    assert {agent.begin(observation) for _ in range(30)} == {0, 2}
 
 
 def test_an_agent_takes_a_mask_for_each_dimension_and_refuses_an_ambiguous_one():

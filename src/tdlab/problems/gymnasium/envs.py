@@ -1,19 +1,19 @@
 """Gymnasium environments that sample a model or call a simulator."""
 
+from contextlib import suppress
 from functools import cached_property
 from typing import Any, Self
 
 import gymnasium
 import numpy as np
 from gymnasium.envs.registration import EnvSpec
-from gymnasium.spaces import Box, Discrete
+from gymnasium.spaces import Box, Discrete, MultiDiscrete
 
 from tdlab.base.arrays import Floats
 from tdlab.base.errors import Error
 from tdlab.base.stored import stored
 from tdlab.mdp.labels import Labels
 from tdlab.mdp.model import Model
-from tdlab.mdp.pairs import Pairs
 from tdlab.problems.gymnasium.spaces import SpaceLabels
 from tdlab.problems.simulator import Simulator
 
@@ -43,16 +43,23 @@ class _ProblemEnv(gymnasium.Env[Any, int]):
 
 @stored("SimulatorEnv")
 class SimulatorEnv(_ProblemEnv):
-    """Calls a simulator's two functions. An action that a state does not offer acts as 0."""
+    """Calls a simulator's functions. Costs are negative rewards.
+
+    An action that a state does not offer acts as the first one that it does, as in `ModelEnv`.
+    """
+
+    _offered: list[int] | None = None  # the actions of the last state that did not end its episode
 
     def __init__(self, simulator: Simulator) -> None:
-        self.simulator, space = simulator, simulator.space
-        self.action_space = _space(space.actions)
-        if isinstance(space, Pairs):
-            self.observation_space = Discrete(len(space.states))
-        else:  # `low` and `high` are the range for tiles, and a state may lie outside it
-            largest = np.full(len(space.low), np.finfo(np.float32).max, np.float64)
+        self.simulator, declared = simulator, simulator.declaration
+        self.action_space = _space(declared.actions)
+        if declared.sizes is None:  # `low` and `high` are a usual range, which a state may leave
+            largest = np.full(len(declared.low), np.finfo(np.float32).max, np.float64)
             self.observation_space = Box(-largest, largest, dtype=np.float64)
+        elif isinstance(declared.sizes, tuple):
+            self.observation_space = MultiDiscrete(list(declared.sizes))
+        else:
+            self.observation_space = Discrete(declared.sizes)
         entry_point = f"{__name__}:SimulatorEnv"
         self.spec = EnvSpec("tdlab/Simulator-v0", entry_point, kwargs={"simulator": simulator})
 
@@ -66,29 +73,38 @@ class SimulatorEnv(_ProblemEnv):
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Any, dict[str, Any]]:
         super().reset(seed=seed)
-        self._steps, self._state = 0, self.simulator.reset(self.np_random)
+        functions = self.simulator.functions
+        self._steps, self._state = 0, functions.first_state(self.np_random)
+        self._offered = functions.actions(self._state)
         return self._observe()
 
     def step(self, action: int) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         if self._state is None:
             raise Error("Call reset() before step().")
-        space = self.simulator.space
-        action = action if action < space.action_count(self._state) else 0
-        state, reward, terminated = self.simulator.step(self._state, int(action), self.np_random)
-        # A simulator may end an episode in a state outside its table, which cannot be observed.
-        if not (terminated and isinstance(space, Pairs) and space.states.get(state) is None):
-            self._state = state
+        functions = self.simulator.functions
+        self._offered = self._offered or functions.actions(self._state)
+        action = int(action) if action in self._offered else self._offered[0]
+        state, reward, terminated = functions.outcome(self._state, action, self.np_random)
+        if terminated:
+            with suppress(Error):  # an episode may end outside the space, which cannot be observed
+                functions.check_state("step", state)
+                self._state = state
+        else:
+            self._state, self._offered = state, functions.actions(state)
         self._steps += 1
         observation, info = self._observe()
         truncated = self._steps == self.simulator.time_limit
-        return observation, float(reward), bool(terminated), truncated, info
+        return observation, self.simulator.sign * reward + 0.0, terminated, truncated, info
 
     def _observe(self) -> tuple[Any, dict[str, Any]]:
-        space = self.simulator.space
-        if not space.tabular:
-            return np.array(self._state, float, ndmin=1), {}
-        mask = np.arange(len(space.actions)) < space.action_count(self._state)
-        return int(self._state), {"action_mask": mask.astype(np.int8)}
+        space, simulator = self.observation_space, self.simulator
+        is_index = isinstance(space, Discrete)
+        observation = int(self._state) if is_index else np.array(self._state, space.dtype, ndmin=1)
+        if isinstance(space, Box) and simulator.allowed is None:
+            return observation, {}
+        mask = np.zeros(len(simulator.declaration.actions), np.int8)
+        mask[self._offered] = 1
+        return observation, {"action_mask": mask}
 
 
 @stored("ModelEnv")

@@ -1,10 +1,9 @@
 """Gymnasium's spaces as tdlab's: labels for discrete values, and ranges for the rest."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import product
 from operator import itemgetter, methodcaller
 from typing import Any, NamedTuple
 
@@ -15,18 +14,18 @@ from gymnasium.spaces import Box, Dict, Discrete, MultiBinary, MultiDiscrete, Tu
 from tdlab.base.errors import Error
 from tdlab.base.stored import stored
 from tdlab.mdp import box
-from tdlab.mdp.labels import Labels, as_integer
 from tdlab.mdp.outcomes import MOST_STATES
 from tdlab.mdp.pairs import Pairs
+from tdlab.mdp.product import ProductLabels
 from tdlab.problems.builtin.classic_control import known_range
-from tdlab.problems.simulator import MOST_PAIRS
+from tdlab.problems.simulation.survey import MOST_PAIRS
 
 MASK_NAMES = "action_masks", "action_mask"  # as a key, a method or an attribute
 _MOST_REMEMBERED = 1_000_000
 
 
 @stored("SpaceLabels")
-class SpaceLabels(Labels):
+class SpaceLabels(ProductLabels):
     """A label for each value of a space: an integer, or a flat tuple of its integers.
 
     The labels are computed rather than listed. `index` also takes a value in the space's own
@@ -40,15 +39,13 @@ class SpaceLabels(Labels):
                 f"The {noun} space holds {axis.space}, which is not discrete. Use Discrete, "
                 "MultiDiscrete, MultiBinary, a Box of integers, or a Tuple or Dict of these."
             )
-        columns = [axis.name for axis in axes]
-        self._ranges = tuple(range(int(axis.low), int(axis.low) + axis.size) for axis in axes)
-        if (size := math.prod(map(len, self._ranges))) > MOST_STATES:
+        ranges = tuple(range(int(axis.low), int(axis.low) + axis.size) for axis in axes)
+        if (size := math.prod(map(len, ranges))) > MOST_STATES:
             raise Error(
                 f"The {noun} space has 10^{math.floor(math.log10(size))} values or more; "
                 f"a table holds at most {MOST_STATES:,}."
             )
-        names = self._ranges[0] if len(columns) == 1 else _Product(self._ranges)
-        super().__init__(names, noun, columns)
+        super().__init__(ranges, noun, [axis.name for axis in axes])
         self.space = space
         self._key = _key_of(space)
         self._remembered: dict[Any, int] = {}
@@ -72,52 +69,12 @@ class SpaceLabels(Labels):
                 self._remembered[label if self._key is None else self._key(label)] = found
         return found
 
-    def get(self, label: Any) -> int | None:
-        parts = label.split(",") if isinstance(label, str) else _leaves(self.space, label)
-        if len(parts) != len(self._ranges):
-            return None
-        position = 0
-        for part, values in zip(map(as_integer, parts), self._ranges, strict=True):
-            if part is None or part not in values:
-                return None
-            position = position * len(values) + part - values.start
-        return position
+    def parts_of(self, label: Any) -> list[Any]:
+        return _leaves(self.space, label)
 
     def observation(self, index: int) -> Any:
         label = self[index]
         return _in_own_form(self.space, iter(label if isinstance(label, tuple) else [label]))
-
-    def to_columns(self, indices: Any = slice(None)) -> dict[str, Any]:
-        parts = np.unravel_index(np.arange(len(self))[indices], list(map(len, self._ranges)))
-        named = zip(self.columns, parts, self._ranges, strict=True)
-        return {column: part + values.start for column, part, values in named}
-
-
-@stored("LabelProduct")
-class _Product(Sequence[tuple[int, ...]]):
-    """Every combination of some ranges, with the last varying fastest."""
-
-    def __init__(self, ranges: tuple[range, ...]) -> None:
-        self.ranges = ranges
-
-    def __len__(self) -> int:
-        return math.prod(map(len, self.ranges))
-
-    def __getitem__(self, index: Any) -> Any:
-        rest, parts = range(len(self))[index], []
-        for values in reversed(self.ranges):
-            rest, offset = divmod(rest, len(values))
-            parts.append(values[offset])
-        return tuple(reversed(parts))
-
-    def __iter__(self) -> Iterator[tuple[int, ...]]:
-        return product(*self.ranges)
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, _Product) and self.ranges == other.ranges
-
-    def __repr__(self) -> str:
-        return f"product{self.ranges}"
 
 
 class _Axis(NamedTuple):
