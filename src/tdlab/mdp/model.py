@@ -29,8 +29,6 @@ from tdlab.mdp.search import NEVER, breadth_first
 from tdlab.mdp.settings import DEFAULT_GAMMA, ModelSettings, checked_settings
 from tdlab.mdp.starts import StartLike, StatesLike
 
-__all__ = ["DEFAULT_GAMMA", "Model"]
-
 
 @stored("Model")
 @dataclass(frozen=True, eq=False, repr=False)

@@ -42,9 +42,6 @@ class TransitionRows(NamedTuple):
         return TransitionRows._make([*map(frozen, arrays), gamma])
 
 
-Rows = TransitionRows
-
-
 @dataclass(frozen=True, eq=False)
 class Equations:
     """v(s) = max over the pairs of s of reward + γ Σ probability · v(target)."""
@@ -144,8 +141,6 @@ class Equations:
     def with_rewards(self, reward: Floats, slack: Floats) -> "Equations":
         """The same transitions with other rewards."""
         return replace(self, rows=self.rows._replace(reward=frozen(reward)), slack=slack)
-
-    paying = with_rewards
 
     def following(self, choice: Offsets) -> "Equations":
         """The chain that takes one given pair in each state."""

@@ -33,5 +33,3 @@ class Pace:
             return False
         remaining = steps * math.log(error / goal) / math.log1p((before - error) / error)
         return self.done + remaining <= self.patience
-
-    promises = on_track
