@@ -71,6 +71,7 @@ def test_values_visits_and_the_estimate(shape, shuffled, gamma, never_exact):
     check_against_dense(*walk(STEPS[shape], shuffled), gamma)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("gamma", [0.9, 1])
 @pytest.mark.parametrize("shape", STEPS)
 def test_a_tolerance_so_fine_that_it_may_need_the_last_resort(shape, gamma):

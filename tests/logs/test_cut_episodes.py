@@ -55,6 +55,12 @@ def test_an_action_that_never_shows_a_next_state_leads_to_the_unknown():
     assert "some action in state 'a'" in fitted.notes[0]
 
 
+def test_a_replay_sees_only_the_logged_states(interpreted):
+    rows = log("a,pay,5,1,0", "a,wander,1,0,1", header="s,a,cost,terminated,truncated")
+    method = tdlab.QLearning(alpha=1, initial=np.zeros((1, 2)))
+    assert tdlab.fit(rows, method, gamma=0.9, passes=1).q.tolist() == [approx([5, 1 + 0.9 * 50])]
+
+
 def test_the_interval_covers():
     fits = [tdlab.fit(retries(200, seed), gamma=1, policy="behaviour") for seed in range(30)]
     assert sum(fitted.low < BEHAVIOUR < fitted.high for fitted in fits) >= 27

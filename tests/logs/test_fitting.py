@@ -75,6 +75,7 @@ def test_a_short_log_changes_nothing_though_its_commonest_actions_would_lose():
     rows = pd.read_csv(Path(__file__).parents[2] / "examples" / "maintenance_log.csv")[:60]
     fitted = tdlab.fit(rows, gamma=0.95)
     assert "go on as before" in fitted.verdict and fitted.estimate == fitted.behaviour
+    assert fitted.start_value == approx(2_068, abs=0.5)
     assert fitted.table()["action"].isna().all() and not fitted.q_table()["probability"].any()
 
 

@@ -8,7 +8,9 @@ from sample_logs import log
 import tdlab
 
 
-@pytest.mark.parametrize(("length", "gamma"), [(300, 0.995), (1_000, 0.999)])
+@pytest.mark.parametrize(
+    ("length", "gamma"), [(300, 0.995), pytest.param(1_000, 0.999, marks=pytest.mark.slow)]
+)
 @pytest.mark.parametrize("names", ["rising", "falling", "shuffled"])
 def test_a_far_prize_is_found_though_every_step_to_it_forgoes_a_near_one(length, gamma, names):
     """The first round turns almost every state back, and the news must then travel to the start."""

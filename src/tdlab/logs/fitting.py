@@ -121,7 +121,7 @@ def fit(
     if gamma == 1 and not read.terminated.any() and estimator.behaviour.unsupported > 1 - ROUNDING:
         raise Error(f"No episode of {read.name} ends, so it has no total. Use a gamma below 1.")
     if method is not None:
-        learner = _with_target(as_method(method, read.pairs), policy, counts)
+        learner = _with_target(as_method(method, read.own_pairs), policy, counts)
         if seed is not None and not is_random(learner, read):
             raise Error(f"{learner.name} replays this log in one way only. Leave out the seed.")
         fitted = _replay(estimator, learner, passes, progress)
@@ -176,7 +176,7 @@ def _weights(counts: Counts, policy: Any) -> tuple[Floats, Flags]:
 
 def _with_target(method: Method, policy: Any, counts: Counts) -> Method:
     """The method with the policy to be judged as its target, on the log's pairs."""
-    pairs, own = counts.log.pairs, getattr(method, "target", None)
+    pairs, own = counts.log.own_pairs, getattr(method, "target", None)
     if policy is not None and own is not None:
         raise Error("Give the policy to judge once: as policy, or as the method's target.")
     if (policy := own if policy is None else policy) is None:

@@ -43,14 +43,15 @@ def replayed(
     counts: Counts, method: Method, passes: int | None, seed: int, progress: Callable[[float], Any]
 ) -> Replay:
     """Any expectation is taken under the logged frequencies, unless the method explores itself."""
-    log, behaviour = counts.log, Policy(counts.log.pairs, counts.frequencies)
+    log, pairs = counts.log, counts.log.own_pairs
+    behaviour = Policy(pairs, counts.frequencies)
     stops = [passes] if passes else _doublings(len(log) * (1 + getattr(method, "planning", 0)))
     explores = _has_own_exploration(method)
-    if not explores and (not method.learns_q or log.pairs.counts.max() == 1):
+    if not explores and (not method.learns_q or pairs.counts.max() == 1):
         method = replace(method, policy=behaviour)
     method = method if passes else _converging(method, counts)
     facts = {"sign": log.sign, "longest_episode": log.longest_episode, "outcomes": len(log)}
-    setup = make_setup(method, log.pairs, counts.gamma, Budget(stops[-1] * len(log)), {}, **facts)
+    setup = make_setup(method, pairs, counts.gamma, Budget(stops[-1] * len(log)), {}, **facts)
     acting = setup if explores else replace(setup, policy=behaviour)
     loop = replay_loop(acting, _experience(counts, seed), seed, Observer())
     rule, machine = loop.learner.rule, Machine(loop)
@@ -71,7 +72,7 @@ def replayed(
             for _ in in_chunks(work):
                 progress(steps / (stops[-1] * len(log)))
             machine.sync()
-            now = _estimates(learned := Learned(rule, setup, log.pairs), setup)
+            now = _estimates(learned := Learned(rule, setup, pairs), setup)
             before, change = now, float(np.abs(now - before).max())
             if passes or change <= _CONVERGED * np.abs(now).max():
                 return Replay(learned, setup.predicts, stop, None)
@@ -145,6 +146,7 @@ def _experience(counts: Counts, seed: int) -> Experience:
     next_state = _imputed(log, pair, random) if log.has_placeholder else log.next_state
     unknown = log.unknown[next_state] & ~log.terminated
     terminated = log.terminated | unknown
+    next_state = np.where(next_state < len(log.states), next_state, log.state)  # no placeholder
     # After a cut, a rule still needs an action to bootstrap from: that of any row of the state.
     after = np.arange(1, len(log) + 1)
     example = np.zeros(log.end, np.int64)

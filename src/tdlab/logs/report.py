@@ -69,6 +69,7 @@ def _in_sample(
     values: Any
     if replay:
         values, q = replay.learned.values, replay.learned.pair_q
+        values = np.pad(values, (0, int(log.has_placeholder)))
     else:
         chain = PolicyChain(counts, choice.weights)
         policy = PolicyValues.of(chain, pessimistic=True, tolerance=_TOLERANCE)
