@@ -54,6 +54,7 @@ def test_a_measure_comes_from_a_file(command):
         (["--workers", 1, "--scheduler", "127.0.0.1:1"], "leave out --workers"),
         (["-o", "step=-1", "--sweep", "step=-1,-2"], "twice"),
         (["--average", "--gamma", 0.9], "two different objectives"),
+        (["--points", 2], "Add --out"),
         (["--gamma", "high"], "gamma must be"),
         (["--measure", ""], "Unknown measure"),
     ],

@@ -53,6 +53,19 @@ def test_interleaved_runs_are_those_of_train_too(problem):
         assert runs.loc[seed, ["score", "length", "episodes"]].tolist() == pytest.approx(expected)
 
 
+@pytest.mark.slow
+def test_a_simulator_that_differs_when_compiled_is_refused():
+    def reset(rng):
+        return 0
+
+    def step(state, action, rng):
+        return 0, float(np.uint8(state + 200) + np.uint8(100)), True
+
+    narrow = tdlab.Simulator(reset, step, states=1, actions=2)
+    with pytest.raises(tdlab.Error, match="another result when it is compiled"):
+        tdlab.compare(narrow, SARSA, episodes=50, seeds=2)
+
+
 class Shop(gymnasium.Env, gymnasium.utils.EzPickle):
     observation_space, action_space = gymnasium.spaces.Discrete(1), gymnasium.spaces.Discrete(2)
     open_copies = 0

@@ -74,6 +74,8 @@ def compare(
 
     if scheduler is not None and workers is not None:
         raise Error("A cluster has its own workers, so leave out --workers.")
+    if points is not None and out is None and not _score_needs_points(measure, score):
+        raise Error("--points sets the learning curves, which only --out writes. Add --out DIR.")
     cluster = nullcontext() if scheduler is None else executors.connect(scheduler)
     try:
         with cluster as executor, working("Comparing") as progress:
@@ -107,6 +109,13 @@ def compare(
         write_report(study, out / "report.html", command=shlex.join(["tdlab", *sys.argv[1:]]))
         if not as_json:
             say(f"The tables and report.html are in {out}.")
+
+
+def _score_needs_points(measure: str | None, score: str | None) -> bool:
+    from tdlab.studies.measures import MEASURES
+
+    known = MEASURES.get(measure or "return")
+    return known is None or known.read_at == "checkpoints" or score == "final"
 
 
 def _cases(source: ProblemOptions, gammas: str | None, sweep: list[str] | None) -> list["Case"]:

@@ -5,7 +5,8 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from tdlab.jit.part import Packed, Part, address
+from tdlab.jit.packing import Packed
+from tdlab.jit.part import Part, address
 
 _Part = TypeVar("_Part", bound=Part)
 
@@ -26,6 +27,9 @@ class Lanes(Part, trusted=True):
 
     def __init__(self, parts: Sequence[Part]) -> None:
         self.packed = [Packed(part) for part in parts]
+        if len({packed.shape for packed in self.packed}) > 1:
+            # Meanwhile, a number that a user's code reads has turned from a constant into data.
+            self.packed = [Packed(part) for part in parts]
         assert len({packed.shape for packed in self.packed}) == 1
         self.like, self.count = parts[0], len(parts)
         self.addresses = np.array([address(packed.words) for packed in self.packed])

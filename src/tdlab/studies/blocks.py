@@ -40,6 +40,7 @@ from tdlab.studies.repeats import AlphaRoster, Repeats, Roster, Single, Twin
 from tdlab.studies.results import Results
 from tdlab.studies.truth import Truth
 from tdlab.training.checkpoints import evenly_spaced, pauses
+from tdlab.training.cross_check import cross_check
 from tdlab.training.driver import Driver
 from tdlab.training.drivers import make_driver
 from tdlab.training.learner import Observer
@@ -107,7 +108,10 @@ class Block:
         seed = int(self.seeds.flat[0])
         drivers: Any = [make_driver(self.task, seed, self._curve(sheet)) for _ in range(1 + twins)]
         runs = Twin(drivers[0].root, drivers[1].root) if twins else Single(drivers[0].root)
-        _finish(Repeats(runs, self._roster(runs.lanes)), drivers[0], worker)
+        machine = Machine(Repeats(runs, self._roster(runs.lanes)))
+        with drivers[0].explaining():
+            cross_check(machine, "run", (1,))
+            _finish(machine, worker)
 
     def _run_interleaved(self, lanes: int, sheet: Sheet, worker: Worker) -> None:
         roster = self._roster(1)
@@ -117,9 +121,10 @@ class Block:
                 worker.check()
                 drivers.append(make_driver(self.task, 0, self._curve(sheet)))
                 roster.assign(drivers[-1].root, row)
-            _finish(
-                Interleaved([it.root for it in drivers], self.task.setup.states), drivers[0], worker
-            )
+            with drivers[0].explaining():
+                cross_check(Machine(drivers[0].root), "run", (1, False))
+                loops = [driver.root for driver in drivers]
+                _finish(Machine(Interleaved(loops, self.task.setup.states)), worker)
 
     def _roster(self, lanes: int) -> Roster:
         rows = np.arange(self.seeds.size + self.seeds.size % lanes) % self.seeds.size
@@ -216,13 +221,11 @@ class Block:
         ]
 
 
-def _finish(runs: Repeats | Interleaved, first: Driver, worker: Worker) -> None:
-    machine = Machine(runs)
+def _finish(machine: Machine, worker: Worker) -> None:
     run = machine.method("run", int, long=True)
-    with first.explaining():
-        # Few chunks: after each, a thread must wait its turn for the GIL.
-        for _ in in_chunks(lambda steps, _: run((steps,)), fastest_growth=256):
-            worker.check()
+    # Few chunks: after each, a thread must wait its turn for the GIL.
+    for _ in in_chunks(lambda steps, _: run((steps,)), fastest_growth=256):
+        worker.check()
 
 
 def runs_alone(problem: Problem, measure: Measure, *, compiled: bool) -> bool:

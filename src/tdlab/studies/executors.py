@@ -11,13 +11,14 @@ from queue import SimpleQueue
 from typing import Any, Protocol, TypeVar
 
 from tdlab.base.errors import Error
+from tdlab.jit import interrupts
 from tdlab.studies.blocks import Block, Done, Worker
 from tdlab.training.pacing import deferred_interrupt
 
 _IN_FLIGHT_ELSEWHERE = 512
 _CONNECT_SECONDS = 10
 _POLL_SECONDS = 0.1  # between looks for a signal
-_PARTING_SECONDS = 1.0  # to wait for threads that were told to stop
+_PARTING_SECONDS = 2.0  # to wait for threads that were told to stop
 
 _Key = TypeVar("_Key")
 _Submit = Callable[[Block], Future[Done]]
@@ -129,7 +130,7 @@ def _here(is_cancelled: Callable[[], object]) -> _Submit:
 class _Threads:
     """Unlike the standard pool's, these threads cannot keep a program from ending.
 
-    A user's simulator may be stuck inside one step, where nothing can cancel it.
+    A thread may be compiling, or be inside a user's code, where nothing can cancel it.
     """
 
     def __init__(self, count: int, cleanup: ExitStack) -> None:
@@ -155,8 +156,12 @@ class _Threads:
         for _ in self._threads:
             self._jobs.put(None)
         deadline = time.monotonic() + _PARTING_SECONDS
-        for thread in self._threads:
-            thread.join(max(deadline - time.monotonic(), 0))
+        interrupts.ask_to_stop()  # ends a loop that is stuck in a user's compiled code
+        try:
+            for thread in self._threads:
+                thread.join(max(deadline - time.monotonic(), 0))
+        finally:
+            interrupts.withdraw()
 
 
 def _on_processes(workers: int, cleanup: ExitStack) -> _Submit:

@@ -10,7 +10,8 @@ from typing import Any
 import numpy as np
 
 from tdlab.jit.lanes import Lanes, prefetch
-from tdlab.jit.part import Packed, Part, address
+from tdlab.jit.packing import Packed
+from tdlab.jit.part import Part, address
 from tdlab.mdp.model import Model
 from tdlab.training.task import Task
 

@@ -8,7 +8,7 @@ from numba.core.imputils import lower_builtin
 from numba.extending import type_callable
 
 from tdlab.jit import lanes
-from tdlab.jit.backend.lowering import PartType
+from tdlab.jit.backend.part_types import PartType
 
 _INT = ir.IntType(32)
 _FOR_READING, _IN_EVERY_CACHE, _AS_DATA = _INT(0), _INT(3), _INT(1)
