@@ -60,3 +60,18 @@ def test_returns_from_other_starts_and_errors_of_other_policies_are_not_ranked_t
     predictions = [tdlab.TD(), tdlab.MonteCarlo(policy="uniform"), tdlab.TD(policy=best)]
     study = tdlab.compare("cliff", predictions, gamma=0.9, **options)
     assert study.summary["group"].tolist() == [0, 0, 1]
+
+
+@pytest.mark.parametrize("ends", [False, True])
+def test_returns_are_not_ranked_together_if_the_discount_decided_where_they_were_cut(ends):
+    def reset(rng):
+        return 0
+
+    def step(state, action, rng):
+        return 0, 1.0, ends
+
+    problem = tdlab.Simulator(reset, step, states=1, actions=2)
+    options = {"episodes": 1, "seeds": 1, "compiled": False, "workers": 1}
+    study = tdlab.compare(problem, SARSA, gamma=[0.5, 0.92], **options)
+    assert len(study.groups) == (1 if ends else 2)
+    assert any("restarted" in note for note in study.notes) != ends

@@ -1,6 +1,7 @@
 """A study's runs are those of `train`, however they are divided and wherever they run."""
 
 import gymnasium
+import numba
 import numpy as np
 import pandas as pd
 import pytest
@@ -59,11 +60,15 @@ def test_a_simulator_that_differs_when_compiled_is_refused():
         return 0
 
     def step(state, action, rng):
-        return 0, float(np.uint8(state + 200) + np.uint8(100)), True
+        return 0, reward(), True
 
-    narrow = tdlab.Simulator(reset, step, states=1, actions=2)
+    prices = np.array([1.0])
+    reward = numba.njit(lambda: prices[0])
+    reward()  # which builds today's price into its machine code
+    prices[0] = 2.0
+    stale = tdlab.Simulator(reset, step, states=1, actions=2)
     with pytest.raises(tdlab.Error, match="another result when it is compiled"):
-        tdlab.compare(narrow, SARSA, episodes=50, seeds=2)
+        tdlab.compare(stale, SARSA, episodes=50, seeds=2)
 
 
 class Shop(gymnasium.Env, gymnasium.utils.EzPickle):

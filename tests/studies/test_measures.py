@@ -160,3 +160,24 @@ def test_returns_that_learning_cannot_change_are_not_the_default(method):
     assert own.winner.setting.method.alpha == 0.5
     exact = tdlab.compare("cliff", method, episodes=1, seeds=1, gamma=0.9, time_limit=5, **PYTHON)
     assert exact.measure.name == ("value" if method.learns_q else "rms")
+
+
+def test_a_measure_sees_visits_and_episodes():
+    def counts(run):
+        return {"visits": run.visits.sum(), "episodes": len(run.episodes) - run.episode_count}
+
+    study = tdlab.compare("cliff", SARSA, steps=900, points=3, seeds=1, measure=counts)
+    assert study.curves[["visits", "episodes"]].T.values.tolist() == [[300, 600, 900], [0, 0, 0]]
+
+
+def test_the_average_objective_is_measured_per_step_and_by_the_exact_gain():
+    options = {"average": True, "steps": 300, "compiled": False}
+    run = tdlab.train("access-control", SARSA, log=True, **options)
+    expected = {None: run.log["reward"].mean(), "value": run.policy_value, "rms": run.rms_error}
+    for measure, score in expected.items():
+        study = tdlab.compare(
+            "access-control", SARSA, measure=measure, points=1, seeds=1, workers=1, **options
+        )
+        assert study.scores[0, 0] == pytest.approx(score) and study.gamma is None
+        assert study.notes == () and set(study.runs["status"]) == {"finished"}
+        assert study.measure.name == {None: "reward", "value": "gain"}.get(measure, measure)

@@ -69,8 +69,8 @@ def compare(
 
     def methods_for(case: "Case") -> tuple[list[Any], dict[str, Any]]:
         default = chosen.method is None and chosen.low is None and chosen.high is None
-        methods = [None] if default else chosen.bases(case.problem)
-        return list(methods), chosen.grid(case.problem, case.gamma)
+        methods = [None] if default else chosen.bases(case.problem, average or None)
+        return list(methods), chosen.grid(case.problem, case.gamma, average or None)
 
     if scheduler is not None and workers is not None:
         raise Error("A cluster has its own workers, so leave out --workers.")

@@ -13,7 +13,6 @@ from tdlab.base.arrays import Flags, Floats, Offsets
 from tdlab.base.errors import DivergenceError
 from tdlab.jit import compilation
 from tdlab.jit.machine import Machine
-from tdlab.jit.part import is_builtin
 from tdlab.methods.method import Method
 from tdlab.problems.environment import Environment
 from tdlab.problems.loading import Problem
@@ -43,6 +42,7 @@ from tdlab.training.checkpoints import evenly_spaced, pauses
 from tdlab.training.cross_check import cross_check
 from tdlab.training.driver import Driver
 from tdlab.training.drivers import make_driver
+from tdlab.training.episode_log import episode_log_for
 from tdlab.training.learner import Observer
 from tdlab.training.pacing import in_chunks
 from tdlab.training.run import Run
@@ -129,7 +129,7 @@ class Block:
     def _roster(self, lanes: int) -> Roster:
         rows = np.arange(self.seeds.size + self.seeds.size % lanes) % self.seeds.size
         seeds = self.seeds.ravel()[rows]
-        if not takes_any_alpha(self.task.setup.method):
+        if not takes_any_alpha(self.task.method):
             return Roster(seeds)
         return AlphaRoster(seeds, np.array(self.alphas)[rows // self.seeds.shape[1]])
 
@@ -145,9 +145,11 @@ class Block:
         """Each quantity's readings, indexed [run, point]."""
         shape, how = (self.seeds.size, self.points), {"compiled": self.compiled}
         readings = defaultdict[str, Floats](lambda: np.full(shape, np.nan))
+        capacity = episode_log_for(self.task).capacity
         exclusive = worker.exclusive if self.function else nullcontext()
         for row in range(self.seeds.size):
-            with self._driver(sheet, row, FullLog(curve := self._curve(sheet, row))) as driver:
+            log = FullLog(curve := self._curve(sheet, row), capacity)
+            with self._driver(sheet, row, log) as driver:
                 read = reader_for(self.measure, self.truth, self.function, Run(driver, how))
                 for point, seconds in enumerate(self._checkpoints(driver, self.points, worker)):
                     with exclusive:
@@ -164,7 +166,8 @@ class Block:
         with problem.fresh() if isinstance(problem, Environment) else nullcontext() as copy:
             task = replace(self.task, problem=copy) if copy else self.task
             try:
-                yield make_driver(task, int(self.seeds.flat[row]), log)
+                seed = int(self.seeds.flat[row])
+                yield make_driver(task, seed, log, count_visits=self.function is not None)
             except DivergenceError:
                 sheet.facts[row, STATUS] = DIVERGED
 
@@ -236,7 +239,7 @@ def runs_alone(problem: Problem, measure: Measure, *, compiled: bool) -> bool:
 
 def takes_any_alpha(method: Method) -> bool:
     """Whether runs that share a call may differ in α. A user's rule might keep a copy of it."""
-    return isinstance(method.alpha, float) and is_builtin(type(method))
+    return isinstance(method.get("alpha"), float) and method.trusted
 
 
 def _moments(curves: Floats) -> Floats:

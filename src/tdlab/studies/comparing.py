@@ -13,12 +13,13 @@ from tdlab.base.arrays import Offsets
 from tdlab.base.budget import Budget
 from tdlab.base.errors import Error
 from tdlab.base.progress_bar import with_progress_bar
-from tdlab.methods.method import REGISTRY, Method
+from tdlab.methods.method import REGISTRY
 from tdlab.problems.environment import Environment
 from tdlab.problems.loading import Problem, ProblemLike, opened, option_defaults
 from tdlab.studies import folder as folders
 from tdlab.studies import format_1
 from tdlab.studies.cases import Case, as_list, cases_of, split_options
+from tdlab.studies.curves import FINISHED_WITH_CUTS, STATUS
 from tdlab.studies.execution import execute
 from tdlab.studies.executors import DaskClient, as_executor
 from tdlab.studies.grids import check_count, grid_points, names_a_setting
@@ -26,12 +27,11 @@ from tdlab.studies.measures import Measure, chosen_measure
 from tdlab.studies.plan import Plan, Row, rows_of
 from tdlab.studies.readers import MeasureFunction
 from tdlab.studies.study import Study
-from tdlab.training.task import as_method, space_of
+from tdlab.training.task import MethodLike, method_for, space_of
 
 DEFAULT_STEPS = 100_000
 MOST_RUNS, MOST_POINTS, MOST_POINTS_IN_ALL = 20_000_000, 100_000, 20_000_000
 
-MethodLike = Method | type[Method] | str
 # For one case: the methods, where None is the default one, and the grid of their settings.
 MethodsFor = Callable[[Case], tuple[Sequence[MethodLike | None], Mapping[str, Any]]]
 
@@ -173,7 +173,8 @@ def compare_cases(
     checks.progress(progress)
     cores, pool = _cores(workers, executor), None if executor is None else as_executor(executor)
     budget = budget or Budget(DEFAULT_STEPS)
-    rows = _rows(cases, methods_for, budget, average, folders.settings_in_format_1(out))
+    old_settings, compiled = folders.settings_in_format_1(out), checks.flag("compiled", compiled)
+    rows = _rows(cases, methods_for, budget, average, old_settings, compiled=compiled)
     measured = chosen_measure(measure, score, better, list({row.task: 0 for row in rows}))
     plan = Plan(
         rows,
@@ -181,18 +182,19 @@ def compare_cases(
         measured,
         measure if callable(measure) else None,
         _points(points, measured, budget, len(rows)),
-        checks.flag("compiled", compiled),
+        compiled,
     )
-    caveats = plan.caveats()
     with ExitStack() as stack:
         for problem in {id(case.problem): case.problem for case in cases}.values():
             if isinstance(problem, Environment):
                 stack.enter_context(problem.in_use())
         folder = None if out is None else stack.enter_context(folders.opened(out, plan))
         results = execute(plan, cores, pool, folder, progress)
+        was_cut = (results.facts[..., STATUS] == FINISHED_WITH_CUTS).any(axis=1)
+        caveats = plan.caveats(was_cut)
         if folder and folder.doubt:
             caveats += (f"The runs in the folder were made again, since {folder.doubt}.",)
-        study = Study(plan.settings, plan.seeds, budget, measured, results, caveats)
+        study = Study(plan.grouped(was_cut), plan.seeds, budget, measured, results, caveats)
         if folder:
             from tdlab.files.writing import write_csv
 
@@ -217,6 +219,8 @@ def _rows(
     budget: Budget,
     average: bool | None,
     old_settings: list[dict[str, Any]] | None,
+    *,
+    compiled: bool,
 ) -> list[Row]:
     """`old_settings` are those in a folder of format 1, whose study keeps its defaults."""
     rows: list[Row] = []
@@ -224,11 +228,11 @@ def _rows(
         space, (methods, grid) = space_of(case.problem), methods_for(case)
         if old_settings:
             methods = [method or format_1.default_method(space) for method in methods]
-        points = grid_points([as_method(method, space) for method in methods], grid)
+        points = grid_points([method_for(it, case.problem, average, grid) for it in methods], grid)
         check_count(len(points) * len(cases))
         if old_settings:
             points = format_1.with_its_defaults(points, old_settings)
-        rows += rows_of(case, points, budget, average)
+        rows += rows_of(case, points, budget, average, compiled=compiled)
     return rows
 
 

@@ -11,7 +11,8 @@ from tdlab.jit.part import Constant, Part
 from tdlab.training.episode_log import EpisodeLog
 from tdlab.training.learner import Learner, Observer
 
-FINISHED, STALLED, DIVERGED = range(3)
+FINISHED, STALLED, DIVERGED, FINISHED_WITH_CUTS = range(4)
+STATUS_NAMES = "finished", "stalled", "diverged", "finished"
 FACTS = "return", "length", "episodes", "status"  # kept for every run, whatever the measure
 RETURN, LENGTH, EPISODES, STATUS = range(len(FACTS))
 _FEW_STATES = 1024  # with no more than these, the error is worked out after every episode
@@ -110,7 +111,8 @@ class Curve(Observer, trusted=True):
         self.facts[at + RETURN] = self.returns / episodes
         self.facts[at + LENGTH] = self.steps / episodes
         self.facts[at + EPISODES] = learner.episodes
-        self.facts[at + STATUS] = DIVERGED if diverged else STALLED if stalled else FINISHED
+        finished = FINISHED_WITH_CUTS if learner.cut_episodes else FINISHED
+        self.facts[at + STATUS] = DIVERGED if diverged else STALLED if stalled else finished
 
 
 class EpisodeCurve(Curve, trusted=True):
@@ -143,12 +145,10 @@ class RewardCurve(Curve, trusted=True):
 class FullLog(EpisodeLog, trusted=True):
     """The log that a `Run` reads its episodes from, with a curve that keeps the FACTS."""
 
-    def __init__(self, curve: Curve) -> None:
-        super().__init__()
+    def __init__(self, curve: Curve, capacity: int) -> None:
+        super().__init__(capacity)
         self.curve = curve
 
-    log_episode = EpisodeLog.end
-
     def end(self, learner: Learner, cut: bool) -> None:
-        self.log_episode(learner, cut)
+        super().end(learner, cut)
         self.curve.end(learner, cut)

@@ -81,9 +81,9 @@ def array_digest(array: Any) -> str:
 
 def _rule_of(task: Task) -> tuple[Any, ...]:
     """Policies count as they were read. A constant α is left out, since rows share a task."""
-    setup, method = task.setup, task.setup.method
+    setup, method = task.setup, task.method
     settings = method.settings() | {"policy": setup.policy, "target": setup.target}
-    if isinstance(method.alpha, float):
+    if isinstance(method.get("alpha"), float):
         del settings["alpha"]
     return type(method), dict(sorted(settings.items()))
 

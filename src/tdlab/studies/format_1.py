@@ -13,6 +13,7 @@ from tdlab.mdp.policy import Policy
 from tdlab.mdp.space import Space
 from tdlab.methods.method import REGISTRY, Method
 from tdlab.parts.schedules import Exponential, Linear, Visits
+from tdlab.parts.tiles import Tiles
 from tdlab.problems.loading import Problem
 from tdlab.problems.simulator import Simulator
 from tdlab.studies.curves import FACTS
@@ -31,6 +32,11 @@ _DEFAULTS: dict[str, list[Any]] = {
         *(Linear(0.2, 0), Linear(0.02, 0)),
     ],
     "epsilon": [0.3, 0.0, Exponential(0.3, 0.001), Exponential(0.5, 0.005), Linear(0.1, 0)],
+}
+_RECORDED_FIELDS: dict[type, tuple[str, ...]] = {
+    **dict.fromkeys((Linear, Exponential), ("start", "end", "steps", "episodes")),
+    Visits: ("power", "delay", "start"),
+    Tiles: ("tilings", "bins", "low", "high"),
 }
 
 
@@ -119,4 +125,7 @@ def _recorded(value: Any) -> Any:
         return value
     if isinstance(value, Policy):
         return array_digest(value.weights)
+    if names := _RECORDED_FIELDS.get(type(value)):
+        fields = (f"{name}={getattr(value, name)!r}" for name in names)
+        return f"{type(value).__name__}({', '.join(fields)})"
     return array_digest(value) if np.ndim(value) > 0 else repr(value)

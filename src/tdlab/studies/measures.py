@@ -103,9 +103,7 @@ def chosen_measure(
         _check_possible(measure, task)
     if score is not None:
         measure = _scored(measure, checks.one_of("score", score, ("mean", "final")))
-    if measure.kind == "error" and (
-        measure.final or any(getattr(task.setup, "average", False) for task in tasks)
-    ):
+    if measure.kind == "error" and (measure.final or any(task.setup.average for task in tasks)):
         measure = replace(measure, read_at="checkpoints")
     return directed(measure, better)
 
@@ -130,7 +128,7 @@ def directed(measure: Measure, better: str | None) -> Measure:
 
 
 def _averages(tasks: Sequence[Task]) -> bool:
-    return all(getattr(task.setup, "average", False) for task in tasks)
+    return all(task.setup.average for task in tasks)
 
 
 def _default(tasks: Sequence[Task]) -> str:
@@ -139,7 +137,7 @@ def _default(tasks: Sequence[Task]) -> str:
     for task in unjudged:
         if not isinstance(task.problem, Model):
             raise Error(
-                f"The returns of {task.setup.method.name} here do not show how well it learns, and "
+                f"The returns of {task.method.name} here do not show how well it learns, and "
                 f"{task.problem.name} has no model to measure errors against. Give a measure: a "
                 "function from a run to a number, as measure=f or --measure file.py:f."
             )
@@ -147,7 +145,7 @@ def _default(tasks: Sequence[Task]) -> str:
         return "rms"
     if len(unjudged) == len(tasks):
         return "value"
-    return "reward" if any(getattr(task.setup, "average", False) for task in tasks) else "return"
+    return "reward" if any(task.setup.average for task in tasks) else "return"
 
 
 def learning_shows(task: Task) -> bool:
@@ -165,7 +163,7 @@ def _check_possible(measure: Measure, task: Task) -> None:
         raise Error("To count episodes, give the budget in steps.")
     if name == "reward" and setup.budget.in_episodes:
         raise Error("To measure the reward per step, give the budget in steps.")
-    if name == "gain" and not getattr(setup, "average", False):
+    if name == "gain" and not setup.average:
         raise Error("The measure 'gain' is for average=True. With a discount, use 'value'.")
     if name == "q-rms" and not setup.method.learns_q:
         raise Error(f"{setup.method.name} learns state values only. Use the measure 'rms'.")

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tdlab.base.arrays import Offsets
+from tdlab.base.arrays import Flags, Offsets
 from tdlab.base.budget import Budget
 from tdlab.mdp.model import Model
 from tdlab.methods.method import Method
@@ -31,7 +31,7 @@ class Row(NamedTuple):
     @property
     def method(self) -> Method:
         """With its defaults filled in."""
-        shared, alpha = self.task.setup.method, self.point.method.alpha
+        shared, alpha = self.task.method, self.point.method.get("alpha")
         if takes_any_alpha(self.point.method) and alpha != shared.alpha:
             return with_settings(shared, {"alpha": alpha})
         return shared
@@ -42,14 +42,19 @@ class Row(NamedTuple):
 
 
 def rows_of(
-    case: Case, points: Sequence[GridPoint], budget: Budget, average: bool | None
+    case: Case,
+    points: Sequence[GridPoint],
+    budget: Budget,
+    average: bool | None,
+    *,
+    compiled: bool = True,
 ) -> Iterator[Row]:
     tasks: dict[Hashable, Task] = {}
     for at, point in enumerate(points):
         kind = _all_but_alpha(point.method) if takes_any_alpha(point.method) else at
         if kind not in tasks:
             tasks[kind] = Task.of(
-                case.problem, point.method, case.gamma, budget, *[average] * (average is not None)
+                case.problem, point.method, case.gamma, budget, average, compiled=compiled
             )
         yield Row(case, point, tasks[kind])
 
@@ -81,17 +86,12 @@ class Plan:
 
     @cached_property
     def settings(self) -> list[Setting]:
-        discounts = [
-            None if getattr(it.task.setup, "average", False) else it.task.setup.gamma
-            for it in self.rows
-        ]
+        discounts = [None if it.task.setup.average else it.task.setup.gamma for it in self.rows]
         differ = len(set(discounts)) > 1
-        groups: dict[Hashable, int] = {}
         settings = []
         for row, gamma in zip(self.rows, discounts, strict=True):
             parameters = row.case.parameters | ({"gamma": gamma} if differ else {})
-            group = groups.setdefault(self._scale(row), len(groups))
-            settings.append(Setting(row.method, parameters, "", {}, row.task.problem, gamma, group))
+            settings.append(Setting(row.method, parameters, "", {}, row.task.problem, gamma))
         return labelled(settings, [row.point for row in self.rows])
 
     @cached_property
@@ -100,8 +100,8 @@ class Plan:
         truths: dict[Task, Truth] = {}
         found: dict[Hashable, Truth] = {}
         for row in self.rows if self.measure.kind == "error" else ():
-            task, method = row.task, row.task.setup.method
-            given = id(method.policy), id(vars(method).get("target"))
+            task, method = row.task, row.task.method
+            given = id(method.policy), id(method.get("target"))
             key = row.case, type(method), given, task.setup.predicts, task.starts_anywhere
             if key not in found:
                 truth = Truth.of(task, self.measure.name)
@@ -115,7 +115,7 @@ class Plan:
         return Block(
             self.tasks[first],
             np.array([self.seeds[batch.seeds] for batch in batches]),
-            [self.settings[batch.setting].method.alpha for batch in batches],
+            [self.settings[batch.setting].method.get("alpha") for batch in batches],
             self.measure,
             self.points,
             self.truths.get(self.rows[first].task),
@@ -123,29 +123,39 @@ class Plan:
             self.compiled,
         )
 
-    def caveats(self) -> tuple[str, ...]:
-        """The notes that follow from the plan, whatever the numbers are."""
-        found = [note for truth in self.truths.values() for note in truth.notes]
-        fixed = []
-        for row, setting in zip(self.rows, self.settings, strict=True):
-            problem = row.task.problem
-            if not isinstance(problem, Model) or problem.can_strand:
-                found += filter(None, [row.task.restart_note])
-            fixed += [] if learning_shows(row.task) else [setting]
+    def grouped(self, was_cut: Flags) -> list[Setting]:
+        """The settings, each in its group. `was_cut` says which had episodes cut short."""
+        cut = {id(self.rows[at].task.problem) for at in np.flatnonzero(was_cut)}
+        groups: dict[Hashable, int] = {}
+        scales = (self._scale(row.task, id(row.task.problem) in cut) for row in self.rows)
+        numbers = [groups.setdefault(scale, len(groups)) for scale in scales]
+        pairs = zip(self.settings, numbers, strict=True)
+        return [replace(setting, group=group) if group else setting for setting, group in pairs]
+
+    def caveats(self, was_cut: Flags) -> tuple[str, ...]:
+        """The notes on how the runs were made, whatever their scores."""
+        found: list[str | None] = [note for truth in self.truths.values() for note in truth.notes]
+        for row, cut in zip(self.rows, was_cut.tolist(), strict=True):
+            model = row.task.problem if isinstance(row.task.problem, Model) else None
+            if cut or (model and model.can_strand):
+                found.append(row.task.restart_note)
+            if model and len(model.reward) > len(model.pairs):
+                found.append(row.task.method.if_stochastic)
+        rows = zip(self.rows, self.settings, strict=True)
+        fixed = [setting for row, setting in rows if not learning_shows(row.task)]
         if fixed and self.measure.is_of_behaviour:
             found.append(
                 f"The {self.measure.title} of {notes.listed(fixed)} is that of a fixed policy, "
                 "which learning cannot change."
             )
-        return tuple(dict.fromkeys(found))
+        return tuple(dict.fromkeys(filter(None, found)))
 
-    def _scale(self, row: Row) -> Hashable:
-        """Equal for two rows only if their scores can be compared."""
-        task, measure = row.task, self.measure
-        problem, setup = id(row.case.problem), task.setup
+    def _scale(self, task: Task, cuts_matter: bool) -> Hashable:
+        """Equal for two tasks only if their scores can be compared."""
+        problem, measure = id(task.problem), self.measure
         if measure.is_of_behaviour:
-            cut_at = setup.longest_episode if measure.read_at == "episodes" else None
-            return problem, task.starts_anywhere, cut_at
+            limited = cuts_matter and measure.read_at == "episodes"
+            return problem, task.starts_anywhere, limited and task.episode_limit().steps
         if measure.name == "seconds":
             return problem
-        return problem, setup.gamma, self.truths.get(task)
+        return problem, task.setup.gamma, self.truths.get(task)

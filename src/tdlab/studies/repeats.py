@@ -26,10 +26,8 @@ class AlphaRoster(Roster, trusted=True):
         super().__init__(seeds)
         self.alphas = alphas
 
-    assign_seed = Roster.assign  # compiled code has no super()
-
     def assign(self, loop: Any, row: int) -> None:
-        self.assign_seed(loop, row)
+        super().assign(loop, row)
         loop.learner.rule.alpha.value = self.alphas[row]
 
 

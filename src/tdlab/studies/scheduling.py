@@ -22,7 +22,7 @@ def batch_size(task: Task, runs: int, points: int, measure: Measure) -> int:
     """It ignores the workers, so that curves are added up the same way wherever a study runs."""
     budget = task.setup.budget
     step = _ENVIRONMENT_STEP if isinstance(task.problem, Environment) else 1
-    step += math.floor(20 * max(task.setup.method.step_cost(1) - 1, 0))
+    step += math.floor(20 * max(task.method.step_cost(1) - 1, 0))
     work = (budget.steps or _TYPICAL_EPISODE * budget.length) * step
     work += _CHECKPOINT * points if measure.read_at == "checkpoints" else 0
     size = max(runs // 64, _LEAST_WORK // work, 2)

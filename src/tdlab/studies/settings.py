@@ -8,7 +8,8 @@ from numbers import Real
 from typing import Any, cast
 
 from tdlab.base.stored import stored
-from tdlab.methods.method import Method, setting_text
+from tdlab.methods.method import Method
+from tdlab.methods.settings import setting_text
 from tdlab.problems.loading import Problem
 from tdlab.studies.grids import OF_TILES, GridPoint, grid_points
 

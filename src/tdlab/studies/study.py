@@ -16,7 +16,7 @@ from tdlab.base.intervals import Interval, half_width, mean_and_bounds
 from tdlab.base.stored import stored
 from tdlab.problems.loading import Problem
 from tdlab.studies import notes, verdicts
-from tdlab.studies.curves import DIVERGED, FACTS, STATUS
+from tdlab.studies.curves import DIVERGED, FACTS, STATUS, STATUS_NAMES
 from tdlab.studies.measures import Measure, directed, own_measure
 from tdlab.studies.results import Results
 from tdlab.studies.settings import Setting, is_off
@@ -256,7 +256,7 @@ class Study(Displayable):
     def runs(self) -> "pd.DataFrame":
         """A row for each run: its `score`, its mean `return` and `length`, and its `episodes`."""
         facts = dict(zip(FACTS, np.moveaxis(self._results.facts, -1, 0), strict=True))
-        facts["status"] = np.array(["finished", "stalled", "diverged"])[facts["status"].astype(int)]
+        facts["status"] = np.array(STATUS_NAMES)[facts["status"].astype(int)]
         columns = {"seed": np.broadcast_to(self.seeds, self.scores.shape), "score": self.scores}
         return self._frame(self._with_quantities(columns | facts, self._results.scores))
 

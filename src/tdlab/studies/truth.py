@@ -1,6 +1,6 @@
 """The exact values that errors are measured against, and the weight of each."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -30,14 +30,16 @@ class Truth:
         """The values of the predicted policy, or in control the optimal ones."""
         model, setup = task.problem, task.setup
         assert isinstance(model, Model) and task.reachable is not None
-        scores = Scores(model, setup.judged_policy(model.pairs), setup.gamma)
+        judged = setup.judged_policy(model.pairs)
+        scores = Scores(model, judged, setup.gamma, average=setup.average, known=task.exact)
         exact = scores.evaluation if setup.predicts else scores.solution
         followed = Policy.uniform(model.pairs) if setup.policy == "uniform" else setup.policy
         of_pairs, weights = measure == "q-rms", task.reachable.astype(float)
         if measure == "start-error":
             weights *= model.start
         elif measure == "weighted-rms":
-            weights *= state_distribution(model, followed or exact.policy)
+            endless = replace(task.sampled_model, time_limit=None) if setup.average else model
+            weights *= state_distribution(endless, followed or exact.policy)
         elif of_pairs:
             weights = weights[model.pairs.state]
             if isinstance(followed, Policy) and not task.starts_anywhere:
@@ -56,7 +58,7 @@ class Truth:
             values,
             weights / weights.sum(),
             of_pairs,
-            getattr(setup, "average", False),
+            setup.average,
             notes,
         )
 
