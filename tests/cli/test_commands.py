@@ -54,10 +54,10 @@ def test_labels_stay_text(command, result, tmp_path):
     assert result("solve model.csv --gamma 0.5")["values"]["[bold]a"] == pytest.approx(2)
 
 
-def test_compare_takes_lists_and_ranges(result):
-    study = result(
-        "compare walk5 --method td --n 1:4:3:log --alpha 0.1:0.3:2,visits:1 --episodes 3 --seeds 4"
-    )
+def test_compare_takes_lists_and_ranges(result, monkeypatch):
+    monkeypatch.setattr("tdlab.jit.compilation.disabled", lambda: True)
+    lists = "--n 1:4:3:log --alpha 0.1:0.3:2,visits:1"
+    study = result(f"compare walk5 --method td {lists} --episodes 3 --seeds 4 --workers 1")
     assert [(it["n"], it["alpha"]) for it in study["settings"]] == [
         (n, alpha) for n in (1, 2, 4) for alpha in (0.1, 0.3, "visits:1")
     ]
@@ -99,7 +99,7 @@ def test_a_mistake_is_one_short_message(command, line, cause):
         "solve model --out model",
         "solve model --out=~/model",  # a shell leaves this tilde alone
         "evaluate cliff --policy model --out-q ./model",
-        "explain model --out model",
+        "explain model.csv --out model.csv",
         "solve model.py:problem --out model.py",
     ],
 )
@@ -123,6 +123,7 @@ def test_the_version(said):
     assert said("--version") == f"tdlab {version('tdlab')}\n"
 
 
+@pytest.mark.slow
 def test_ctrl_c_saves_the_run(result, tmp_path):
     line = [sys.executable, "-m", "tdlab", "train", "Taxi-v4", "--steps", "1e12"]
     with subprocess.Popen(line, cwd=tmp_path, stderr=subprocess.PIPE, text=True) as process:

@@ -22,8 +22,8 @@ def test_one_odd_cell_among_integers(odd):
     assert restored(column) == [text.strip() for text in texts]
 
 
-@pytest.mark.parametrize("width", [16, 32])
-def test_long_cells(width):
+@pytest.mark.parametrize("width", [8, 16, 32])
+def test_text_of_any_width(width):
     random = np.random.default_rng(0)
     texts = ["".join(random.choice(["a", "b"], random.integers(width))) for _ in range(1_000)]
     assert restored(np.array(texts, f"S{width}")) == texts

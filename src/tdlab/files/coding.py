@@ -10,8 +10,9 @@ from numpy.typing import NDArray
 from tdlab.base.arrays import Offsets
 
 # Text differs in few of its bits, and collides in pandas' hash table unless they are mixed.
-# The factor is odd, so different words stay different.
+# The factor is odd, so multiplying by it can be undone.
 _MIX = np.uint64(0x9E3779B97F4A7C15)
+_UNMIX = np.uint64(pow(int(_MIX), -1, 2**64))
 
 
 class CodedColumn(NamedTuple):
@@ -67,6 +68,8 @@ def _factorize_bytes(column: NDArray[np.bytes_]) -> tuple[Offsets, NDArray[np.by
     """pandas would make a Python object of each cell, so give it eight bytes at a time instead."""
     first, *others = column.view(np.uint64).reshape(len(column), column.itemsize // 8).T
     codes, distinct = factorize(first * _MIX)
+    if not others:
+        return codes, (distinct * _UNMIX).view("S8")
     for word in (word for word in others if word.any()):
         word_codes, words = factorize(word * _MIX)
         codes, distinct = factorize((codes * len(words) + word_codes).view(np.uint64) * _MIX)
