@@ -1,5 +1,6 @@
 """`tdlab explain`"""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -18,6 +19,7 @@ def explain(
     source: ProblemOptions,
     chosen: MethodOptions,
     gamma: options.Gamma = None,
+    average: options.Average = False,
     steps: Annotated[float | None, option("Record at most this many steps.", "N")] = None,
     episodes: Annotated[float | None, option("Record this many episodes.", "N")] = None,
     skip: Annotated[float, option("First run this many episodes unrecorded.", "N")] = 0,
@@ -51,7 +53,9 @@ def explain(
         problem = source.load()
         how: dict[str, Any] = {"gamma": gamma, "steps": steps, "episodes": episodes, "seed": seed}
         how |= {"skip": skip, "experience": experience, "progress": progress}
-        result = explanation.explain(problem, chosen.methods(problem, gamma), **how)
+        chosen = replace(chosen, method=chosen.method or explanation.default_name(problem))
+        methods = chosen.methods(problem, gamma, average or None)
+        result = explanation.explain(problem, methods, average=average or None, **how)
         if out is not None:
             result.save(out)
     if as_json:

@@ -59,7 +59,7 @@ def to_html(result: Displayable) -> str:
 
 
 def _run(run: Run) -> str:
-    settings = ", ".join(map("=".join, all_settings(run.method, run.space).items()))
+    settings = ", ".join(map("=".join, all_settings(run.method).items()))
     length = f"{counted(run.steps, 'step')} in {counted(run.episode_count, 'episode')}"
     head = _heading(f"{run.method.name} on {run.problem.name}", f"{length}, seed {run.seed}")
     return head + each("p", [settings]) + each("p", run.summary())

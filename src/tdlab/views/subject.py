@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from tdlab.base.arrays import Flags
-from tdlab.base.budget import UNLIMITED
 from tdlab.base.errors import Error, counted
 from tdlab.mdp.estimates import Estimates
 from tdlab.mdp.geometry import Grid
@@ -99,7 +98,7 @@ class Subject:
 
     @property
     def budget_in_episodes(self) -> bool:
-        return bool(self.result._driver.learner.last_episode < UNLIMITED)
+        return bool(self.result.budget.in_episodes)
 
     @property
     def title(self) -> str:
@@ -131,16 +130,17 @@ class Subject:
         return [label if word == as_text(label) else word for label, word in named]
 
     def exact_returns(self) -> tuple[float, float] | None:
-        """What a run's greedy policy and the optimum earn in an episode, if that is known."""
+        """What a run's greedy policy and the optimum earn: in an episode, or per step."""
         run, model = self.result, self.model
-        if model is None or self.predicts or getattr(run.method, "exploring_starts", False):
+        if model is None or self.predicts or run.method.starts_anywhere:
             return None
-        if run.cut_episodes and model.time_limit is None:
+        if run.cut_episodes and not run.average and model.time_limit is None:
             return None  # the run restarted its episodes, so their returns are only partial
         try:
             scores = run.scores(_MOST_WORK)
-            best = scores.optimal_return
-            return (scores.policy_return, best) if math.isfinite(best) else None
+            best = scores.optimal_value if run.average else scores.optimal_return
+            earned = scores.policy_value if run.average else scores.policy_return
+            return (earned, best) if math.isfinite(best) else None
         except Error:
             return None
 

@@ -69,7 +69,7 @@ class Words:
         if not isinstance(label, tuple):
             return as_text(label)
         parts = [f"{part:.4g}" if isinstance(part, float) else as_text(part) for part in label]
-        if self._dimensions:
+        if len(self._dimensions) == len(parts):
             parts = [f"{name} {part}" for name, part in zip(self._dimensions, parts, strict=True)]
         return f"({', '.join(parts)})"
 
@@ -163,7 +163,7 @@ def words_for(problem: Any) -> Words:
         return _GridWords(problem, problem.grid)
     if name in _CLASSIC_CONTROL:
         return Words(*_CLASSIC_CONTROL[name])
-    return Words(_MOVES_WITH_NO_MODEL.get(name, ()))
+    return Words(_MOVES_WITH_NO_MODEL.get(name, ()), _columns(problem))
 
 
 def in_words(table: "pd.DataFrame", result: Any) -> "pd.DataFrame":
@@ -177,6 +177,13 @@ def in_words(table: "pd.DataFrame", result: Any) -> "pd.DataFrame":
         meanings = [words.state(it) for it in table.iloc[:, 0]]
         table.insert(1, "meaning", meanings, allow_duplicates=True)
     return table
+
+
+def _columns(problem: Any) -> Sequence[str]:
+    """The names that the user gave to the parts of a state."""
+    if isinstance(problem, Model):
+        return problem.states.columns if len(problem.states.columns) > 1 else ()
+    return getattr(problem, "columns", None) or ()
 
 
 def _has_hands(problem: Any) -> bool:

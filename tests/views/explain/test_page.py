@@ -126,6 +126,24 @@ def test_every_kind_of_problem_fits_and_is_told_in_words(show, problem, method, 
     check_everything(page, explanation)
 
 
+@pytest.mark.parametrize(
+    ("method", "average"),
+    [
+        (tdlab.Sarsa(n=3), True),
+        (tdlab.QLambda(trace="true-online"), True),
+        (tdlab.QLearning(centring=True), None),
+        (tdlab.SarsaLambda(features=tdlab.Fourier(2), alpha=0.3), None),
+        (tdlab.ExpectedSarsa(features=tdlab.Polynomial(1), alpha=0.3), True),
+    ],
+    ids=repr,
+)
+def test_the_average_and_features_add_up_and_fit(show, method, average):
+    explanation = tdlab.explain(ICY, method, average=average, steps=18)
+    page = show(explanation)
+    check_everything(page, explanation)
+    assert page.locator(".equations .average").count() == 3 * bool(average or method.centring)
+
+
 def test_a_bust_reaches_no_state(show):
     page = show(tdlab.explain("Blackjack-v1", steps=20))
     stories = page.evaluate("allPositions.map((at) => (go(at), element('story').innerText))")

@@ -15,8 +15,8 @@ from tdlab.base.progress_bar import with_progress_bar
 from tdlab.base.stored import stored
 from tdlab.files.writing import write_csv
 from tdlab.mdp.labels import as_text
-from tdlab.methods.method import Method
-from tdlab.problems.loading import ProblemLike, load
+from tdlab.problems.loading import Problem, ProblemLike, load
+from tdlab.training.task import MethodLike, space_of
 from tdlab.views.explain.labelled import LabelledRecording
 from tdlab.views.explain.listing import listing
 from tdlab.views.explain.page import page
@@ -25,8 +25,6 @@ from tdlab.views.explain.recording.recording import record
 if TYPE_CHECKING:
     import pandas as pd
 
-MethodLike = Method | type[Method] | str
-
 
 @with_progress_bar("Recording")
 def explain(
@@ -34,6 +32,7 @@ def explain(
     method: MethodLike | Sequence[MethodLike] | None = None,
     *,
     gamma: float | None = None,
+    average: bool | None = None,
     steps: int | None = None,
     episodes: int | None = None,
     skip: int = 0,
@@ -48,12 +47,15 @@ def explain(
     ----------
     problem : anything that `load` takes
     method : Method, its name, or a list of two, default None
-        By default Q-learning, or 8-step Sarsa where the states are continuous.
+        By default Q-learning, or `train`'s own choice where the states cannot be listed.
     gamma : float, default None
         The discount. By default, the problem's own.
+    average : bool, default None
+        Aim at the long-run average reward, whose estimate R̄ is then part of each target.
+        By default, as the problem says.
     steps, episodes : int, default None
         How much to record of each run. By default, whole episodes until there are at least 3 of
-        them and 100 steps, up to 5,000 steps.
+        them and 100 steps, up to 5,000 steps; for the average, 500 steps.
     skip : int, default 0
         Episodes to run first, compiled and unrecorded.
     seed : int, default None
@@ -92,8 +94,15 @@ def explain(
     checks.progress(progress)
     length, skip = Budget(steps, episodes), checks.whole_number("skip", skip, 0)
     loaded, seed = load(problem, **options), checks.seed(0 if seed is None else seed)
-    objective = {"gamma": gamma}
-    return Explanation(record(loaded, methods, objective, length, skip, seed, shared, progress))
+    methods = [default_name(loaded) if it is None else it for it in methods]
+    return Explanation(
+        record(loaded, methods, gamma, average, length, skip, seed, shared, progress)
+    )
+
+
+def default_name(problem: Problem) -> str | None:
+    """A student expects Q-learning, and not the strongest learner, which `train` would choose."""
+    return "q-learning" if space_of(problem).tabular else None
 
 
 @stored("Explanation")
@@ -169,7 +178,9 @@ class Explanation(LabelledRecording):
         for update in updates:
             for name in "state", "action":
                 update[name] = None if update[name] is None else as_text(update[name])
-        facts = {name: getattr(self, name) for name in ("gamma", "seed", "steps", "episodes")}
+        facts = {
+            name: getattr(self, name) for name in ("gamma", "average", "seed", "steps", "episodes")
+        }
         acting = self.labels[0] if self.recording.shared or len(self.labels) == 1 else None
         named: dict[str, Any] = {
             "problem": self.problem.name,

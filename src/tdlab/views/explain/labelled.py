@@ -18,14 +18,16 @@ class LabelledRecording:
     def __init__(self, recording: Recording) -> None:
         self.recording = recording
         self.problem, self.seed = recording.problem, recording.seed
-        self.gamma, self.costs = recording.gamma, recording.costs
+        self.gamma, self.average, self.costs = recording.gamma, recording.average, recording.costs
         self.methods: list[Method] = [record.method for record in recording.records]
         self.steps, self.episodes = recording.records[0].steps, _episodes(recording.records[0])
         self.experience = "shared" if recording.shared else "own"
 
     @cached_property
     def labels(self) -> list[str]:
-        """Each method's name, with the settings that tell it from the other."""
+        """Each method's name, with the settings that tell it from a namesake."""
+        if len({method.name for method in self.methods}) == len(self.methods):
+            return [method.name for method in self.methods]
         first, *rest = (setting.label for setting in expand(self.methods, {}))
         return [first, *(f"{label} (second)" if label == first else label for label in rest)]
 
@@ -33,7 +35,7 @@ class LabelledRecording:
     def settings(self) -> list[dict[str, str]]:
         """Every setting of each method that has an effect, defaults included."""
         records = self.recording.records
-        settings = [all_settings(record.method, record.space) for record in records]
+        settings = [all_settings(record.method) for record in records]
         if self.recording.shared and "policy" in settings[1] and "policy" not in settings[0]:
             settings[1]["policy"] = f"that of {self.labels[0]}"
         return settings
@@ -43,7 +45,8 @@ class LabelledRecording:
         lengths = [_length(record) for record in self.recording.records]
         if len(set(lengths)) > 1:
             lengths = [f"{it} for {label}" for it, label in zip(lengths, self.labels, strict=True)]
-        return f"{' and '.join(dict.fromkeys(lengths))}, gamma {self.gamma:.15g}, seed {self.seed}"
+        objective = "for the long-run average" if self.average else f"gamma {self.gamma:.15g}"
+        return f"{' and '.join(dict.fromkeys(lengths))}, {objective}, seed {self.seed}"
 
     @property
     def who_acts(self) -> str:
@@ -69,6 +72,13 @@ class LabelledRecording:
             if not any(update.has_effect for update in record.updates):
                 did = "changed no estimate" if record.updates else "made no update"
                 notes.append(f"{label} {did} in these steps.")
+            if record.method.centring and not self.average:
+                notes.append(f"The estimates of {label} are centred: add R̄ / (1 − γ) for values.")
+            if record.space.tabular and record.estimates is None:
+                notes.append(
+                    f"Each update of {label} moves too many estimates to follow, so only the "
+                    "updated one is shown."
+                )
         return list(filter(None, notes))
 
     def signed(self, value: float) -> float:
@@ -91,7 +101,8 @@ class LabelledRecording:
         reward = "cost" if self.costs else "reward"
         return [
             *("method", "episode", "step", "time", "table", "state", "action"),
-            *(f"{reward}s", f"{reward}_sum", "discount", "bootstrap", "other"),
+            *(f"{reward}s", f"{reward}_sum", *["average"] * self._is_centred),
+            *("discount", "bootstrap", "other"),
             *("target", "td_error", "alpha", "old", "new", "changed"),
         ]
 
@@ -108,10 +119,15 @@ class LabelledRecording:
             *(self.labels[which], now.episode, now.time, time, update.table),
             *record.labels(update.state, update.action),
             tuple(signed(reward.value) for reward in used),
-            *(signed(update.reward_sum), discount, signed(bootstrap), signed(update.other)),
+            *(signed(update.reward_sum), *[signed(update.average_sum)] * self._is_centred),
+            *(discount, signed(bootstrap), signed(update.other)),
             *(signed(update.target), signed(update.error), update.alpha),
             *(signed(update.old), signed(update.new), len(update.changes)),
         )
+
+    @cached_property
+    def _is_centred(self) -> bool:
+        return self.average or any(method.centring for method in self.methods)
 
     def _common_start(self) -> str:
         """How long two methods that act for themselves happen to take the same steps."""

@@ -60,6 +60,7 @@ def _cells(
         "action": None if row["action"] is None else words.action(row["action"]),
         rewards: _runs(row[rewards], more=pooled),
         "weighted": recording.signed(update.reward_sum) if weighs else None,
+        "average": row.get("average"),
         "discount": row["discount"] if from_model else None,
         "bootstrap": row["bootstrap"],
         "other": row["other"] or None,

@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 from collections import defaultdict
 from typing import Any
 
@@ -23,10 +24,12 @@ _AS_COSTS = str.maketrans("R", "C")
 
 
 def page_data(recording: LabelledRecording) -> dict[str, Any]:
-    grid, words = _grid(recording.problem), words_for(recording.problem)
+    words, records = words_for(recording.problem), recording.recording.records
+    grid = _grid(recording.problem) if all(it.estimates is not None for it in records) else None
     methods = [_MethodData(recording, which, grid) for which in range(len(recording.methods))]
     return {
-        **{name: getattr(recording, name) for name in ("facts", "notes", "costs", "gamma")},
+        **{name: getattr(recording, name) for name in ("facts", "notes", "costs")},
+        "gamma": None if recording.average else recording.gamma,
         "problem": recording.problem.name,
         "whoActs": recording.who_acts,
         "isShared": recording.recording.shared,
@@ -86,6 +89,10 @@ class _MethodData:
         moments = [self._moment(at) for at in range(len(record.moments))]
         updates = list(map(self._update, record.updates))
         equation = method.equation
+        if labelled.average or method.centring:
+            equation = re.sub("R[₁₂₃]", r"(\g<0> − R̄)", equation)
+        if labelled.average:
+            equation = re.sub("γ[²ⁿ]? ?", "", equation)
         if labelled.costs:
             equation = equation.translate(_AS_COSTS).replace("max", "min")
         observed = () if record.space.tabular else record.moments
@@ -100,7 +107,7 @@ class _MethodData:
             "rows": {state: self._final_row(state) for state in self.involved},
             "points": [[_short(x, 6) for x in it.observation[:2]] for it in observed],
             "states": {it: self.words.state(record.state_label(it)) for it in self.involved},
-            "widths": {it: int(record.space.action_count(it)) for it in self.involved},
+            "widths": {it: record.action_count(it) for it in self.involved},
             "actions": self.actions,
         }
 
@@ -129,6 +136,8 @@ class _MethodData:
             moment.ending == "terminated",
         )
         reward, event = self._value(moment.reward), self.words.event(step)
+        if moment.restarted:
+            event = "That ended an episode. For the average, the next one's start follows at once."
         return [moment.episode, moment.time, moment.state, action, reward, moment.ending, event]
 
     def _update(self, update: Update) -> list[Any]:
@@ -141,6 +150,7 @@ class _MethodData:
             "scheduledAlpha": update.scheduled_alpha and _short(update.scheduled_alpha),
             "critic": update.critic and self._term(update.critic, 1.0),
             "policies": {at: self._leaves(at, pi) for at, pi in update.policies.items()},
+            "average": update.average and [*map(value, update.average[:2]), update.average.eta],
             "isDirect": update.direct,
             **self._traces(update),
         }
@@ -180,7 +190,7 @@ class _MethodData:
     def _action(self, state: int, position: int | None) -> int | None:
         """An action's index, noting that it plays a part. An ending may offer none."""
         involved = self.involved[state]
-        if position is None or position >= self.record.space.action_count(state):
+        if position is None or position >= self.record.action_count(state):
             return None
         involved.add(position)
         return self._named(state, position)

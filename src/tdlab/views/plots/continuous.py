@@ -8,9 +8,9 @@ from matplotlib.axes import Axes
 
 from tdlab.base import checks
 from tdlab.base.arrays import Floats
+from tdlab.base.errors import Error
 from tdlab.mdp.box import Box
-from tdlab.parts.tiles import Tiles
-from tdlab.training.task import space_of
+from tdlab.parts.features import FeatureSet
 from tdlab.views.plots.canvas import BLUE, Canvas, action_colours, axes_on, chart, legend, title
 from tdlab.views.plots.slices import Slice, held_text
 from tdlab.views.subject import Subject
@@ -27,12 +27,21 @@ class Sampled:
         self.names = [subject.words.dimension(axis) for axis in range(len(low))]
         self.shown, held = wanted.resolve(self.names)
         self.held: dict[int, Any] = {
-            axis: checks.number(name, held.get(axis, (low[axis] + high[axis]) / 2))
+            axis: checks.number(name, held.get(axis, self._middle(axis)))
             for axis, name in enumerate(self.names)
             if axis not in self.shown
         }
         middles = (np.arange(samples) + 0.5) / samples
         self.ticks = [low[axis] + (high[axis] - low[axis]) * middles for axis in self.shown]
+        if not all(np.isfinite(it).all() for it in (*self.ticks, list(self.held.values()))):
+            raise Error("These states have no finite range to draw. Use plot_curves.")
+        for at, axis in enumerate(self.shown):
+            if self.box.encoded_type[axis] is int:
+                self.ticks[at] = np.unique(self.ticks[at].round())
+
+    def _middle(self, axis: int) -> float:
+        middle = (self.box.low[axis] + self.box.high[axis]) / 2
+        return float(np.floor(middle) if self.box.encoded_type[axis] is int else middle)
 
     @cached_property
     def points(self) -> Floats:
@@ -48,13 +57,20 @@ class Sampled:
         """Indexed [up, across, action]; NaN where nothing was learned."""
         run = self.subject.result
         q = np.apply_along_axis(run.policy.action_values, -1, self.points)
-        untouched = np.isclose(q, run.method.initial, rtol=1e-12, atol=0).all(axis=-1)
+        if run.method.tiles is None:  # other features reach everywhere
+            return np.asarray(q)
+        untouched = (np.isclose(q, run.method.initial, rtol=1e-12, atol=0) | np.isinf(q)).all(
+            axis=-1
+        )
         return np.where(untouched[..., None], np.nan, q)
 
     @property
     def values(self) -> Floats:
-        best = self.q.max if self.subject.result.sign > 0 else self.q.min
-        return np.asarray(self.q.mean(axis=-1) if self.subject.predicts else best(axis=-1))
+        sign, allowed = self.subject.result.sign, np.ma.masked_invalid(self.q)
+        values = (
+            allowed.mean(axis=-1) if self.subject.predicts else sign * (sign * allowed).max(axis=-1)
+        )
+        return np.asarray(values.filled(np.nan))
 
     @property
     def title(self) -> str:
@@ -62,6 +78,9 @@ class Sampled:
 
     def paint(self, ax: Axes, image: Floats, **colouring: Any) -> Any:
         ends = [side[axis] for axis in self.shown for side in (self.box.low, self.box.high)]
+        for at, axis in enumerate(self.shown):
+            if self.box.encoded_type[axis] is int:  # each whole number gets a cell around it
+                ends[2 * at : 2 * at + 2] = self.ticks[at][[0, -1]] + [-0.5, 0.5]
         extent: Any = (*ends, 0, 1)[:4]
         return ax.imshow(image, extent=extent, **colouring | _CELLS)
 
@@ -106,6 +125,9 @@ def draw_policy(subject: Subject, canvas: Canvas, wanted: Slice) -> Axes:
 
 def box_of(subject: Subject) -> Box:
     """The range that the estimates cover."""
-    space = space_of(subject.problem)
-    assert isinstance(space, Box)
-    return (subject.result.method.tiles or Tiles()).covering(space)
+    run = subject.result
+    features = run.method.tiles or run.method.features
+    box: Box = (
+        features.range_in(run.space) if isinstance(features, FeatureSet) else None
+    ) or run.space
+    return box

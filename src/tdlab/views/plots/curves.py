@@ -118,8 +118,9 @@ def _smoothed(curves: Floats) -> tuple[Floats, int]:
 def _of_run(run: Run, ax: Axes, label: str | None, unit: str | None, style: dict[str, Any]) -> Axes:
     subject = Subject(run)
     unit = unit or x_quantity(ax) or ("episode" if subject.budget_in_episodes else "step")
-    overlay, up = Overlay(ax, unit), f"{'return' if run.sign > 0 else 'cost'} per episode"
-    if run.episodes.empty:
+    noun = "cost" if run.sign < 0 else "reward" if run.average else "return"
+    overlay, up = Overlay(ax, unit), f"{noun} per {'step' if run.average else 'episode'}"
+    if run.episode_sample.empty:
         if overlay.is_first:
             say_instead(ax, "No episode ended.")
         overlay.finish(title(subject.title), up)
@@ -135,7 +136,7 @@ def _of_run(run: Run, ax: Axes, label: str | None, unit: str | None, style: dict
     limits = curve_limits(mean[None], low[None], high[None], run.sign > 0, marks)
     _count_along_x(ax)
     overlay.limit(limits.low, limits.high)
-    note = f" (means of {len(where)} stretches)" * (len(where) < len(run.episodes))
+    note = f" (means of {len(where)} stretches)" * (len(where) < run.episode_count)
     overlay.finish(title(subject.title), up + OFF_SCALE * limits.is_cut, note)
     return ax
 
@@ -145,7 +146,9 @@ def _stretches(run: Run, unit: str) -> tuple[Floats, Floats, Floats, Floats]:
 
     The interval stays within the stretch's returns, which a few skewed ones could make it leave.
     """
-    episodes, count = run.episodes, len(run.episodes)
+    episodes, count = run.episode_sample, len(run.episode_sample)
+    if run.average:
+        episodes = episodes.assign(**{"return": episodes["return"] / episodes["length"]})
     if count <= _RUN_POINTS:
         where, returns = episodes[[unit, "return"]].to_numpy(float).T
         return where, returns, *np.full((2, count), np.nan)

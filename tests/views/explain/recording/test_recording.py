@@ -320,6 +320,84 @@ def test_tiles_name_each_update_by_its_observation():
     np.testing.assert_allclose(updates.old + 0.2 * updates.td_error, updates.new)
 
 
+@pytest.mark.parametrize(
+    "method",
+    [tdlab.QLearning(), tdlab.Sarsa(n=3), tdlab.SarsaLambda(), tdlab.TD(), tdlab.DoubleQLearning()],
+    ids=repr,
+)
+def test_the_average_reward_is_part_of_each_target(method):
+    explanation = tdlab.explain(SLIPPERY, method, average=True, steps=80)
+    run = tdlab.train(SLIPPERY, method, average=True, steps=80, compiled=False)
+    np.testing.assert_array_equal(replayed(explanation, run), learned(run))
+    it, (recorded,) = explanation.updates, explanation.recording.records
+    assert set(it.rewards.explode()) <= {-0.1, -1, 1} and it.average.any() and not it.other.any()
+    np.testing.assert_allclose(it.reward_sum - it.average + it.bootstrap, it.target, atol=1e-12)
+    assert recorded.updates[-1].average.new == run.start_value
+    assert (
+        sum(moment.restarted for moment in recorded.moments) == run.episode_count - run.cut_episodes
+    )
+
+
+def test_centred_estimates_lack_only_the_shared_offset():
+    method = tdlab.QLearning(centring=True)
+    explanation = tdlab.explain(SLIPPERY, method, steps=80)
+    run = tdlab.train(SLIPPERY, method, steps=80, compiled=False)
+    offset = explanation.recording.records[0].updates[-1].average.new / (1 - 0.9)
+    live = SLIPPERY.live
+    np.testing.assert_allclose(replayed(explanation, run)[live] + offset, run.q[live])
+    assert not explanation.updates.other.any() and "centred" in explanation.notes[0]
+
+
+def shop(**space):
+    def step(state, order, rng):
+        stock = max(state[0] + order - rng.integers(3), 0)
+        return (stock, order), state[0] + order - stock - 0.3 * order, rng.random() < 0.1
+
+    return tdlab.Simulator(lambda rng: (0, 0), step, actions=3, **space)
+
+
+@pytest.mark.parametrize(
+    ("problem", "method"),
+    [
+        ("walk19", tdlab.TD(features=tdlab.Fourier(3), alpha=0.1)),
+        (SLIPPERY, tdlab.SarsaLambda(features=tdlab.Polynomial(2), alpha=0.1)),
+        (
+            shop(
+                states=(6, 3),
+                allowed=lambda s, a: s[0] + a <= 5,
+                afterstate=lambda s, a: ((s[0] + a, a), 0.0),
+            ),
+            "q-learning",
+        ),
+    ],
+    ids=["features", "features with traces", "afterstates"],
+)
+def test_where_estimates_share_weights_every_one_that_moves_is_recorded(
+    problem, method, monkeypatch
+):
+    explanation = tdlab.explain(problem, method, steps=120)
+    run = tdlab.train(problem, method, steps=120, compiled=False)
+    live = np.isfinite(learned(run)) & (learned(run) != 0)
+    np.testing.assert_allclose(replayed(explanation, run)[live], learned(run)[live], atol=1e-12)
+    assert explanation.updates.changed.max() > 1 or not isinstance(problem, str)
+    monkeypatch.setattr(changes, "MOST_COMPARED", 3)
+    assert "too many estimates to follow" in tdlab.explain(problem, method, steps=120).notes[0]
+
+
+@pytest.mark.parametrize("experience", ["own", "shared"])
+def test_allowed_actions_of_vectors_keep_their_labels(experience):
+    problem, method = (
+        shop(low=(0, 0), high=(5, 2), allowed=lambda s, a: a != 1 - s[0] % 2),
+        tdlab.Sarsa(n=2),
+    )
+    both = tdlab.explain(problem, [method, "q-learning"], steps=60, experience=experience).updates
+    log = tdlab.train(problem, method, steps=60, log=True, compiled=False).log
+    sarsa = both[both.method == "sarsa"]
+    assert sarsa.action.tolist() == log.action.tolist()[: len(sarsa)]
+    assert sarsa.state.tolist() == list(zip(log.state_0, log.state_1, strict=True))[: len(sarsa)]
+    assert all(it.action != 1 - it.state[0] % 2 for it in both.itertuples())
+
+
 def test_the_default_length_suits_short_episodes_and_endless_ones(monkeypatch):
     short = tdlab.explain("walk5")
     assert 100 <= short.steps < 200

@@ -229,7 +229,7 @@ class Diagram {
 
   // What the model expects to follow: the likeliest states, the others as one, and an ending.
   outcomes() {
-    const estimates = this.update.estimates.filter((it) => it.kind !== "average");
+    const { estimates } = this.update;
     const chance = (terms) => sum(terms.map((term) => term.weight)) / (gamma ?? 1);
     const named = estimates.filter((it) => it.table).toSorted((a, b) => b.weight - a.weight);
     const shown = named.slice(0, named.length > MOST_OUTCOMES ? MOST_OUTCOMES - 1 : MOST_OUTCOMES);

@@ -7,7 +7,7 @@ const total = (terms) => sum(terms.map((term) => term.weight * term.value));
 // A recorded term of the target, with its symbol and the numbers to multiply.
 function targetTerm(update, term) {
   const { kind, weight, value } = term;
-  const name = isReward(term) ? "" : "bootstrap";
+  const name = isReward(term) ? "" : kind === "average" ? "average" : "bootstrap";
   const whole = (symbol) => ({ name, symbol, numbers: [amount(weight * value)] });
   if (kind === "rewards") return whole("⋯");
   if (kind === "estimates") return whole("other estimates");
@@ -23,7 +23,7 @@ function targetTerm(update, term) {
 
 function termSymbol(update, term) {
   const { first, last, fromModel } = update;
-  if (term.kind === "average") return italic(costs ? "C̄" : "R̄");
+  if (term.kind === "average") return [weightSymbol(update, { ...term, moment: null }, 0), averageSymbol()];
   if (fromModel && isReward(term)) return [italic(costs ? "c" : "r"), "(", italic("S, A"), ")"];
   const depth = first === null ? +fromModel : (term.moment ?? last) - first;
   if (!isReward(term)) return [weightSymbol(update, term, depth), estimateSymbol(update, term)];
@@ -115,8 +115,28 @@ function moveLines(update, figures) {
   const move = equation(update.now, decimals, moveTerms(update, figures));
   return [
     equationLine("changed", subjectSymbol(update), "←", move),
-    !isPlainStep(update) && remark("The weights take one gradient step towards G, so the change is not α δ."),
+    !isPlainStep(update) && remark("The weights take one gradient step towards G, so this estimate moves by more or less than α δ."),
     update.timeline.method.hasRatios && remark(italic("ρ"), " is the importance-sampling ratio."),
+  ];
+}
+
+// R̄ ← R̄ + βδ, where β = ηα.
+function averageLine(update, { error }) {
+  const [old, now, eta] = update.average;
+  const beta = eta * update.alpha;
+  const isPlain = !leftOver({ old, now }, beta * (update.target - baseline(update)));
+  const step = isPlain
+    ? { symbol: italic("β δ"), numbers: [factor(beta), asPrinted(error)] }
+    : { symbol: "change", numbers: [amount(now - old)] };
+  const terms = [{ name: "average", symbol: averageSymbol(), numbers: [amount(old)] }, step];
+  const isPooled = update.rewards.length > 1;
+  return [
+    equationLine("average", averageSymbol(), "←", equation(now, decimalsFor([old, now]), terms)),
+    remark(
+      [averageSymbol(), ` is the estimated average ${REWARD} per step.`],
+      isPlain && " Its step size β is average_step × α.",
+      isPooled && " In G it is the mean of its values at those steps.",
+    ),
   ];
 }
 
@@ -127,6 +147,7 @@ function equations(update) {
     return html("p", {}, `The rule sets ${moved} directly, with no target for each. ${change}`);
   }
   const figures = roundedFor(update);
+  const average = update.average && averageLine(update, figures);
   const moves = update.traces ? traceLines(update, figures) : moveLines(update, figures);
-  return html("div", { class: "equations" }, targetLine(update, figures), errorLine(update, figures), moves);
+  return html("div", { class: "equations" }, targetLine(update, figures), errorLine(update, figures), moves, average);
 }

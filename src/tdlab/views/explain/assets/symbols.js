@@ -4,6 +4,8 @@ const italic = (text) => html("i", {}, text);
 const lowered = (text) => html("sub", {}, text);
 const timed = ({ timeline }, letter, moment) => [italic(letter), lowered(timeline.moments[moment].time)];
 
+const averageSymbol = () => span("bar-over", italic(costs ? "C" : "R"));
+
 function tableSymbol(table) {
   const [, letters, digits] = table.match(/^(.*?)(\d*)$/);
   return [italic(letters), digits && lowered(digits)];

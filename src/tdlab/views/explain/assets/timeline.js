@@ -33,13 +33,14 @@ function readUpdate(timeline, fields) {
   return {
     ...{ timeline, moment, table, state, action, terms, rewards, other, target, old, now },
     ...{ fromModel, first, last: rewards.at(-1)?.moment ?? first, isPlanned: origin === null },
-    estimates: terms.filter((term) => !isReward(term)),
+    estimates: terms.filter((term) => !isReward(term) && term.kind !== "average"),
     changes: changed.map(([state, action, old, now]) => ({ state, action, old: +old, now: +now })),
     alpha: +alpha,
     scheduledAlpha: optional.scheduledAlpha,
     critic: optional.critic && readTerm(optional.critic),
     policies: optional.policies ?? {},
     traces: optional.traces && readTraces(optional.traces),
+    average: optional.average?.map(Number),
     isDirect: optional.isDirect,
   };
 }

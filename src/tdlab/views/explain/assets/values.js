@@ -81,6 +81,7 @@ class ListBoard {
 
   show(view) {
     const { rows, moments, method } = view.timeline;
+    if (![...rows.values()].some((row) => row.size)) return fill(this.node);
     let states = [...rows.keys()];
     const isAll = states.length <= MOST_ROWS;
     if (!isAll) {

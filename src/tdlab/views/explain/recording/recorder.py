@@ -5,12 +5,15 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from tdlab.base.errors import Error
 from tdlab.mdp.pairs import Pairs
-from tdlab.methods.rule import Rule
 from tdlab.methods.setup import Setup
+from tdlab.parts.centring import AverageReward
 from tdlab.parts.values import ActionValues
-from tdlab.views.explain.recording.changes import ChangeFinder
+from tdlab.training.learner import Learner
+from tdlab.views.explain.recording.changes import ChangeFinder, reader_for, reported
 from tdlab.views.explain.recording.eligibility import BookTraces
 from tdlab.views.explain.recording.traced import (
     Source,
@@ -20,7 +23,7 @@ from tdlab.views.explain.recording.traced import (
     final_terms,
     source_of,
 )
-from tdlab.views.explain.recording.updates import Change, Moment, Trace, Update
+from tdlab.views.explain.recording.updates import AverageMove, Change, Moment, Trace, Update
 
 MOST_NUMBERS = 500_000  # that one rule may read, use and change before recording stops
 _NUMBERS_OF_AN_UPDATE = 10  # its own, beside its terms
@@ -34,23 +37,39 @@ class TableInfo(NamedTuple):
 
 
 class Recorder:
-    """One rule's moments and updates, after `episode` episodes that are not recorded."""
+    """One learner's moments and updates, from now on."""
 
-    def __init__(self, rule: Rule, setup: Setup, episode: int) -> None:
-        self.values, self.gamma, self.episode = rule.Q, rule.gamma, episode
-        self.setup, self.tabular = setup, setup.space.tabular
+    def __init__(self, learner: Learner, setup: Setup) -> None:
+        self.learner, self.rule, self.values = learner, learner.rule, learner.rule.Q
+        self.setup, self.tabular, self.gamma = setup, setup.space.tabular, setup.gamma
+        self.episode = learner.episodes
         self.moments: list[Moment] = []
         self.updates: list[Update] = []
         self.tables: dict[int, TableInfo] = {}  # by the table's id
-        self.observations: dict[int, Any] = {}  # the latest that each value of S stood for
         self.listening = False
         self.numbers = 0
+        # What the spies last saw.
         self.scheduled_alpha: float | None = None
+        self.reward, self.average = 0.0, dict[Source, float]()
+        self._observations: dict[int | None, Any] = {}  # by S, or under None for a terminal one
         self._policies: dict[int, list[float]] = {}  # read since the last update
         self._latest_moment: dict[int, int] = {}  # for each value of S
+        self._ended = learner.episodes
         self._finder = None
-        if isinstance(pairs := setup.space, Pairs):
-            self._finder = ChangeFinder(rule.Q, pairs, has_actions=setup.method.learns_q)
+        if isinstance(pairs := setup.space, Pairs) and (
+            read := reader_for(self.rule, setup, pairs)
+        ):
+            self._finder = ChangeFinder(read, pairs, setup.method.learns_q)
+
+    @property
+    def follows_all_estimates(self) -> bool:
+        """If not, an update's `changes` have only its own estimate."""
+        return self._finder is not None
+
+    def observed(self, S: int, observation: Any, terminated: bool) -> None:
+        if not self.tabular:
+            numbers = (it.item() if isinstance(it, np.generic) else it for it in observation)
+            self._observations[None if terminated else S] = tuple(numbers)
 
     @contextmanager
     def listen(self, listening: bool = True) -> Iterator[None]:
@@ -66,18 +85,23 @@ class Recorder:
         self, S: int, A: int, R: float, S2: int, ending: str
     ) -> Iterator[tuple[Visit, Traced, Visit]]:
         """Record one step of the rule. Gives S, R and S2 as numbers that can be followed."""
-        if not self.moments or self.moments[-1].ending:
+        is_first = not self.moments or self.moments[-1].ending
+        if is_first:
             self.episode += 1
-            self._arrive(S, 0)
+            self._arrive(S, 0, "")
         self.moments[-1].action = int(A)
-        arrival = self._arrive(S2, self.moments[-1].time + 1)
-        arrival.reward, arrival.ending = float(R), ending
+        # Under the average objective a rule sees no ending, but only the next episode's start.
+        has_restarted = self.learner.episodes > self._ended
+        arrival = self._arrive(S2, self.moments[-1].time + 1, ending)
+        arrival.reward, arrival.restarted = self.reward, not is_first and has_restarted
+        self._ended = self.learner.episodes
         now = len(self.moments) - 1
         self.scheduled_alpha, self._policies = None, {}
         if self.setup.masked:
             self._compare()  # a new mask rearranges its state's row, which is no update
+        terms = {Source("reward", self.reward): 1.0} | self.average
+        reward = Traced.of(R, {it._replace(moment=now): weight for it, weight in terms.items()})
         with self.listen():
-            reward = Traced.source(Source("reward", float(R), now))
             yield Visit.at(S, now - 1), reward, Visit.at(S2, now)
         self._record_direct_writes()
 
@@ -107,8 +131,10 @@ class Recorder:
     ) -> Update:
         """Record the move of one estimate towards G."""
         self._record_direct_writes()
+        centring = self.rule.centring
+        average = centring.average if isinstance(centring, AverageReward) else 0.0
         with self.listen(False):
-            old, reported = table[S, A], self._reported(S, A)
+            old, was_reported = table[S, A], self._reported(S, A)
             write()
             new, now_reported = table[S, A], self._reported(S, A)
         estimate, terms = self.source("value", old, table, S, A), final_terms(G)
@@ -120,8 +146,10 @@ class Recorder:
             policies=self._policies,
         )
         self._policies = {}
-        own = Change(state, self._reported_action(A), reported, now_reported)
-        self._set_changes(update, [own] if now_reported != reported else [])
+        if isinstance(centring, AverageReward):
+            update.average = AverageMove(average, centring.average, centring.eta)
+        own = Change(state, self._reported_action(A), was_reported, now_reported)
+        self._set_changes(update, [own] if now_reported != was_reported else [])
         self.updates.append(update)
         self._count(_NUMBERS_OF_AN_UPDATE + len(terms))
         return update
@@ -172,7 +200,7 @@ class Recorder:
         alpha = live[int(S), int(A)][1]
         update = self.move(table, S, A, G, self.scheduled_alpha or alpha, write)
         update.critic, update.trace_error = critic, float(delta)
-        update.visit = book.visit if self.tabular else None
+        update.visit = book.visit if self._has_trace_for_each_pair else None
         has_actions = self.tables[id(table)].has_actions
         with self.listen(False):
             update.traces = [
@@ -187,15 +215,19 @@ class Recorder:
     def _live_traces(
         self, book: BookTraces, step_of: Callable[[int, int], float]
     ) -> dict[tuple[int, int], tuple[float, float]]:
-        """Each pair's z and α. With no table, earlier states can no longer be looked up."""
+        """Each pair's z and α. With features that is z·x, and only the latest is kept."""
         latest = int(book.latest[0]), int(book.latest[1])
         alpha = self.scheduled_alpha or 1.0
-        if not self.tabular:
+        if not self._has_trace_for_each_pair:
             book.clear()
             return {latest: (step_of(*latest) / alpha, alpha)}
         steps = {pair: step_of(*pair) for pair in book.z}
         book.z = {pair: z for pair, z in book.z.items() if steps[pair] or pair == latest}
         return {pair: (z, steps[pair] / z if z else alpha) for pair, z in book.z.items()}
+
+    @property
+    def _has_trace_for_each_pair(self) -> bool:
+        return self.tabular and self.setup.storage == "table" and not self.setup.uses_afterstates
 
     def _critic(self, table: ActionValues, estimate: float) -> Source | None:
         source = source_of(estimate)
@@ -225,11 +257,17 @@ class Recorder:
             self.updates[-1].changes, self.updates[-1].direct = changes, True
             self._count(_NUMBERS_OF_AN_UPDATE + len(changes))
 
-    def _arrive(self, S: int, time: int) -> Moment:
-        self._latest_moment[S] = index = len(self.moments)
-        state = int(S) if self.tabular else index
-        self.moments.append(Moment(self.episode, time, state, self.observations.get(S)))
-        return self.moments[-1]
+    def _arrive(self, S: int, time: int, ending: str) -> Moment:
+        index, is_terminal = len(self.moments), ending == "terminated"
+        moment = Moment(self.episode, time, int(S) if self.tabular else index, None, ending=ending)
+        if not self.tabular:
+            moment.observation = self._observations[None if is_terminal else S]
+            count = 0 if is_terminal else self.rule.offered.count(S)
+            moment.offered = tuple(self.rule.encoder.place(S, A) for A in range(count))
+        if not is_terminal:  # which shares its S with the state before it
+            self._latest_moment[S] = index
+        self.moments.append(moment)
+        return moment
 
     def _located(self, S: int) -> tuple[int | None, int]:
         """A state's moment, if that is known, and its number in the record."""
@@ -239,8 +277,7 @@ class Recorder:
         return moment, moment
 
     def _reported(self, S: int, A: int) -> float:
-        """The estimate that the run reports, which a rule with several tables derives from them."""
-        return float(self.values[S, min(A, self.values.actions(S) - 1)])
+        return reported(self.rule, self.setup.method.learns_q, S, A)
 
     def _reported_action(self, A: int) -> int | None:
         return int(A) if self.tables[id(self.values)].has_actions else None

@@ -11,6 +11,7 @@ from tdlab.base.budget import UNLIMITED, Budget
 from tdlab.base.errors import Error
 from tdlab.mdp.pairs import Pairs
 from tdlab.mdp.space import Space
+from tdlab.methods.method import Method
 from tdlab.problems.loading import Problem
 from tdlab.training.driver import Driver
 from tdlab.training.drivers import make_driver
@@ -20,7 +21,7 @@ from tdlab.training.learner import Learner
 from tdlab.training.loop import Loop
 from tdlab.training.task import Task
 from tdlab.training.watching import Drive
-from tdlab.views.explain.recording.changes import ChangeFinder
+from tdlab.views.explain.recording.changes import reader_for
 from tdlab.views.explain.recording.recorder import MOST_NUMBERS, Recorder
 from tdlab.views.explain.recording.shared_experience import (
     act_alike,
@@ -33,6 +34,7 @@ from tdlab.views.explain.recording.updates import MethodRecord, Moment, Recordin
 MOST_STEPS = 20_000
 # With no length given: whole episodes until there are enough of them and of steps, within a limit.
 ENOUGH_EPISODES, ENOUGH_STEPS, DEFAULT_MOST_STEPS = 3, 100, 5_000
+ENOUGH_AVERAGE_STEPS = 500  # under the average objective, where episodes need not end
 _DIVERGED = 1e100
 
 Progress = Callable[[float], object]
@@ -41,7 +43,8 @@ Progress = Callable[[float], object]
 def record(
     problem: Problem,
     methods: Sequence[Any],
-    objective: dict[str, Any],
+    gamma: float | None,
+    average: bool | None,
     length: Budget,
     skip: int,
     seed: int,
@@ -54,7 +57,9 @@ def record(
     """
     checks.whole_number("steps", length.steps or 1, 1, MOST_STEPS)
     budget = Budget(episodes=length.episodes and skip + length.episodes) if skip else length
-    tasks = [Task.of(problem, method, budget=budget, **objective) for method in methods]
+    tasks = [
+        Task.of(problem, method, gamma, budget, average, compiled=skip > 0) for method in methods
+    ]
     if shared is None:
         shared = len(tasks) > 1 and act_alike(*(task.setup for task in tasks))
     elif shared:
@@ -65,7 +70,7 @@ def record(
         report = progress and _part_of(progress, done, len(groups))
         records += _record_run(group, length, skip, seed, report)
     setup = tasks[0].setup
-    return Recording(problem, setup.gamma, setup.sign < 0, seed, records, shared)
+    return Recording(problem, setup.gamma, setup.sign < 0, seed, records, shared, setup.average)
 
 
 def _part_of(progress: Progress, done: int, parts: int) -> Progress:
@@ -96,15 +101,17 @@ def _record_run(
     moments = recorders[0].moments
     if not moments[-1].ending:
         moments[-1].action = int(driver.learner.A)
-    return [_method_record(it, driver.space, moments, note) for it in recorders]
+    return [
+        _method_record(recorder, task.method, driver.space, moments, note)
+        for task, recorder in zip(tasks, recorders, strict=True)
+    ]
 
 
 def _method_record(
-    recorder: Recorder, space: Space, moments: list[Moment], note: str
+    recorder: Recorder, method: Method, space: Space, moments: list[Moment], note: str
 ) -> MethodRecord:
-    method, estimates = recorder.setup.method, None
-    if isinstance(space, Pairs):
-        estimates = ChangeFinder(recorder.values, space, has_actions=method.learns_q).known
+    read = reader_for(recorder.rule, recorder.setup, space) if isinstance(space, Pairs) else None
+    estimates = read() if read and recorder.follows_all_estimates else None
     return MethodRecord(method, space, moments, recorder.updates, estimates, note)
 
 
@@ -123,9 +130,9 @@ def _skip(driver: Driver, episodes: int, progress: Progress | None) -> None:
 
 def _recorder(driver: Driver, task: Task, learner: Learner) -> Recorder:
     setup = replace(task.setup, masked=driver.setup.masked)
-    recorder = Recorder(learner.rule, setup, learner.episodes)
+    recorder = Recorder(learner, setup)
     if not recorder.tabular and isinstance(driver.root, Loop):  # the next episode may have begun
-        recorder.observations[learner.S] = vars(driver.root.world)["state"]
+        recorder.observed(learner.S, vars(driver.root.world)["state"], False)
     install_spies(learner.rule, recorder)
     return recorder
 
@@ -138,8 +145,12 @@ def _take_steps(driver: Driver, recorders: list[Recorder], length: Budget) -> st
     for steps in range(1, 1 + (MOST_STEPS if length else DEFAULT_MOST_STEPS)):
         advance(1, False)
         episodes = learner.episodes - skipped
-        enough = episodes >= ENOUGH_EPISODES and steps >= ENOUGH_STEPS and moments[-1].ending
-        if steps == length.steps or episodes == length.episodes or (enough and not length):
+        if not moments:
+            continue  # the first step ended an episode, and is held until the next one begins
+        enough = episodes >= ENOUGH_EPISODES and steps >= ENOUGH_STEPS and bool(moments[-1].ending)
+        enough |= driver.setup.average and steps == ENOUGH_AVERAGE_STEPS
+        is_over = steps >= (length.steps or UNLIMITED) or episodes >= (length.episodes or UNLIMITED)
+        if is_over or (enough and not length):
             return ""
         if any(it.updates and not abs(it.updates[-1].new) < _DIVERGED for it in recorders):
             return f"Recording stopped after {steps:,} steps, because the estimates diverged."

@@ -6,14 +6,13 @@ from typing import Any
 import numpy as np
 
 from tdlab.base.errors import Error
-from tdlab.jit.part import walk
 from tdlab.mdp.policy import Policy
 from tdlab.methods.setup import Setup
 from tdlab.parts.exploration import Scripted, Watched
 from tdlab.parts.randomness import AGENT
-from tdlab.parts.tables import Table
 from tdlab.training.driver import Driver
-from tdlab.training.learner import Learner, Observer
+from tdlab.training.learner import ContinuingLearner, Learner, Observer
+from tdlab.training.masks import Masks, masks_for
 from tdlab.training.task import make_learner
 
 
@@ -24,29 +23,33 @@ class Leader(Learner):
     watched: Watched
     script: Scripted
 
-    begin_alone, step_alone = Learner.begin, Learner.step  # compiled code has no super()
-
     def begin(self, observation: Any) -> int:
-        self.pass_on(self.begin_alone(observation))
+        place = super().begin(observation)
+        self.pass_on()
         self.follower.begin(observation)
         self.follower.A = self.A
-        return self.A
+        return place
 
     def step(self, R: float, observation: Any, terminated: bool, truncated: bool) -> int:
-        self.pass_on(self.step_alone(R, observation, terminated, truncated))
+        place = super().step(R, observation, terminated, truncated)
+        self.pass_on()
         self.follower.step(R, observation, terminated, truncated)
         self.follower.A = self.A
-        return self.A
+        return place
 
-    def pass_on(self, A: int) -> None:
-        self.script.action, self.script.b = A, self.watched.chance_of(A)
+    def pass_on(self) -> None:
+        self.script.action, self.script.b = self.A, self.watched.chance_of(self.A)
+
+
+class ContinuingLeader(Leader, ContinuingLearner):
+    """The same under the average objective."""
 
 
 def act_alike(first: Setup, second: Setup) -> bool:
     """Whether two methods follow one fixed policy, so that neither's learning steers its steps."""
     if first.policy is None or first.longest_episode != second.longest_episode:
         return False
-    if any(getattr(it.method, "exploring_starts", False) for it in (first, second)):
+    if first.method.starts_anywhere or second.method.starts_anywhere:
         return False
     if isinstance(first.policy, Policy) and isinstance(second.policy, Policy):
         return np.array_equal(first.policy.weights, second.policy.weights)
@@ -74,7 +77,16 @@ def add_follower(driver: Driver, setup: Setup) -> Learner:
     follower = make_learner(setup, Observer())
     follower.rule.random.seed(driver.seed, AGENT)
     if driver.masks is not None:
-        driver.masks.tables += [it for it in walk(follower).values() if isinstance(it, Table)]
-    leader.__class__, leader.tape = Leader, Observer()
-    vars(leader).update(follower=follower, watched=leader.rule.policy, script=follower.rule.policy)
+        own = masks_for(setup, follower.rule)
+        driver.masks.offers += own.offers
+        if isinstance(driver.masks, Masks) and isinstance(own, Masks):
+            driver.masks.tables += own.tables
+    leader.__class__, leader.tape = ContinuingLeader if setup.average else Leader, Observer()
+    policies = leader.rule.policy, follower.rule.policy
+    if not (isinstance(policies[0], Watched) and isinstance(policies[1], Scripted)):
+        raise Error(
+            f"{led.method.name} and {setup.method.name} cannot share their experience, since one "
+            "of them has its own way of choosing actions. Let each act for itself."
+        )
+    vars(leader).update(follower=follower, watched=policies[0], script=policies[1])
     return follower

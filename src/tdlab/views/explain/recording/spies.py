@@ -1,4 +1,4 @@
-"""Subclasses of a rule's parts that do the same work, and tell a recorder of it.
+"""Spies: subclasses of a rule's parts that do the same work, and report it to a recorder.
 
 They are swapped in under a rule that runs as plain Python, so no rule knows that it is recorded.
 """
@@ -12,6 +12,7 @@ from tdlab.jit.part import Part, walk
 from tdlab.methods.dyna import LastSeen
 from tdlab.methods.prioritized_sweeping import CountedModel
 from tdlab.methods.rule import Rule
+from tdlab.parts.centring import AverageReward, Centring
 from tdlab.parts.exploration import Chooser, Watched
 from tdlab.parts.randomness import Random
 from tdlab.parts.schedules import Rate
@@ -26,6 +27,11 @@ from tdlab.views.explain.recording.traced import Deferred, Source, Terms, Traced
 class _RuleSpy(Rule):
     _recorder: Recorder
 
+    def observe(self, observation: Any, terminated: bool) -> int:
+        S = super().observe(observation, terminated)
+        self._recorder.observed(S, observation, terminated)
+        return S
+
     def begin(self, S: int) -> int:
         with self._recorder.listen():
             return super().begin(S)
@@ -36,14 +42,20 @@ class _RuleSpy(Rule):
             return super().step(S, A, R, S2, terminated, truncated)
 
 
-class _TableSpy(LinearValues):
+class _CentringSpy(Centring):
     _recorder: Recorder
 
-    def observe(self, observation: Any) -> int:
-        S = super().observe(observation)
-        if not self._recorder.tabular:
-            self._recorder.observations[S] = tuple(map(float, observation))
-        return S
+    def centred(self, R: float, terminated: bool) -> float:
+        recorder = self._recorder
+        recorder.reward, recorder.average = float(R), {}
+        if isinstance(self, AverageReward):
+            weight = super().centred(0.0, terminated) / self.average if self.average else -1.0
+            recorder.average = {Source("average", self.average): weight}
+        return super().centred(R, terminated)
+
+
+class _TableSpy(ActionValues):
+    _recorder: Recorder
 
     def __getitem__(self, pair: tuple[int, int]) -> float:
         return self._read("value", partial(super().__getitem__, pair), *pair)
@@ -168,7 +180,8 @@ class _CountedModelSpy(CountedModel):
 
 _SPIES = {
     Rule: _RuleSpy,
-    LinearValues: _TableSpy,
+    Centring: _CentringSpy,
+    ActionValues: _TableSpy,
     Chooser: _PolicySpy,
     Rate: _RateSpy,
     Traces: _TracesSpy,

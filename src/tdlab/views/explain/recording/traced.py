@@ -17,7 +17,8 @@ class Source(NamedTuple):
     """A number that a rule was given, or read from its estimates.
 
     `kind` is "reward"; "value", "max" or "mean" for a read; "share" for one action's part in an
-    expectation; and "rewards" or "estimates" for a pool of those that are too many to list.
+    expectation; "average" for R̄; and "rewards" or "estimates" for a pool of those that are too
+    many to list.
     """
 
     kind: str
@@ -30,6 +31,10 @@ class Source(NamedTuple):
     @property
     def is_reward(self) -> bool:
         return self.kind in ("reward", "rewards")
+
+    @property
+    def is_estimate(self) -> bool:
+        return not self.is_reward and self.kind != "average"
 
 
 Terms = dict[Source, float]  # each source with its weight
@@ -128,7 +133,7 @@ def _terms_of(number: float) -> Terms:
 def _is_estimate(number: Any) -> bool:
     """Whether this is a single read of an estimate, or the 0 that replaces one at an ending."""
     terms = _terms_of(number)
-    return len(terms) == 1 and not next(iter(terms)).is_reward if terms else number == 0
+    return len(terms) == 1 and next(iter(terms)).is_estimate if terms else number == 0
 
 
 def _sum(left: Any, right: Any, combine: Callable[[Any, Any], Any]) -> Any:
@@ -186,18 +191,22 @@ def pooled(terms: Terms) -> tuple[float, float]:
     return (float(total != 0), total) if cancels else (weight, total / weight)
 
 
-def _place(source: Source) -> tuple[float, bool]:
-    return math.inf if source.moment is None else source.moment, not source.is_reward
+def _place(source: Source) -> tuple[float, bool, bool]:
+    moment = math.inf if source.moment is None else source.moment
+    return moment, source.is_estimate, not source.is_reward
 
 
 def _shortened(terms: Terms) -> Terms:
-    """The earliest rewards and the estimates of largest weight. The rest of each are pooled."""
+    """The earliest rewards, the estimates of largest weight, a pool of each, and one term for R̄."""
     rewards = sorted((source for source in terms if source.is_reward), key=_place)
-    estimates = [source for source in terms if not source.is_reward]
+    estimates = [source for source in terms if source.is_estimate]
     estimates.sort(key=lambda source: (source.kind == "estimates", -abs(terms[source])))
     kept = {source: terms[source] for source in rewards[:MOST_TERMS] + estimates[:MOST_TERMS]}
     for kind, rest in ("rewards", rewards[MOST_TERMS:]), ("estimates", estimates[MOST_TERMS:]):
         if rest:
             weight, value = pooled({source: terms[source] for source in rest})
             kept[Source(kind, value, rest[-1].moment if kind == "rewards" else None)] = weight
+    if averages := {source: it for source, it in terms.items() if source.kind == "average"}:
+        weight, value = pooled(averages)
+        kept[max(averages, key=_place)._replace(value=value)] = weight
     return kept

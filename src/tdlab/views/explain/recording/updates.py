@@ -27,6 +27,8 @@ class Moment:
     reward: float | None = None
     action: int | None = None
     ending: str = ""  # or "terminated" or "truncated"
+    offered: tuple[int, ...] | None = None  # where states cannot be listed: each action's index
+    restarted: bool = False  # under the average objective: an episode ended, and this began another
 
 
 @stored("Change")
@@ -61,6 +63,15 @@ class TraceVisit(NamedTuple):
     added: float
 
 
+@stored("AverageMove")
+class AverageMove(NamedTuple):
+    """How an update moved the estimate R̄ of the average reward, whose step size is eta · α."""
+
+    old: float
+    new: float
+    eta: float
+
+
 @stored("Update")
 @dataclass
 class Update:
@@ -86,6 +97,7 @@ class Update:
     traces: list[Trace] | None = None
     trace_error: float = 0.0
     visit: TraceVisit | None = None
+    average: AverageMove | None = None
     # The rule wrote its estimates directly, so only `changes` are known, and there is no target.
     direct: bool = False
 
@@ -103,12 +115,17 @@ class Update:
 
     @property
     def estimates(self) -> Terms:
-        return {source: weight for source, weight in self.terms.items() if not source.is_reward}
+        return {source: weight for source, weight in self.terms.items() if source.is_estimate}
 
     @property
     def reward_sum(self) -> float:
         weight, value = pooled(self.rewards)
         return weight * value
+
+    @property
+    def average_sum(self) -> float:
+        """What was taken from the rewards for their average."""
+        return -sum(it.value * weight for it, weight in self.terms.items() if it.kind == "average")
 
     @property
     def other(self) -> float:
@@ -125,7 +142,7 @@ class MethodRecord:
     space: Space  # with masks, only the actions that were seen to be allowed
     moments: list[Moment]
     updates: list[Update]
-    estimates: Floats | None  # at the end, for each pair or state; None if those cannot be listed
+    estimates: Floats | None  # at the end, for each pair or state; None if they are not followed
     note: str  # why the recording stopped early, if it did
 
     @property
@@ -139,7 +156,14 @@ class MethodRecord:
 
     def action_index(self, state: int, position: int) -> int:
         """The index in `space.actions` of the action at this position in a state's row."""
-        return int(self.space.action_at(state, position))
+        if self.space.tabular or (offered := self.moments[state].offered) is None:
+            return int(self.space.action_at(state, position))
+        return offered[position]
+
+    def action_count(self, state: int) -> int:
+        if self.space.tabular or (offered := self.moments[state].offered) is None:
+            return self.space.action_count(state)
+        return len(offered)
 
     def labels(self, state: int, position: int | None) -> tuple[Any, Any]:
         """The labels of a state and of one of its actions."""
@@ -157,3 +181,4 @@ class Recording:
     seed: int
     records: list[MethodRecord]
     shared: bool  # whether the second method learned from the first one's steps
+    average: bool = False  # whether the objective is the long-run average, with γ = 1
