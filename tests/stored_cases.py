@@ -19,7 +19,7 @@ from pathlib import Path
 import cloudpickle
 import gymnasium
 import numpy as np
-from gymnasium.spaces import Box, Dict, Discrete, MultiDiscrete
+from gymnasium.spaces import Box, Dict, Discrete, MultiBinary, MultiDiscrete
 
 import tdlab
 
@@ -65,6 +65,33 @@ class Corridor(gymnasium.Env):
         self.cell = int(np.clip(self.cell + (-1, 1, 2)[action], 0, 5))
         info = {"action_mask": mask_of(self.cell)}
         return self.cell, self.np_random.normal(-1), self.cell == 5, False, info
+
+
+class MaskedByMethod(gymnasium.Wrapper):
+    """The first release overlooked masks that are given in this way."""
+
+    def __init__(self):
+        super().__init__(Corridor())
+
+    def reset(self, **options):
+        return self.env.reset(**options)[0], {}
+
+    def step(self, action):
+        return *self.env.step(action)[:4], {}
+
+    def action_masks(self):
+        return mask_of(self.env.cell)
+
+
+class MaskedByObservation(gymnasium.ObservationWrapper):
+    """And in this."""
+
+    def __init__(self):
+        super().__init__(MaskedByMethod())
+        self.observation_space = Dict(cell=Discrete(6), action_mask=MultiBinary(3))
+
+    def observation(self, cell):
+        return {"cell": cell, "action_mask": mask_of(cell)}
 
 
 def mask_of(cell):
@@ -218,6 +245,7 @@ def started(problem):
     return env
 
 
+ERRORS = "ConvergenceWarning DivergenceError Error UnboundedError UndefinedError WorkLimitError"
 SQUARE = Box(0, 1, (2,))
 PICKLES = {
     **{f"run {name}": partial(run, name) for name in RUNS if name != "own-rule"},
@@ -259,9 +287,7 @@ PICKLES = {
     "settings": lambda: [*LEARNERS.values(), FADING, tdlab.Exponential(1, 0.1), TILES],
     "score": lambda: run("simulator").test(5),
     "interval": lambda: fit().gain,
-    "errors": lambda: [
-        getattr(tdlab, name)("why") for name in tdlab.__all__ if name.endswith(("Error", "Warning"))
-    ],
+    "errors": lambda: [getattr(tdlab, name)("why") for name in ERRORS.split()],
 }
 # The first release could store these only with cloudpickle, whose files suit one Python version.
 CLOUDPICKLES = {
@@ -359,7 +385,7 @@ _ASK = {
     "simulator": _of_problem,
     "environment": _of_problem,
     "gymnasium": lambda env, _: [env.step(0)[:4]],
-    "settings": lambda all, _: [repr(it) for it in all],
+    "settings": lambda all, _: [(type(it).__name__, str(it)) for it in all],
     "score": lambda it, _: (it.mean, it.low, it.high, it.episodes, it.cut),
     "interval": lambda it, _: (it.mean, it.low, it.high),
     "errors": lambda all, _: [(type(it) is getattr(tdlab, type(it).__name__), it) for it in all],
@@ -398,6 +424,10 @@ def write(path):
             for name in RUNS:
                 run(name, save=Path(folder, name))
                 archive.write(Path(folder, name), f"{name}.tdlab")
+            for env in MaskedByMethod, MaskedByObservation:
+                name = env.__name__
+                expected[name] = tdlab.train(env(), steps=50, save=Path(folder, name)).q.tolist()
+                archive.write(Path(folder, name), name)
         archive.writestr("answers.json", json.dumps(expected))
 
 

@@ -75,8 +75,3 @@ def test_a_learned_policy_and_a_function_give_the_same_bits_compiled():
 def test_what_cannot_work_says_so(method, cause):
     with pytest.raises(tdlab.Error, match=cause):
         train(method)
-
-
-def test_code_is_never_saved(tmp_path):
-    with pytest.raises(tdlab.Error, match="holds no code"):
-        tdlab.train(LINE, tdlab.TD(policy=rightwards), save=tmp_path / "run", steps=10**15)

@@ -1,12 +1,13 @@
 """The names under which this version stores things. Run as a script, it pins today's."""
 
 import json
+from functools import cache
 from pathlib import Path
 
 import stored_cases as cases
 
 import tdlab
-from tdlab.base.stored import BY_KIND, VERSION, fields_of, parameters
+from tdlab.base.stored import BY_KIND, KIND_OF, VERSION, fields_of, parameters
 
 PINNED = Path(__file__).parents[1] / "saved" / f"names-{VERSION}.json"
 ADVICE = f"""
@@ -16,6 +17,7 @@ the new version's names with: PYTHONPATH=tests python tests/training/storage/{Pa
 """
 
 
+@cache
 def names():
     """Each kind's fields, and the state of a run of each kind of learner."""
     for name in tdlab.__all__:
@@ -40,6 +42,11 @@ def test_no_stored_name_is_lost():
             f"{name} in {what}" for name in pinned.split() if name not in today.get(what, name)
         ]
     assert not lost, f"Gone: {', '.join(lost)}.{ADVICE}"
+
+
+def test_no_two_classes_share_a_kind():
+    names()
+    assert not [thing for thing, kind in KIND_OF.items() if BY_KIND[kind] is not thing]
 
 
 if __name__ == "__main__":

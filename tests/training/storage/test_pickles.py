@@ -38,7 +38,9 @@ def test_a_pickle_names_no_private_module_and_answers_alike(name):
     cases.assert_alike(cases.answers(twin, name), expected)
 
 
-def test_an_interruption_keeps_its_run():
+def test_an_exception_keeps_its_run():
+    unsaved = pickle.loads(pickle.dumps(tdlab.UnsavedError(cases.run("td"), "The disk is full.")))
+    assert unsaved.run.steps == cases.STEPS and str(unsaved).startswith("The disk is full. The run")
     interrupted = pickle.loads(pickle.dumps(tdlab.Interrupted(cases.run("td"))))
     assert interrupted.run.steps == cases.STEPS and "203 steps" in str(interrupted)
 

@@ -5,6 +5,7 @@ import json
 import pickle
 import sys
 import zipfile
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -65,8 +66,18 @@ def test_an_old_explanation_ends_with_the_estimates_that_its_changes_left(name):
         assert np.array_equal(record.estimates, expected)
 
 
+@pytest.mark.parametrize("env", [cases.MaskedByMethod, cases.MaskedByObservation])
+def test_a_run_that_overlooked_its_masks_opens_but_does_not_go_on(env, tmp_path):
+    path = RELEASES["0.1.0"].extract(env.__name__, tmp_path)
+    assert tdlab.load_run(path, env()).q.tolist() == ANSWERS["0.1.0"][env.__name__]
+    with pytest.raises(tdlab.Error, match="learned without action masks"):
+        tdlab.train(env(), resume=path, steps=60, compiled=False)
+
+
 def test_an_old_fingerprint_still_tells_a_changed_simulator(tmp_path, monkeypatch):
     path = RELEASES["0.1.0"].extract("simulator.tdlab", tmp_path)
+    with pytest.raises(tdlab.Error, match="different problem"):
+        tdlab.load_run(path, replace(cases.shop(), costs=True))
     monkeypatch.setattr(cases, "PRICE", 3.0)
     with pytest.raises(tdlab.Error, match="different problem"):
         tdlab.load_run(path, cases.shop())

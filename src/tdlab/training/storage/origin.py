@@ -43,12 +43,12 @@ class Origin:
         """Refuse a problem that is known to differ."""
         if self.time_limit != problem.time_limit:
             raise Error(
-                f"The run was saved on a different problem: its time limit was {self.time_limit}, "
+                f"It was saved on a different problem: its time limit was {self.time_limit}, "
                 f"not {problem.time_limit}."
             )
         if not self._may_be(problem):
             raise Error(
-                f"The run was saved on a different problem, {self.name!r}: the states, actions or "
+                f"It was saved on a different problem, {self.name!r}: the states, actions or "
                 f"dynamics of {problem.name!r}, or values that its code reads, are not the same. "
                 + _AFRESH
             )
@@ -91,6 +91,8 @@ def holds_function(value: Any) -> bool:
     """Whether a setting is, or has within it, code that no file can hold."""
     if isinstance(value, Policy):
         return False
+    if isinstance(value, Method):  # that of a learned policy
+        return bool(_users_code(value))
     if type(value) in KIND_OF:
         value = fields_of(value)
     if isinstance(value, dict | list | tuple):

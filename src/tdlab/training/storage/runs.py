@@ -11,6 +11,7 @@ from tdlab.problems.loading import Problem
 from tdlab.training.driver import Driver
 from tdlab.training.drivers import make_driver
 from tdlab.training.episode_log import episode_log_for
+from tdlab.training.stepped import SteppedDriver
 from tdlab.training.storage import archive, files
 from tdlab.training.storage.encoding import Decoder, Encoder
 from tdlab.training.storage.origin import Origin, check_code, code_of
@@ -64,13 +65,16 @@ def reopened(
         origin.check_known(problem, snapshot.method)
     if origin.is_fingerprint:
         origin = Origin.of(problem, snapshot.method)
-    return restored(snapshot, problem), origin
+    return restored(snapshot, problem, to_resume=to_resume), origin
 
 
-def restored(snapshot: Snapshot, problem: Problem) -> Driver:
+def restored(snapshot: Snapshot, problem: Problem, *, to_resume: bool = False) -> Driver:
     task = Task.of(problem, snapshot.method, budget=snapshot.budget, **snapshot.objective)
     task = replace(task, setup=snapshot.exact(task.setup))
     driver = make_driver(task, snapshot.seed, episode_log_for(task), count_visits=True)
+    if driver.masks and snapshot.masks is None and not to_resume:  # 0.1.0 overlooked some masks
+        log = driver.learner.log
+        driver = SteppedDriver(task, task.setup, snapshot.seed, log, obey_masks=False)
     driver.readings = list(snapshot.readings)
     snapshot.fill(driver.root, driver.masks)
     return driver

@@ -84,8 +84,11 @@ class Snapshot:
     def fill(self, root: Part, masks: Masks | VectorMasks | None = None) -> None:
         """Put the state into a tree that was just built from the same settings."""
         if (masks is None) != (self.masks is None):
-            had = "had no" if self.masks is None else "had"
-            raise Error(f"The run was saved on a different problem: that one {had} action masks.")
+            had = "without" if self.masks is None else "with"
+            raise Error(
+                f"The run learned {had} action masks, unlike a new run on this problem, so it "
+                "cannot go on. Begin a new run."
+            )
         try:
             if isinstance(masks, Masks):
                 _restrict(masks, self.masks or [])

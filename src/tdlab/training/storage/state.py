@@ -5,7 +5,7 @@ of tdlab's parts gives only the attributes that it declares as `saved`.
 """
 
 import inspect
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Collection, Iterator
 from copy import copy, deepcopy
 from functools import partial
@@ -42,12 +42,15 @@ def set_state(root: Part, values: Fields, buffers: Fields, required: Collection[
     Whatever is not stored keeps its first value, since it was declared after the state was taken.
     Only what is `required` cannot be missing.
     """
-    parts, filled = dict(_paths(root)), set()
+    parts, filled = defaultdict(list), set()  # a wrapper shares its path with what it wraps
+    for path, part in _paths(root):
+        parts[path].append(part)
     for key, value in (values | buffers).items():
         path, dot, name = key.rpartition(".")
-        part = parts.get(path + dot)
-        if part is None or (is_builtin(type(part)) and not hasattr(part, name)):
+        holders = [it for it in parts[path + dot] if hasattr(it, name) or not is_builtin(type(it))]
+        if not holders:
             raise ValueError(f"nothing here is called {key}")
+        part = holders[-1]
         filled.add((id(part), name))
         if is_builtin(type(part)) and name not in part.saved:
             continue  # it follows from the settings

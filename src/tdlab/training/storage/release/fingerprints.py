@@ -16,6 +16,7 @@ BUILT_IN_FUNCTIONS = {
     "cart-pole reset": "_pole_reset",
     "cart-pole step": "_pole_step",
 }
+_ADDED_TO_SIMULATORS = "allowed", "afterstate", "features", "costs", "average"
 
 
 def release_fingerprint(problem: Any) -> str:
@@ -25,6 +26,9 @@ def release_fingerprint(problem: Any) -> str:
         made_with = {k: v for k, v in (spec.kwargs if spec else {}).items() if k != "render_mode"}
         return repr((problem.observation_space, problem.action_space, str(problem.env), made_with))
     if hasattr(problem, "step"):
+        added = (getattr(problem, name) for name in _ADDED_TO_SIMULATORS)
+        if any(it is not None and it is not False for it in added):
+            return "a simulator that 0.1.0 could not make"
         code = release_digest(problem.reset, problem.step)
         return f"{code} {len(problem.space.actions)} {problem.states}"
     digest = hashlib.sha256(repr(problem.costs).encode())

@@ -4,8 +4,7 @@ import sys
 from functools import cache
 from typing import Any, Self
 
-import numpy as np
-
+from tdlab.base.arrays import padded
 from tdlab.training.storage.records import declared
 from tdlab.training.storage.release.fingerprints import BUILT_IN_FUNCTIONS
 from tdlab.training.storage.release.upgrade import FIELDS
@@ -37,10 +36,4 @@ def stand_in(name: str) -> Any:
         return declared(_KINDS[name])
     if name.endswith(_PUBLIC_ENDINGS):
         return getattr(sys.modules["tdlab"], name)
-    return {"padded": _padded, "Constant": int}.get(name) or type(name, (StandIn,), {})
-
-
-def _padded(head: Any, length: int) -> Any:
-    buffer = np.zeros(length, head.dtype)
-    buffer[: len(head)] = head
-    return buffer
+    return {"padded": padded, "Constant": int}.get(name) or type(name, (StandIn,), {})

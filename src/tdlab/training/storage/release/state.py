@@ -2,14 +2,16 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from tdlab.base.arrays import trimmed
+from tdlab.base.arrays import padded, trimmed
 from tdlab.base.stored import Fields
+from tdlab.parts.tiles import Tiles
 
-_TABLE = "weights", "leader", "rival", "active", "slot"
+_TABLE = "weights", "leader", "rival"
 _RATE = "value", "counts"
 # The attributes that a run changed, by the path of their part from the learner or the loop.
 # All others followed from the settings.
@@ -26,8 +28,7 @@ _CHANGED = {
     **dict.fromkeys(("rule.Q.", "rule.Q1.", "rule.Q2."), _TABLE),
     **dict.fromkeys(("rule.alpha.", "rule.alpha2."), _RATE),
     **dict.fromkeys(("rule.policy.epsilon.", "rule.policy.temperature."), _RATE),
-    "rule.policy.": ("levels", "chosen"),
-    "rule.target.": ("chosen",),
+    "rule.policy.": ("levels",),
     "rule.w.": ("t", "split", "return_since"),
     **{f"rule.{ring}.": ("slots",) for ring in ("w.S", "w.A", "w.R", "w.return_to_split", "b")},
     "rule.z.": ("place", "cells", "amounts", "live", "scale", "smallest_step"),
@@ -56,11 +57,34 @@ def declared_state(snapshot: Fields) -> Fields:
             return name in _NAMES
         return name == f"rule.{own[1]}" or name.rpartition(".")[2] in _OF_A_USERS_PARTS
 
-    return snapshot | {
-        "values": {key: it for key, it in snapshot["values"].items() if is_state(key)},
-        "buffers": {key: it for key, it in snapshot["buffers"].items() if is_state(key)},
-        "required": [root + name for name in _NAMES for root in ("", "learner.")],
-    }
+    values, buffers = (
+        {key: it for key, it in snapshot[which].items() if is_state(key)}
+        for which in ("values", "buffers")
+    )
+    if isinstance(values.get("world.state"), int):  # on a table it is the learner's S
+        del values["world.state"]
+    required = [root + name for name in _NAMES for root in ("", "learner.")]
+    declared = snapshot | {"values": values, "buffers": buffers, "required": required}
+    _add_recent_observations(declared, snapshot["values"] | snapshot["buffers"])
+    return declared
+
+
+def _add_recent_observations(snapshot: Fields, old: Fields) -> None:
+    """Each table of tiles kept its own ring of these. Now the rule's encoder keeps the one."""
+    rule = "learner.rule." if "started" in old else "rule."
+    table = next((rule + it for it in ("Q.", "Q1.") if f"{rule}{it}slot" in old), None)
+    if table is None:
+        return
+    tiles = snapshot["method"].tiles or Tiles(tilings=16)  # then the only default for a box
+    actions = old[f"{table}size"] // (old[f"{table}block"] * tiles.tilings)
+    snapshot["method"] = replace(snapshot["method"], tiles=tiles)
+    snapshot["values"][f"{rule}encoder.slot"] = old[f"{table}slot"]
+    snapshot["buffers"][f"{rule}encoder.features.active"] = old[f"{table}active"] // actions
+    for policy in f"{rule}policy.", f"{rule}target.":
+        if f"{policy}chosen" in old:  # a given policy kept its action in each slot
+            chosen = padded(old[f"{policy}chosen"], old[f"{policy}rows.states"])
+            chances = np.eye(old[f"{policy}rows.actions"])[chosen]
+            snapshot["buffers"][f"{policy}chances"] = chances.ravel()
 
 
 def pickled_state(root: Any) -> Fields:

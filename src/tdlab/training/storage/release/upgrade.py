@@ -58,6 +58,14 @@ def _picked(names: str, old: Fields) -> Fields:
     return {name.lstrip("_"): old[name] for name in names.split()}
 
 
+def _monte_carlo(old: Fields) -> Fields:
+    """None now stands for a default, and a setting that can have no effect is refused."""
+    defaults = {"visits": "first", "learns": "v", "sampling": "weighted"}
+    if old.get("target") is None:
+        old = old | {"sampling": None}
+    return old | {name: None for name, default in defaults.items() if old.get(name) == default}
+
+
 def _origin(old: Fields) -> Fields:
     known = {"problem": old["fingerprint"], "code": {}, "is_fingerprint": True}
     return _picked("name time_limit", old) | known
@@ -66,6 +74,7 @@ def _origin(old: Fields) -> Fields:
 FIELDS: dict[str, Callable[[Fields], dict[str, Any]]] = {
     **{kind: partial(_picked, names) for kind, names in _ATTRIBUTES.items()},
     **dict.fromkeys(_METHODS.split(), dict),
+    "MonteCarlo": _monte_carlo,
     "Origin": _origin,
     "Snapshot": declared_state,
     "Run": learners.run,
