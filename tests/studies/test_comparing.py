@@ -160,6 +160,15 @@ def test_an_endless_episode_stalls_its_run_and_not_the_study():
     assert set(study.runs["status"]) == {"stalled"} and "never ended" in study.notes[-1]
 
 
+def test_an_episode_that_takes_most_of_a_run_is_counted():
+    """The first episode ends at once. Then the run has learned to stay for ever."""
+    trap = model([(0, 0, 1, 1, -5, True), (0, 1, 0, 1, -1, False)])
+    method = tdlab.Sarsa(alpha=1, epsilon=0, initial=[[1, 0], [0, 0]])
+    study = tdlab.compare(trap, method, gamma=0.5, steps=102, seeds=1, compiled=False)
+    assert study.runs[["episodes", "status"]].values.tolist() == [[1, "stalled"]]
+    assert study.scores == (-5 - 101) / 2
+
+
 def test_costs_are_minimised():
     rows = [("a", "cheap", "end", 1, 1, True), ("a", "dear", "end", 1, 5, True)]
     frame = pd.DataFrame(

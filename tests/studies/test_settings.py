@@ -37,6 +37,13 @@ def test_what_all_rows_share_is_said_once():
     assert study.shared in repr(study)
 
 
+def test_tiles_are_shown_field_by_field():
+    methods = [tdlab.Sarsa(), tdlab.Sarsa(tiles=tdlab.Tiles(bins=3, high=[0.5, None]))]
+    study = tdlab.compare("MountainCar-v0", methods, tilings=[2, 4], **QUICK)
+    assert study.settings[3].label == "sarsa bins=3 tiles.high=(0.5,None) tilings=4"
+    assert "til" not in study.shared and study.full_settings["tilings"].tolist() == [2, 4, 2, 4]
+
+
 def test_a_setting_that_other_methods_lack_is_shown_unless_it_is_off():
     methods = [tdlab.Sarsa(n=8), tdlab.QLearning(), tdlab.DynaQ()]
     assert labels(methods) == ["sarsa n=8", "q-learning", "dyna-q planning=5"]

@@ -125,7 +125,7 @@ def _cases(source: ProblemOptions, gammas: str | None, sweep: list[str] | None) 
     names = [source.problem]
     if not any(Path(it).is_file() for it in (source.problem, source.problem.rpartition(":")[0])):
         names = [name.strip() for name in source.problem.split(",")]
-    fixed, swept = [], list(sweep or ())
+    fixed, swept = list[str](), list(sweep or ())
     for pair in source.arguments or ():
         [(key, text)] = key_values([pair], str).items()
         several = ("," in text or ":" in text) and all(

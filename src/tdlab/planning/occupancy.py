@@ -40,7 +40,7 @@ def _visits_within(model: Model, policy: Policy, steps: int) -> Floats:
     visits, now = np.zeros(len(model.states)), model.start
     for _ in range(steps):
         visits += now
-        now = np.bincount(model.next_state, now[source] * chance, len(visits))
+        now = np.asarray(np.bincount(model.next_state, now[source] * chance, len(visits)), float)
         if now.sum() * steps < _TOLERANCE:
             break
     return visits

@@ -207,7 +207,7 @@ def _is_option(name: str, problems: Any, methods: list[Any]) -> bool:
     """Whether a keyword is for the problem, and not for the methods."""
     if not names_a_setting(name):
         return True
-    classes = (REGISTRY.get(it) if isinstance(it, str) else it for it in methods)
+    classes: Any = (REGISTRY.get(it) if isinstance(it, str) else it for it in methods)
     if any(name in it.setting_names() for it in classes if hasattr(it, "setting_names")):
         return False
     return all(name in option_defaults(problem) for problem in as_list(problems))

@@ -76,7 +76,7 @@ class Curve(Observer, trusted=True):
         self.returns, self.steps = 0.0, 0  # of the episodes that were added
         self.sums, self.counts = sheet.sums.reshape(-1), sheet.counts.reshape(-1)
         self.facts, self.width = sheet.facts.reshape(-1), Constant(len(FACTS))
-        self.points, self.length = sheet.sums.shape[1], budget.length
+        self.points, self.length = int(sheet.sums.shape[1]), budget.length
         self.in_episodes = Constant(budget.in_episodes)
 
     def end(self, learner: Learner, cut: bool) -> None:
@@ -102,8 +102,11 @@ class Curve(Observer, trusted=True):
         pass
 
     def close(self, learner: Learner, diverged: bool) -> None:
-        """An episode that never ended counts too, if it stopped the run or was its only one."""
-        stalled = learner.length >= learner.endless or learner.episodes == 0
+        """An episode that never ended counts too, if it stopped the run or took most of it.
+
+        Otherwise a run that got stuck would be scored by the few episodes that came before.
+        """
+        stalled = learner.length >= learner.endless or learner.steps() > 2 * self.steps
         episodes = learner.episodes + stalled
         if stalled:
             self.add(learner, episodes if self.in_episodes else learner.steps())

@@ -40,7 +40,7 @@ def about_no_winner(measure: Measure, seeds: int) -> Iterator[str]:
 def about_rivals(winner: Winner, settings: Sequence[Setting], scores: Floats) -> Iterator[str]:
     """`scores` are those of `settings`."""
     same = (scores == scores[settings.index(winner.setting)]).all(axis=1)
-    tied = {settings[row] for row in np.flatnonzero(same)}
+    tied = {settings[row] for row in np.flatnonzero(same).tolist()}
     start = f"The leaders cannot be told apart: {winner.setting.label}"
     if equals := [rival for rival in winner.rivals if rival in tied]:
         yield f"{start} has the same score on every seed as {listed(equals)}."
@@ -52,7 +52,7 @@ def edges(best: Setting, settings: Sequence[Setting]) -> Iterator[str]:
     """A note, less its first word, for each parameter that is best at an end of its grid."""
     same_method = [it for it in settings if type(it.method) is type(best.method)]
     for name, value in best.parameters.items():
-        tried = {it.parameters.get(name) for it in same_method if _is_number(it.cell(name))}
+        tried = {it.parameters[name] for it in same_method if _is_number(it.cell(name))}
         if not _is_number(value) or len(tried) < 2 or value in _NATURAL_ENDS.get(name, ()):
             continue
         if value in (min(tried), max(tried)):
@@ -76,7 +76,7 @@ def about_runs(
         f"gave no number for the {measure.title}": np.isnan(scores) & (status != DIVERGED),
     }
     for what, runs in troubles.items():
-        if troubled := [settings[row] for row in np.flatnonzero(runs.any(axis=1))]:
+        if troubled := [settings[row] for row in np.flatnonzero(runs.any(axis=1)).tolist()]:
             yield f"{counted(int(runs.sum()), 'run')} of {listed(troubled)} {what}."
 
 

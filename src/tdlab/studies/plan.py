@@ -3,7 +3,7 @@
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -59,7 +59,7 @@ def rows_of(
         yield Row(case, point, tasks[kind])
 
 
-def _all_but_alpha(method: Method) -> Hashable:
+def _all_but_alpha(method: Method) -> tuple[Any, ...]:
     """Numbers are compared by value. The settings of one grid share their other objects."""
     others = (vars(method) | {"alpha": None}).values()
     return type(method), *[(it,) if type(it) in (int, float) else id(it) for it in others]
@@ -98,7 +98,7 @@ class Plan:
     def truths(self) -> dict[Task, Truth]:
         """For each row's task, if the measure is an error. Equal truths are the same object."""
         truths: dict[Task, Truth] = {}
-        found: dict[Hashable, Truth] = {}
+        found: dict[tuple[Any, ...], Truth] = {}
         for row in self.rows if self.measure.kind == "error" else ():
             task, method = row.task, row.task.method
             given = id(method.policy), id(method.get("target"))

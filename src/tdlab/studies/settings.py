@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from numbers import Real
 from typing import Any, cast
@@ -64,9 +64,9 @@ class Setting:
 
     def all_cells(self) -> dict[str, Any]:
         """The problem, the discount, and every setting and parameter, as a table holds them."""
-        own = {name: getattr(self.method, name) for name in self.method.setting_names()}
-        cells = {k: v if isinstance(v, Real | None) else _text(v) for k, v in own.items()}
-        cells = {"problem": self.problem.name, "gamma": self.gamma} | cells
+        own = _values(self.method)
+        cells: dict[str, Any] = {"problem": self.problem.name, "gamma": self.gamma}
+        cells |= {k: v if isinstance(v, Real | None) else _text(v) for k, v in own.items()}
         return cells | {name: self.cell(name) for name in self.parameters}
 
 
@@ -107,7 +107,7 @@ def labelled(rows: Sequence[Setting], points: Sequence[GridPoint]) -> list[Setti
 def is_off(method: Method, name: str) -> bool:
     """Whether a setting is at a default that does nothing, so that it is as if it were absent."""
     value = getattr(method, name, _ABSENT)
-    if not isinstance(value, Real | None) or name in method.settings():
+    if not isinstance(value, int | float | None) or name in method.settings():
         return False
     return not value or (name, value) == ("n", 1)
 
@@ -121,13 +121,14 @@ def numbering(texts: Sequence[str]) -> list[str]:
     return suffixes
 
 
-def _values(method: Method, swept: Sequence[str]) -> dict[str, Any]:
-    """The method's settings. If a part of its tiles is swept, they are given part by part."""
+def _values(method: Method, swept: Sequence[str] = ()) -> dict[str, Any]:
+    """The method's settings. Tiles are given field by field, since their text leaves some out."""
     values = {name: getattr(method, name) for name in method.setting_names()}
-    if any(name in swept for name in OF_TILES):
-        values |= {name: it for name, it in vars(method.tiles).items() if name not in values}
-        if "tiles" not in swept:
-            del values["tiles"]
+    if method.tiles is not None:
+        for name in (each.name for each in fields(method.tiles)):
+            values[name if name in OF_TILES else f"tiles.{name}"] = getattr(method.tiles, name)
+    if "tiles" not in swept:
+        del values["tiles"]
     return values
 
 

@@ -34,12 +34,14 @@ class Truth:
         scores = Scores(model, judged, setup.gamma, average=setup.average, known=task.exact)
         exact = scores.evaluation if setup.predicts else scores.solution
         followed = Policy.uniform(model.pairs) if setup.policy == "uniform" else setup.policy
-        of_pairs, weights = measure == "q-rms", task.reachable.astype(float)
+        of_pairs = measure == "q-rms"
+        weights: Floats = task.reachable * np.ones(len(model.states))
         if measure == "start-error":
             weights *= model.start
         elif measure == "weighted-rms":
-            endless = replace(task.sampled_model, time_limit=None) if setup.average else model
-            weights *= state_distribution(endless, followed or exact.policy)
+            sampled = replace(task.sampled_model, time_limit=None) if setup.average else model
+            policy = followed if isinstance(followed, Policy) else exact.policy
+            weights *= state_distribution(sampled, policy)
         elif of_pairs:
             weights = weights[model.pairs.state]
             if isinstance(followed, Policy) and not task.starts_anywhere:
