@@ -59,7 +59,7 @@ def _long_run(
     solver: PoissonSolver, chain: Process, accuracy: float, guess: Floats | None
 ) -> LongRun:
     wait = solver.longest_wait
-    goal = accuracy / (4 * wait * (1 + chain.moves_per_step))
+    goal = accuracy / (3 * wait * (1 + chain.moves_per_step))
     (gain, class_error, mixing_error), terms, residual = _solved(solver, chain, goal, guess)
     if class_error > max(accuracy, 1e-13 * largest(gain)) and np.isfinite(residual).all():
         # Residuals can be large in states that are seldom visited, so average them too.
@@ -71,7 +71,7 @@ def _long_run(
     recurring = chain.with_rewards(
         np.nan_to_num(relative[:-1], posinf=0, neginf=0) * chain.duration
     )
-    centre = _solved(solver, recurring, accuracy / 8, None).proven
+    centre = _solved(solver, recurring, accuracy / (4 * chain.moves_per_step), None).proven
     offset, offset_bound = centre.gain, centre.bound
     bias = relative - np.append(offset, 0.0)
     if offset.min() < offset.max():

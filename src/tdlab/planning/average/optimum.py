@@ -106,7 +106,7 @@ def policy_iteration(
     process: Process, choice: Offsets, guess: Floats | None, accuracy: float
 ) -> Iterator[Evaluated]:
     """Each policy until one is stable. A `guess` at its bias says that sweeps are fast."""
-    found = long_run(process.following(choice), accuracy / 2, guess, try_sweeps=guess is not None)
+    found = long_run(process.following(choice), accuracy, guess, try_sweeps=guess is not None)
     seen = {hash(choice.tobytes())}
     while True:
         surplus = process.equations
@@ -118,7 +118,7 @@ def policy_iteration(
             return
         seen.add(key)
         chain = process.following(better)
-        after = long_run(chain, accuracy / 2, found.bias, try_sweeps=found.swept)
+        after = long_run(chain, accuracy, found.bias, try_sweeps=found.swept)
         if not (after.gain + after.gain_bound >= found.gain - found.gain_bound).all():
             return  # the improvement was only rounding error
         choice, found = better, after

@@ -55,7 +55,7 @@ class BySweeps:
         at_root, visits = np.zeros(equations.end), RelativeValues(np.zeros(equations.end + 1))
         at_root[root] = 1.0
         counting = Process(chain.with_rewards(at_root).equations, np.ones(equations.end))
-        visits.evaluate(counting, 0.03 / equations.end)  # well below the root's share of visits
+        visits.evaluate_roughly(counting, 1 / equations.end)
         self.longest_wait = _proven_wait(equations, root, visits.values[root] - visits.values)
         if self.longest_wait == math.inf:
             raise TooSlowError

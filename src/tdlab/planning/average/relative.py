@@ -11,7 +11,8 @@ from tdlab.planning.pace import NOISE, Pace
 _STEP = 0.9  # moving only part of the way makes periodic chains converge too
 _PATIENCE = 800  # sweeps; past this, linear solves are likely to be faster
 _WINDOW = 8  # sweeps between checks of the pace, since the residual falls unevenly
-_FORCING = 0.1  # each policy is evaluated until the residual has fallen by this factor
+_FORCING = 0.1  # each policy is evaluated until the residual has fallen by at least this factor
+_ROUGH = 0.25  # the residual of a rough evaluation, as a share of the gain
 
 
 class TooSlowError(Exception):
@@ -33,13 +34,21 @@ class RelativeValues:
         while self._sweep(chain, final_goal or goal)[1] > goal:
             pass
 
+    def evaluate_roughly(self, chain: Process, typical_gain: float) -> None:
+        """Sweep until the residual is a small part of the gain, which must be positive."""
+        while self._sweep(chain, _ROUGH * typical_gain)[1] > _ROUGH * self.gain:
+            pass
+
     def optimise(self, process: Process, goal: float) -> Offsets:
         """Modified policy iteration, until the residual is at most `goal`; gives the policy."""
+        choice = np.full(process.equations.end, -1)
         while True:
-            choice, residual = self._sweep(process, goal)
+            old, (choice, residual) = choice, self._sweep(process, goal)
             if residual <= goal:
                 return choice
-            self.evaluate(process.following(choice), max(_FORCING * residual, goal / 2), goal / 2)
+            # The fewer states have changed their action, the longer this policy is worth keeping.
+            forcing = min(_FORCING, float(np.mean(choice != old)))
+            self.evaluate(process.following(choice), max(forcing * residual, goal / 2), goal / 2)
             self._pace.forget()  # the next improvement will raise the residual again
 
     def step(self, process: Process) -> tuple[Offsets, float]:
