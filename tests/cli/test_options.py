@@ -33,6 +33,7 @@ SMALL = {
     "train": ["--steps 60"],
     "compare": ["--steps 60", "--seeds 2", "--workers 1"],
     "explain": ["--steps 60"],
+    "simulate": ["--episodes 5"],
 }
 TEXT_ONLY = "--json", "--rows"  # the others are judged by their JSON
 ECHOES = {"seconds", "setting", "label", "time_limit", "methods", "acting"}
