@@ -7,7 +7,6 @@ import io
 import json
 import shlex
 import shutil
-import tempfile
 from contextlib import chdir, redirect_stderr, redirect_stdout
 from functools import cache
 from pathlib import Path
@@ -120,28 +119,33 @@ class Outcome(NamedTuple):
 
 @pytest.fixture(scope="module")
 def run(tmp_path_factory):
-    """Runs a line in a fresh copy of the inputs. Compiling is not the point, so nothing is."""
-    inputs, scratch = tmp_path_factory.mktemp("inputs"), tmp_path_factory.mktemp("runs")
+    """Runs a line beside the inputs, and clears up. Compiling is not the point, so nothing is."""
+    folder = tmp_path_factory.mktemp("options")
 
     @cache
     def run(command, *parts):
         words = shlex.split(" ".join(parts))
         for default in map(str.split, SMALL.get(command, ())):
             words += [] if default[0] in words else default
-        folder = shutil.copytree(inputs, Path(tempfile.mkdtemp(dir=scratch)), dirs_exist_ok=True)
         with chdir(folder), redirect_stdout(io.StringIO()) as out, redirect_stderr(io.StringIO()):
             try:
                 assert not CLI.main([command, *words], standalone_mode=False)
+                return Outcome(None, out.getvalue(), written())
             except tdlab.Error as error:
                 return Outcome(str(error))
-        files = (path for path in folder.rglob("*.*") if not (inputs / path.name).exists())
-        written = {(it.relative_to(folder), it.suffix == ".csv" and it.read_text()) for it in files}
-        return Outcome(None, out.getvalue(), frozenset(written))
+            finally:
+                for path in set(folder.iterdir()) - inputs:
+                    shutil.rmtree(path) if path.is_dir() else path.unlink()
+
+    def written():
+        files = set(folder.rglob("*.*")) - inputs
+        return frozenset((path, path.suffix == ".csv" and path.read_text()) for path in files)
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("tdlab.jit.compilation.disabled", lambda: True)
-        with chdir(inputs):
+        with chdir(folder):
             write_inputs()
+        inputs = set(folder.iterdir())
         yield run
 
 
