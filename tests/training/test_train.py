@@ -168,13 +168,14 @@ def test_costs_are_minimised_and_reported_and_every_start_is_visited():
     assert run.policy_value == pytest.approx(4)
 
 
-def test_the_episode_log_is_an_even_sample_past_its_cap():
+def test_a_long_run_gives_every_episode_and_an_even_sample_of_them():
     short, long = (
-        tdlab.train("blackjack", episodes=count).episodes for count in (CAPACITY, 3 * CAPACITY)
+        tdlab.train("FrozenLake-v1", "q-learning", episodes=count)
+        for count in (CAPACITY, 3 * CAPACITY)
     )
-    assert len(short) == CAPACITY and len(long) == 3 * CAPACITY // 4
-    assert long.head(CAPACITY // 4).equals(short.iloc[::4].reset_index(drop=True))
-    assert short["length"].sum() == short["step"].iloc[-1]
+    assert len(long.episodes) == 3 * CAPACITY and long.episodes["length"].sum() == long.steps
+    assert long.episodes.head(CAPACITY).equals(short.episodes)
+    assert long.episode_sample.equals(long.episodes.iloc[::4].reset_index(drop=True))
 
 
 def test_ctrl_c_keeps_the_run_and_resuming_gives_the_same_bits(tmp_path):
@@ -196,7 +197,7 @@ def test_ctrl_c_keeps_the_run_and_resuming_gives_the_same_bits(tmp_path):
         (lambda: tdlab.train("cliff", steps=0), "steps must be"),
         (lambda: tdlab.train("cliff", steps=2.5), "steps must be"),
         (lambda: tdlab.train("cliff", seed=-1), "seed must be"),
-        (lambda: tdlab.train("cliff", alpha=0.1), "setting of the method"),
+        (lambda: tdlab.train("cliff", alpha=0.1), r"train\(problem, tdlab.Sarsa\(alpha"),
         (lambda: tdlab.train("cliff", tdlab.Sarsa(initial=[1, 2])), "shape"),
         (lambda: tdlab.train("cliff", tdlab.Sarsa(tiles=tdlab.Tiles())), "are discrete"),
         (lambda: tdlab.train("MountainCar-v0", tdlab.DynaQ()), "cannot work with tiles"),
@@ -230,7 +231,11 @@ def test_the_default_budget_shrinks_where_planning_is_dear():
         return Task.of(tdlab.load(problem), method, None, Budget()).setup.budget.steps
 
     sweeping = tdlab.PrioritizedSweeping()
-    assert steps("cliff", sweeping) == sweeping.defaults.steps > 5 * steps("car-rental", sweeping)
+    assert (
+        steps("cliff", sweeping)
+        == sweeping.defaults["table"].steps
+        > 5 * steps("car-rental", sweeping)
+    )
     assert steps("cliff", tdlab.DynaQ()) == 50 * steps("cliff", tdlab.DynaQ(planning=1000))
 
 

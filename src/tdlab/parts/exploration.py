@@ -45,10 +45,9 @@ class Chooser(Part):
         """One of the state's actions, by the policy's probabilities."""
         ticket, chosen = self.random.uniform(), 0
         for A in range(actions):
-            if (chance := self.probability(Q, S, A)) > 0:
-                ticket, chosen = ticket - chance, A
-                if ticket < 0:
-                    break
+            chance = self.probability(Q, S, A)
+            chosen = select((ticket >= 0) & (chance > 0), A, chosen)
+            ticket -= chance
         return chosen
 
     def expectation(self, Q: ActionValues, S: int) -> float:

@@ -21,6 +21,7 @@ from tdlab.methods.setup import Setup
 from tdlab.parts.randomness import AGENT
 from tdlab.problems.gymnasium.masks import mask_in
 from tdlab.problems.gymnasium.spaces import learning_space
+from tdlab.problems.loading import ProblemLike
 from tdlab.problems.simulator import Simulator
 from tdlab.training.failures import FAILURES, divergence, explained
 from tdlab.training.learned import Learned
@@ -282,12 +283,19 @@ class Agent:
         raise Error("No episode is under way. Call begin(observation) first.")
 
 
-def load_agent(path: str | os.PathLike[str], *, method: MethodLike | None = None) -> Agent:
+def load_agent(
+    path: str | os.PathLike[str],
+    problem: ProblemLike | None = None,
+    *,
+    method: MethodLike | None = None,
+) -> Agent:
     """Open a saved agent, at the step where it was saved.
 
     Parameters
     ----------
     path : path
+    problem : problem, default None
+        The simulator or model that the agent was made for, if it was not made from two spaces.
     method : Method, default None
         A file holds no code. So import a rule of your own first, and give the method again if one
         of its settings is a function.
@@ -303,5 +311,5 @@ def load_agent(path: str | os.PathLike[str], *, method: MethodLike | None = None
     >>> tdlab.load_agent("agent.tdlab").q.shape
     (3, 2)
     """
-    agent: Agent = agents.load(path, method)
+    agent: Agent = agents.load(path, method, problem)
     return agent

@@ -18,8 +18,6 @@ from tdlab.training.masks import Masks, VectorMasks
 from tdlab.training.pacing import ChunkSizes
 from tdlab.training.task import Task, make_learner
 
-_MOST_RERUN_STEPS = 50_000
-
 
 class Advance(Protocol):
     def __call__(self, steps: int, check: bool, episode: int = UNLIMITED) -> bool:
@@ -67,12 +65,7 @@ class Driver:
         try:
             yield
         except FAILURES as failure:
-            raise explained(failure, self.setup, self.learner.rule, self._rerun) from None
-
-    def _rerun(self) -> None:
-        """Repeat the start of the run as plain Python."""
-        again = type(self)(self.task, self.task.setup, self.seed, Observer())
-        again.engage(compiled=False)(_MOST_RERUN_STEPS, False)
+            raise explained(failure, self.setup, self.learner.rule) from None
 
 
 class Pacer:

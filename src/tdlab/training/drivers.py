@@ -8,6 +8,7 @@ from tdlab.methods.setup import Setup
 from tdlab.parts.exploration import Watched
 from tdlab.problems.environment import Environment
 from tdlab.problems.simulator import Simulator
+from tdlab.training.cross_check import cross_check
 from tdlab.training.driver import Advance, Driver
 from tdlab.training.learner import Observer
 from tdlab.training.loop import Loop
@@ -49,6 +50,7 @@ class CompiledDriver(Driver):
     def engage(self, **how: bool) -> Advance:
         machine = Machine(self.root, **how)
         run = machine.method("run_until", int, int, bool, long=True)
+        cross_check(machine, "run_until", (1, UNLIMITED, False))
 
         def advance(steps: int, check: bool, episode: int = UNLIMITED) -> bool:
             try:

@@ -2,6 +2,7 @@
 
 from tdlab.jit.machine import Machine
 from tdlab.mdp.space import Space
+from tdlab.training.cross_check import checked_method
 from tdlab.training.learner import Learner
 
 
@@ -15,5 +16,5 @@ class Stepper:
         self.machine = Machine(learner, **how)
         self.encode, kind = space.encode, space.encoded_type
         self.begin = self.machine.method("begin", kind)
-        self.step = self.machine.method("careful_step", float, kind, bool, bool)
+        self.step = checked_method(self.machine, "careful_step", float, kind, bool, bool)
         self.actions = [space.actions.observation(index) for index in range(len(space.actions))]

@@ -156,8 +156,9 @@ def train(
     if resume is None:
         budget = budget or Budget(DEFAULT_LOGGED_STEPS if log else None)
         task = Task.of(problem, method, gamma, budget, average, compiled=compiled)
-        seed, origin = checks.seed(0 if seed is None else seed), runs.origin_of(task)
+        seed = checks.seed(0 if seed is None else seed)
         driver = make_driver(task, seed, episode_log_for(task), taped=bool(log), count_visits=True)
+        origin = runs.origin_of(task)
     elif log:
         raise Error("A log begins with its run, so it cannot be combined with resume.")
     else:
