@@ -42,6 +42,13 @@ def test_exactly_the_falls_from_the_cliff_are_called_falls(problem):
         assert ("falls" in words.event(step)) == (reward < -1)
 
 
+def test_ice_and_wind_are_named_only_where_they_change_the_move():
+    lake, windy = (words_for(tdlab.load(name)) for name in ("FrozenLake-v1", "windy"))
+    assert [lake.event(Step(0, 0, 0, to, False)) for to in (0, 4)] == ["", "It slips."]
+    assert windy.event(Step((3, 3), "right", -1, (2, 4), False)) == "The wind blows it."
+    assert windy.event(Step((0, 3), "right", -1, (0, 4), False)) == ""
+
+
 def test_a_wrapper_that_changes_the_actions_gets_no_words():
     lake = gymnasium.make("FrozenLake-v1")
     paid = gymnasium.wrappers.TransformReward(lake, lambda reward: 2 * reward)

@@ -127,7 +127,19 @@ class _GridWords(Words):
         arrival = self._kind(*self._cell(step.next_state))
         if arrival == "start" and self._fell(step):
             return "It falls off the cliff, and is sent back to the start."
-        return {"hole": "That is a hole.", "goal": "That is the goal."}.get(arrival, "")
+        ending = {"hole": "That is a hole.", "goal": "That is the goal."}.get(arrival, "")
+        return f"{self._drift(step)} {ending}".strip()
+
+    def _drift(self, step: Step) -> str:
+        """Why the agent did not go where it aimed."""
+        here, aim = self._cell(step.state), self._aim(step)
+        if self._cell(step.next_state) == (here if self._kind(*aim) in ("", "wall") else aim):
+            return ""
+        return "The wind blows it." if self.grid.wind and self.grid.wind[here[1]] else "It slips."
+
+    def _aim(self, step: Step) -> tuple[int, ...]:
+        move = self.grid.moves[self.model.actions.index(step.action)]
+        return tuple(np.add(self._cell(step.state), move).tolist())
 
     def _cell(self, label: Any) -> tuple[int, ...]:
         return tuple(self.grid.cells[self.model.states.index(label)].tolist())
@@ -140,8 +152,7 @@ class _GridWords(Words):
         """Whether a step that ends at the start was a fall, which wind or ice can also cause."""
         if self._cliff_reward is not None:
             return self.model.sign * step.reward == self._cliff_reward
-        move = self.grid.moves[self.model.actions.index(step.action)]
-        return self._kind(*np.add(self._cell(step.state), move)) == "cliff"
+        return self._kind(*self._aim(step)) == "cliff"
 
     @cached_property
     def _cliff_reward(self) -> float | None:

@@ -149,7 +149,7 @@ def test_a_bust_reaches_no_state(show):
     stories = page.evaluate("allPositions.map((at) => (go(at), element('story').innerText))")
     endings = [story for story in stories if "The episode ends" in story]
     assert any("goes bust" in story for story in endings)
-    assert not any("reaches" in story or "stays" in story for story in endings)
+    assert not any("reaches" in story or "ends up" in story for story in endings)
 
 
 def test_td_lambda_shows_lambda_its_traces_and_each_move(show):

@@ -5,13 +5,14 @@ const MOST_TREE_LINKS = 5;
 const MOST_TRACE_LINKS = 4;
 const MOST_OUTCOMES = 4;
 const MOST_LEAVES = 9;
+const [TREE_WIDTH, PATH_WIDTH] = [300, 236];
 const DROP = { action: 19, link: 42, leaf: 32, leafLabels: 26, treeLink: 86 };
 
 const branches = (update) => update.fromModel || Object.keys(update.policies).length > 0;
-const diagramWidth = ({ updates }) => (updates.some(branches) ? 300 : 220);
+const diagramWidth = ({ updates }) => (updates.some(branches) ? TREE_WIDTH : PATH_WIDTH);
 
 const stateNode = (place) => dot("state", place, 7);
-const actionNode = (name, place) => dot(`action ${name}`, place, 3.8);
+const actionNode = (place) => dot("action", place, 3.8);
 const endNode = (place) => square("end", place, 13);
 const subscripted = (letter, index) => [letter, svg("tspan", { dy: 3, "font-size": 8.5 }, `${index}`)];
 const tooltip = (text) => svg("title", {}, text);
@@ -22,7 +23,7 @@ class Diagram {
     this.timeline = update.timeline;
     this.moments = update.timeline.moments;
     this.width = width;
-    this.x = width > 220 ? width / 2 : 62;
+    this.x = width === TREE_WIDTH ? width / 2 : 72;
     this.y = 14; // of the next state to draw
     this.parts = [];
   }
@@ -33,14 +34,14 @@ class Diagram {
     return fits && label(`start ${name}`, [this.x + gap, y], 11, text);
   }
 
-  state(moment, isNamed = true) {
+  state(moment) {
     const { x, y } = this;
     const { state, time } = this.moments[moment];
     const name = this.timeline.stateName(state);
     return [
       filled(stateNode([x, y]), {}, [tooltip(name)]),
       label("faint end", [x - 15, y - 3], 11, subscripted("S", time)),
-      isNamed && this.aside("faint", y - 3, name),
+      this.aside("faint", y - 3, name),
     ];
   }
 
@@ -52,14 +53,14 @@ class Diagram {
   }
 
   // The action that was taken in the state being drawn.
-  action(moment, name = "") {
+  action(moment) {
     const { x, y } = this;
     const text = hasChoices && this.timeline.actionName(this.moments[moment].action);
     const place = [x, y + DROP.action];
     const fits = text && textWidth(text, 10) <= x - 14;
     return [
       segment("", [x, y + 7], place),
-      filled(actionNode(name, place), {}, [text && tooltip(text)]),
+      filled(actionNode(place), {}, [text && tooltip(text)]),
       fits && label("faint end", [x - 13, place[1] + 2], 10, text),
     ];
   }
@@ -83,7 +84,7 @@ class Diagram {
       name,
       tooltip(`${text}: π = ${number(chance, 3)}`),
       segment("", [this.x, this.y], [x, y]),
-      actionNode("", [x, y]),
+      actionNode([x, y]),
       label("chance", [x, y + 12], 10, number(chance, spacing < 40 ? 2 : 3).replace(/^0\./, spacing < 40 ? "." : "0.")),
       isNamed && label("faint", [x, y + 24], 10, text),
     );
@@ -119,7 +120,7 @@ class Diagram {
     const arc = `M${x - reach * 0.6},${y + 15}q${reach * 0.6},8 ${reach * 1.2},0`;
     return group(
       "read",
-      ends.map((end) => [segment("", [x, y], end), actionNode("", end)]),
+      ends.map((end) => [segment("", [x, y], end), actionNode(end)]),
       kinds.includes("max") && svg("path", { d: arc }),
     );
   }
@@ -143,7 +144,7 @@ class Diagram {
       pair && (isLast || pair.action === taken) && square("bootstrap-mark", place, 14),
       pair && isLast && [
         segment("", [x, y + 7], place),
-        group("read", actionNode("", place)),
+        group("read", actionNode(place)),
         chosen && !kinds.length && this.aside("faint", place[1], chosen),
       ],
       read.some((it) => it.kind === "value" && it.action === null) && square("bootstrap-mark", [x, y], 21),
@@ -264,7 +265,7 @@ class Diagram {
   root() {
     const { x, y } = this;
     const action = [x, y + DROP.action];
-    this.parts.push(segment("", [x, y], action), stateNode([x, y]), actionNode("", action), this.subjectMark());
+    this.parts.push(segment("", [x, y], action), stateNode([x, y]), actionNode(action), this.subjectMark());
   }
 
   draw() {

@@ -201,13 +201,13 @@ class GridBoard {
     });
   }
 
-  // A bar up the left side of each cell that has a trace.
+  // A bar along the top of each cell that has a trace.
   traceMarks(update) {
     const { side } = this;
     return this.relativeSizes(update?.traces?.rows ?? [], (it) => it.z).map(([state, size]) => {
       const [x, y] = this.place(state);
-      const [width, height] = [Math.max(side * 0.09, 2), (side - 4) * size];
-      const box = { x: x - side / 2 + 2, y: y + side / 2 - 2 - height, width, height };
+      const [width, height] = [Math.max(side - 4, 0) * size, Math.max(side * 0.09, 2.5)];
+      const box = { x: x - side / 2 + 2, y: y - side / 2 + 2, width, height };
       return svg("rect", { class: "trace-mark", ...box });
     });
   }

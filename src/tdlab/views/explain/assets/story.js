@@ -9,7 +9,7 @@ function stepStory(timeline, moment) {
   if (now.time === 0) return ["The agent starts in state ", arrival, "."];
   const before = timeline.moments[moment - 1];
   // A model may end an episode without any next state, and then gives the one that was left.
-  const stays = now.ending !== "terminated" && !now.event && "stays there";
+  const stays = now.ending !== "terminated" && "ends up where it was";
   const clauses = [
     hasChoices && ["takes action ", strong(timeline.actionName(before.action))],
     [costs ? "pays a cost of " : "gets a reward of ", strong(number(now.reward))],

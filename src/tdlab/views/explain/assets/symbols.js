@@ -49,7 +49,7 @@ function chancesSymbol(update, term, weight) {
 // A weight as a power of γ, and whatever factor is left over.
 function weightSymbol(update, term, power) {
   const weight = Math.abs(term.weight);
-  const rest = weight / gamma ** power;
+  const rest = weight / (gamma ?? 1) ** power;
   if (!Number.isFinite(rest)) return `${number(weight, 3)} `;
   const discount = power > 0 && gamma !== null && [italic("γ"), power > 1 && html("sup", {}, power)];
   const chances = term.moment !== null && chancesSymbol(update, term, rest);

@@ -75,8 +75,7 @@ const valueRows = (view, states) =>
 // Without a grid: every state if there are few, or else the latest, with the update's own.
 class ListBoard {
   constructor() {
-    this.list = html("div");
-    this.node = html("div", {}, this.list, legend(false));
+    this.node = html("div");
   }
 
   show(view) {
@@ -95,6 +94,6 @@ class ListBoard {
     const title = isAll ? "The states visited" : "The latest states, newest first";
     const hint = span("", method.learnsQ && " with each action’s estimate");
     states = states.filter((state) => rows.get(state).size && method.widths[state]);
-    fillSteadily(this.list, html("h3", {}, title, hint), valueRows(view, states));
+    fillSteadily(this.node, html("h3", {}, title, hint), valueRows(view, states), legend(false));
   }
 }
