@@ -27,7 +27,7 @@ def test_each_result_shows_its_scores_and_plots_itself(request):
     fitted = tdlab.fit(request.config.rootpath / "examples" / "maintenance_log.csv", gamma=0.95)
     for result, phrases in [
         (run, ["-13", "alpha=0.5", "initial=0", "500 episodes"]),
-        (tdlab.solve("Taxi-v4"), ["value from the start 6.327464", "pick up", "492 more states"]),
+        (tdlab.solve("Taxi-v4"), ["value from the start 6.327464", "pick up", "392 more states"]),
         (study, [str(study.winner), "1 td alpha=0.5", "lower is better"]),
         (fitted, [fitted.verdict, str(fitted.estimate), "as before"]),
     ]:

@@ -25,7 +25,8 @@ _STYLE = """<style>
 .tdlab p { margin: 0.35em 0; }
 .tdlab .scroll { overflow-x: auto; }
 .tdlab table { margin: 0.35em 0; border-collapse: collapse; table-layout: auto; }
-.tdlab th, .tdlab td { padding: 0.2em 0.7em; text-align: right; }
+.tdlab th, .tdlab td { padding: 0.2em 0.7em; text-align: right; overflow-wrap: normal; }
+.tdlab .ranking td:not(:nth-child(2)) { white-space: nowrap; }
 .tdlab .facts td, .tdlab .ranking :is(th, td):nth-child(2) { text-align: left; }
 .tdlab .facts td:last-child { font-weight: bold; }
 </style>"""
@@ -66,16 +67,16 @@ def _run(run: Run) -> str:
 
 
 def _evaluation(result: Evaluation) -> str:
-    subject, worth = Subject(result), "cost" if result.sign < 0 else "value"
+    worth = "cost" if result.sign < 0 else "value"
     if result.average:
         worth = f"average {'cost' if result.sign < 0 else 'reward'} per step"
     facts = [(f"{worth} from the start", number(result.start_value))]
     facts.append(("error at most", number(result.error_bound, 1)))
-    head = _heading(subject.title, counted(len(result.pairs.states), "state"))
+    head = _heading(Subject(result).title, counted(len(result.pairs.states), "state"))
     return (
         head
         + table([], facts, "facts")
-        + _first_states(in_words(result.table(), result)[subject.shown])
+        + _first_states(in_words(result.table(), result)[result.model.live])
     )
 
 

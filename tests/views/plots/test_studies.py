@@ -44,7 +44,9 @@ def test_a_run_s_curve_follows_its_budget_and_shows_the_optimum(budget, unit):
     run = tdlab.train("cliff", LEARNER, **{budget: 60 if budget == "episodes" else 5000})
     ax = rendered(tdlab.plot_curves, run)
     assert ax.lines[0].get_xydata().tolist() == run.episodes[[unit, "return"]].to_numpy().tolist()
-    assert ax.get_xlabel() == unit and "optimum: -13" in legend(ax) and ax.get_ylim()[1] > -13
+    assert (
+        ax.get_xlabel() == unit and "optimal return: -13" in legend(ax) and ax.get_ylim()[1] > -13
+    )
 
 
 def test_a_run_with_no_episode_says_so():
@@ -60,7 +62,7 @@ def test_curves_on_one_axes_follow_matplotlib_s_habits():
     one, two = (it for it in ax.lines if it.get_label() in ("long", "short"))
     assert one.get_color() != two.get_color() and two.get_linestyle() == ":"
     assert ax.get_xlim()[1] >= 400 and ax.get_ylim()[0] < first[0] and ax.get_ylim()[1] >= first[1]
-    assert legend(ax).count("optimum: -13") == 1 and {"long", "short"} < set(legend(ax))
+    assert legend(ax).count("optimal return: -13") == 1 and {"long", "short"} < set(legend(ax))
     assert ax.get_legend().get_window_extent().x1 <= ax.figure.bbox.x1
     assert ax.get_title("left") == "cliff"
 

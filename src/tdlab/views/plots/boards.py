@@ -148,7 +148,7 @@ class Board:
         marked = mistaken[self.states]
         if not marked.any():
             return []
-        corners = 0.43 * np.array([(-1, -1), (-1, 1), (1, 1), (1, -1)])
+        corners = 0.465 * np.array([(-1, -1), (-1, 1), (1, 1), (1, -1)])
         squares = np.stack([self.column, self.row], axis=1)[marked, None] + corners
         width = min(1.6, self.cell_points(ax) / 16)
         frames = PolyCollection(list(squares), facecolor="none", edgecolor=colour, linewidth=width)

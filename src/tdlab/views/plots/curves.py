@@ -14,7 +14,7 @@ from tdlab.methods.method import setting_text
 from tdlab.studies.study import Study
 from tdlab.training.run import Run
 from tdlab.views.plots.canvas import INK, Canvas, axes_on, say_instead, title
-from tdlab.views.plots.overlays import OFF_SCALE, Overlay, x_quantity
+from tdlab.views.plots.overlays import OFF_SCALE, REFERENCE, Overlay, x_quantity
 from tdlab.views.plots.scales import curve_limits
 from tdlab.views.plots.studies import best_of, for_each_group, leaders, names_and_title
 from tdlab.views.subject import Subject
@@ -132,7 +132,7 @@ def _of_run(run: Run, ax: Axes, label: str | None, unit: str | None, style: dict
     overlay.band(line, low, high)
     marks = []
     if returns := subject.exact_returns():
-        marks = _mark_exact(overlay, where[-1], line.get_color(), *returns)
+        marks = _mark_exact(overlay, where[-1], line.get_color(), noun, *returns)
     limits = curve_limits(mean[None], low[None], high[None], run.sign > 0, marks)
     _count_along_x(ax)
     overlay.limit(limits.low, limits.high)
@@ -164,11 +164,11 @@ def _stretches(run: Run, unit: str) -> tuple[Floats, Floats, Floats, Floats]:
 
 
 def _mark_exact(
-    overlay: Overlay, end: float, colour: Any, earned: float, best: float
+    overlay: Overlay, end: float, colour: Any, noun: str, earned: float, best: float
 ) -> list[float]:
     """The curve is of episodes that explore, so it can stay below what the policy has learned."""
-    if not overlay.has_label(name := f"optimum: {best:.4g}"):
-        overlay.ax.axhline(best, color=INK, linestyle="--", linewidth=1, label=name, gid="optimum")
+    if not overlay.has_label(name := f"optimal {noun}: {best:.4g}"):
+        overlay.ax.axhline(best, color=INK, linestyle="--", linewidth=1, label=name, gid=REFERENCE)
     if np.isfinite(earned):
         overlay.ax.plot(end, earned, "D", color=colour, mec="white", ms=7, zorder=4, gid="greedy")
         overlay.explain("final greedy policy (exact)", marker="D")

@@ -12,6 +12,7 @@ from tdlab.base.errors import Error
 from tdlab.views.plots.canvas import GREY, chart, legend, wrapped
 
 OFF_SCALE = " (the worst are off the scale)"
+REFERENCE = "reference"  # the gid of a line that is no curve, and so comes last in the legend
 _X_QUANTITIES = "episode", "step", "iteration", "seconds"
 
 
@@ -54,7 +55,7 @@ class Overlay:
     def explain(self, label: str, **style: Any) -> None:
         """Give a kind of mark one entry in the legend, however many curves use it."""
         if not self.has_label(label):
-            self.ax.plot([], [], label=label, color=GREY, linestyle="none", **style)
+            self.ax.plot([], [], label=label, color=GREY, linestyle="none", gid=REFERENCE, **style)
 
     def limit(self, low: float, high: float) -> None:
         """Show this range as well as the earlier one, unless the user has fixed the limits."""
@@ -72,7 +73,8 @@ class Overlay:
             up = "; ".join(names) + OFF_SCALE * any(it.endswith(OFF_SCALE) for it in both)
             note = note if ax.get_xlabel() == self.across + note else ""
         chart(ax, "" if ax.get_title() else title, self.across + note, up)
-        legend(ax, ax.get_legend_handles_labels()[0], heading)
+        entries = ax.get_legend_handles_labels()[0]
+        legend(ax, sorted(entries, key=lambda it: it.get_gid() == REFERENCE), heading)
 
 
 def _common_part(earlier: str, title: str) -> str:

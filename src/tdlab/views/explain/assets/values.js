@@ -29,6 +29,10 @@ function colourKey(name) {
   return low < high && span("", `${name}: ${number(low, 2)}`, ramp, number(high, 2));
 }
 
+const actionNames = recording.methods.flatMap((method) => Object.values(method.actions));
+const widestName = Math.max(0, ...actionNames.map((name) => textWidth(name, 13)));
+document.body.style.setProperty("--chip-width", `${Math.ceil(widestName) + 68}px`);
+
 const reads = (term, state, action) => term.state === state && [null, action].includes(term.action);
 
 function chip(view, state, action, value) {
