@@ -94,7 +94,9 @@ class ProblemOptions(ColumnOptions):
         from tdlab.mdp.model import Model
         from tdlab.problems.loading import load
 
-        loaded = load(**self.given() | {"problem": from_python_file(self.problem) or self.problem})
+        given = self.given()
+        given["problem"] = from_python_file(self.problem) or self.problem
+        loaded = load(**given)
         if isinstance(loaded, Model) and _lacks_a_goal(loaded):
             complain(f"note: {loaded.name} has no goal. Give one with --terminal ROW,COLUMN.")
         return loaded

@@ -109,7 +109,7 @@ class _Progress:
             self.due = now + _QUIET_SECONDS
         if now < self.due:
             return
-        recent = f", {done.recent}" if getattr(done, "recent", "") else ""
+        recent = f", {score}" if (score := getattr(done, "recent", "")) else ""
         if not sys.stderr.isatty():
             complain(f"{self.doing}: {done:.0%}{recent}")
             self.due = now + _LINE_SECONDS
