@@ -10,7 +10,7 @@ from registered import table
 import tdlab
 
 WALK = tdlab.load("walk5")
-SKEWED = np.array([[0, 0], [1, 0.2], [1, 0.9], [2, 1], [0.5, 2], [0.1, 3], [0, 0]])
+SKEWED = np.array([[0, 0], [1, 0], [1, 0], [1, 0.2], [0.5, 0], [0, 1], [0, 0]])
 
 
 def start(rng):

@@ -46,6 +46,10 @@ class Rows(Cells):
     def starts(self) -> Offsets:
         return np.arange(self.states) * self.width
 
+    def readable_cells(self) -> Offsets:
+        """Those that a rule may compute with even in a terminal state, which has no pairs."""
+        return self.starts()
+
     def cells_of(self, pairs: Pairs) -> Offsets:
         """The cell of each pair."""
         return np.arange(len(pairs)) + np.repeat(self.starts() - pairs.first[:-1], pairs.counts)
@@ -109,6 +113,10 @@ class CheckedRows(Rows):
 
     def starts(self) -> Offsets:
         return self.rows.starts()
+
+    def readable_cells(self) -> Offsets:
+        even = type(self.rows) is Rows  # other layouts give a terminal state one action
+        return np.add.outer(self.starts(), np.arange(self.actions if even else 1)).ravel()
 
 
 def vector_width(actions: int) -> int:

@@ -27,7 +27,7 @@ class Table(LinearValues, trusted=True):
     def __init__(self, rows: Rows, cells: Offsets, initial: Floats | float) -> None:
         weights = _aligned(rows.size)
         weights[:] = PADDING
-        weights[rows.starts()] = 0.0
+        weights[rows.readable_cells()] = 0.0
         weights[cells] = initial
         super().__init__(rows, weights)
 

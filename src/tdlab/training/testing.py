@@ -28,7 +28,7 @@ _WARM_UP_SHARE = 10  # under the average objective, a tenth of each episode is n
 
 
 @stored("TestScore")
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class TestScore(Interval):
     """What a policy earned in test episodes. For a problem with costs, all are costs.
 
@@ -86,6 +86,8 @@ class TestScore(Interval):
             lines.append(f"The other policy: {Interval.__str__(self.against)}")
             lines.append(f"The difference, on the same random numbers: {self.difference}")
         return "\n".join(lines)
+
+    __repr__ = __str__
 
 
 class Scorecard(Observer, trusted=True):
