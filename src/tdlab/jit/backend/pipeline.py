@@ -20,6 +20,8 @@ from tdlab.jit.backend import (
 )
 
 OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True}
+# Characters of IR. Less is left for a caller to optimise; much more, and the final code is slower.
+_WORTH_OPTIMISING = 40_000
 _PYTHON_WRAPPER, _ENVIRONMENT, _RECURSION = "_ZN7cpython", "_ZN08NumbaEnv", ".numba.unresolved$"
 
 
@@ -43,17 +45,24 @@ class _Library(JITCodeLibrary):
     """One function's code. It becomes machine code only if something needs its address."""
 
     is_entry = needs_address = False
+    unoptimised = 0  # the length of its IR, and its callees', that the optimiser has not seen
 
     def add_ir_module(self, module: Any) -> None:
         text = str(module)
         self.needs_address |= (
             _PYTHON_WRAPPER in text or _RECURSION in text or text.count(_ENVIRONMENT) > 1
         )
+        self.unoptimised += len(text)
         parsed = llvm.parse_assembly(text)
         parsed.data_layout = self._codegen._data_layout
         self._final_module.link_in(parsed)
 
     def _optimize_final_module(self) -> None:
+        callees = set(self._linking_libraries)
+        self.unoptimised += sum(getattr(it, "unoptimised", 0) for it in callees)
+        if self.unoptimised < _WORTH_OPTIMISING and not self.needs_address:
+            return
+        self.unoptimised = 0
         if self.is_entry:
             memory.replace_runtime(self._final_module)
         # Private symbols are dropped once inlined, and cannot clash with those of cached code.
