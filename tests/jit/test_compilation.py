@@ -1,60 +1,176 @@
-"""The disk cache, exercised by real processes on a copy of the package."""
+"""The cache of compiled code: what retires an entry, and what a damaged one costs."""
 
+import errno
+import logging
 import os
 import shutil
 import subprocess
 import sys
 from pathlib import Path
+from types import FunctionType
 
+import numpy as np
 import pytest
+from numba.core import config
+from probing import Probe, caller
 
 import tdlab
-
-LEARN = """
-import logging, sys, tdlab
-logging.basicConfig(level=logging.INFO, stream=sys.stdout, format="%(message)s")
-model = tdlab.Model.from_function(lambda s: {0: [(1, 0, 1, False)]}, 0)
-print(tdlab.train(model, tdlab.TD(alpha=0.5), gamma=0, steps=1, time_limit=9).values[0])
-"""
+from tdlab.jit import cache, compilation, machine
+from tdlab.jit.compilation import kernel
+from tdlab.jit.packing import Packed
+from tdlab.jit.shapes import cache_key
 
 
 @pytest.fixture
-def package(tmp_path):
-    ignored = shutil.ignore_patterns("__pycache__")
-    return shutil.copytree(Path(tdlab.__file__).parent, tmp_path / "tdlab", ignore=ignored)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.setattr(config, "CACHE_DIR", str(tmp_path))
+    return tmp_path / "tdlab"
 
 
-def start(package, **variables):
-    environment = {k: v for k, v in os.environ.items() if k != "NUMBA_CACHE_DIR"} | variables
-    command = [sys.executable, "-c", LEARN]
+@pytest.fixture
+def afresh(folder, caplog, monkeypatch):
+    """Calls a function as a new process would, and says also whether it had to compile."""
+
+    def call(function, argument):
+        monkeypatch.setattr(compilation, "_results", {})
+        machine._entry.cache_clear()
+        caplog.clear()
+        with caplog.at_level(logging.INFO, "tdlab.compilation"):
+            return function(argument), bool(caplog.records)
+
+    return call
+
+
+def total(numbers):
+    return numbers[0] + numbers[1]
+
+
+def summed(numbers):
+    own = FunctionType(total.__code__, {"__name__": "tdlab.jit"})
+    return kernel(own)(np.array(numbers))
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [lambda it: b"", lambda it: it[: len(it) // 2], lambda it: it[:999] + bytes(999) + it[1998:]],
+    ids=["empty", "cut", "zeroed"],
+)
+def test_a_damaged_file_is_compiled_again(afresh, folder, damage):
+    assert [afresh(summed, [1, 2]) for _ in range(2)] == [(3, True), (3, False)]
+    (path,) = folder.iterdir()
+    path.write_bytes(damage(path.read_bytes()))
+    assert [afresh(summed, [1, 2]) for _ in range(2)] == [(3, True), (3, False)]
+
+
+def test_a_full_disk_costs_only_time(afresh, folder, monkeypatch):
+    def fill(path, content):
+        path.touch()
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(Path, "write_bytes", fill)
+    assert [afresh(summed, [1, 2]) for _ in range(2)] == [(3, True), (3, True)]
+    assert not list(folder.iterdir())
+
+
+def test_nowhere_to_write(afresh, folder):
+    folder.touch()  # a plain file blocks even the superuser
+    assert afresh(summed, [1, 2]) == (3, True)
+
+
+def test_a_file_under_another_name_is_not_trusted(folder):
+    cache.write("one", b"code")
+    (folder / "one.nbc").rename(folder / "other.nbc")
+    assert cache.read("other") is None
+
+
+def test_what_was_used_longest_ago_is_pruned(folder, monkeypatch):
+    monkeypatch.setattr(cache, "MOST_BYTES", 2500)
+    for used, key in enumerate(["kept", "pruned"]):
+        cache.write(key, bytes(1000))
+        os.utime(folder / f"{key}.nbc", (used, used))
+    cache.read("kept")
+    cache.write("new", bytes(1000))
+    assert sorted(path.stem for path in folder.iterdir()) == ["kept", "new"]
+
+
+def test_users_code_is_cached_and_never_stale(afresh):
+    def outcome(text, **values):
+        return afresh(lambda n: caller(eval(f"lambda n, rng: {text}", values))(n), 3)
+
+    assert outcome("n * pay", pay=2.0) == (6, True)
+    assert outcome("n * pay", pay=5.0) == (15, False)
+    assert outcome("n + pay", pay=5.0) == (8, True)
+    assert outcome("pay(n)", pay=lambda n: n + 1) == (4, True)
+    assert outcome("pay(n)", pay=lambda n: n + 2) == (5, True)
+
+
+def test_only_the_code_that_is_reached_is_in_the_key(monkeypatch):
+    from tdlab.parts.randomness import Random
+
+    def key():
+        return cache_key(Packed(Random()).shape, "uniform", machine._enter)
+
+    def edit(name):
+        method = getattr(Random, name)
+        monkeypatch.setattr(method, "__code__", (lambda self: 4).__code__)
+
+    before = key()
+    edit("below")
+    assert key() == before
+    edit("bits")
+    assert key() != before
+
+
+def test_a_users_exception_class_keeps_its_code_off_the_disk():
+    class StockError(Exception):
+        pass
+
+    def step(n, rng):
+        raise StockError
+
+    assert not cache_key(Packed(Probe(step)).shape, "call", machine._enter)[1]
+
+
+DRAW = """
+import logging, sys
+logging.basicConfig(level=logging.INFO, stream=sys.stdout, format="%(message)s")
+from tdlab.jit.machine import Machine
+from tdlab.parts.randomness import Random
+print(Machine(Random()).method("below", int)((1,)))
+"""
+
+
+def start(where, **variables):
+    environment = os.environ | variables
     return subprocess.Popen(
-        command, cwd=package.parent, env=environment, stdout=subprocess.PIPE, text=True
+        [sys.executable, "-c", DRAW], cwd=where, env=environment, stdout=subprocess.PIPE, text=True
     )
 
 
-def finish(process):
-    """Whether it compiled, and what it learned."""
-    lines = process.communicate()[0].splitlines()
-    return len(lines) > 1, float(lines[-1])
+def compiles(process):
+    *log, drawn = process.communicate()[0].splitlines()
+    assert drawn == "0"
+    return bool(log)
 
 
-def test_racing_processes_share_a_cache_that_an_edit_to_a_callee_retires(package):
-    racers = [start(package), start(package)]
-    assert [finish(racer)[1] for racer in racers] == [0.5, 0.5]
-    assert finish(start(package)) == (False, 0.5)
-    values = package / "parts/values.py"
-    values.write_text(
-        values.read_text("utf-8").replace("alpha * (G -", "alpha * (3 * G -"), "utf-8"
-    )
-    assert finish(start(package)) == (True, 1.5)
+@pytest.mark.slow
+def test_racing_processes_and_another_copy_of_the_package_share_the_cache(tmp_path):
+    shared = {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}
+    assert any([compiles(racer) for racer in [start(tmp_path, **shared) for _ in range(2)]])  # noqa: C419
+    copy = shutil.copytree(Path(tdlab.__file__).parent, tmp_path / "tdlab")
+    path = copy / "parts/randomness.py"
+    path.write_text(f"# A comment.\n{path.read_text('utf-8')}", "utf-8")
+    assert not compiles(start(tmp_path, **shared))
 
 
-def test_nowhere_to_write_a_cache(package):
-    for folder in [package, *filter(Path.is_dir, package.iterdir())]:
-        (folder / "__pycache__").touch()  # a plain file blocks even the superuser
-    blocked = str(package / "__pycache__")
-    assert finish(start(package, HOME=blocked, XDG_CACHE_HOME=blocked)) == (True, 0.5)
+def test_compilation_can_be_turned_off(tmp_path, monkeypatch):
+    monkeypatch.setattr(config, "DISABLE_JIT", 1)  # as `.numba_config.yaml` sets it
+    assert compilation.disabled() and machine.Machine(Probe(None)).packed is None
+    assert summed([2**62, 1.0]) == 2**62 + 1.0
 
 
-def test_compilation_can_be_turned_off(package):
-    assert finish(start(package, NUMBA_DISABLE_JIT="1")) == (False, 0.5)
+@pytest.mark.slow
+def test_a_file_of_settings_can_turn_it_off(tmp_path):
+    pytest.importorskip("yaml")  # which Numba needs to read the file
+    (tmp_path / ".numba_config.yaml").write_text("disable_jit: 1")
+    assert not compiles(start(tmp_path, NUMBA_CACHE_DIR=str(tmp_path)))

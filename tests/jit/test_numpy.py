@@ -18,7 +18,7 @@ def test_vectors():
             *(np.roll(STOCK, 4 * n - 7), np.concatenate([STOCK[1:], [n], (0.5,)])),
             *(np.append(STOCK, n), np.clip(STOCK, 1, 5), np.clip(n, 0.5, 1), np.array([n, 0.5])),
             *(
-                np.where(STOCK > n, PRICES, 0),
+                np.where(n < STOCK, PRICES, 0),
                 np.where(n, 1, 2),
                 STOCK @ STOCK,
                 np.dot(STOCK, PRICES),
@@ -34,7 +34,7 @@ def test_sequences_and_generator_expressions():
         return (
             *(np.sum(SIZES), sum(SIZES), max([n, 1.5]), [3, 0.5, 1][n], math.log(n + 1, 2)),
             sum(x * y for x in range(4) if x != n for y in STOCK),
-            *(any(x > 7 + n for x in STOCK), all(STOCK >= n)),
+            *(any(x > 7 + n for x in STOCK), all(n <= STOCK)),
         )
 
     assert_same(sequences)
@@ -89,7 +89,7 @@ def faulty(n, rng):
 
 @pytest.mark.parametrize("n", range(4))
 def test_what_numpy_refuses_is_refused(n):
-    with pytest.raises(ValueError):  # noqa: PT011  (NumPy's wording is its own)
+    with pytest.raises(ValueError):
         caller(faulty, compiled=False)(n)
     with pytest.raises(tdlab.Error, match=r"test_numpy.py, line \d+"):
         caller(faulty)(n)

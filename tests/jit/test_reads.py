@@ -79,8 +79,13 @@ def test_lists_dicts_and_sets():
         for key, value in PAY.items():
             total += key * value
         return (
-            PRICES[n] + sum(PRICES[:n]) + len(PRICES) + MOVES[n][1] + len(RAGGED[n]),
-            total + PAY.get(n, 100) + (PAY[n] if n in PAY else 0),
+            PRICES[n]
+            + sum(PRICES[:n])
+            + (np.asarray(PRICES) * 2)[n]
+            + len(PRICES)
+            + MOVES[n][1]
+            + len(RAGGED[n]),
+            total + PAY.get(n, 100) + (2 * PAY[n] if n in PAY else 0),
             ((n, 1) in HOLES) + 2 * ((n, 2) in HOLES),
             NAMED["odds"][NAMED["count"]] + (MAP[0][n] == "#"),
         )

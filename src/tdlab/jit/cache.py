@@ -22,7 +22,7 @@ def folders() -> list[Path]:
 
     if chosen := config.CACHE_DIR:  # type: ignore[attr-defined]
         return [Path(chosen, "tdlab")]
-    home = user_cache_dir("tdlab", False)  # type: ignore[no-untyped-call]
+    home = user_cache_dir("tdlab", False)
     return [Path(__file__).parent / "__pycache__", Path(home)]
 
 

@@ -112,7 +112,7 @@ def compile_function(
     """
     from numba.core.compiler_lock import global_compiler_lock
 
-    everything = sorted(path.name for path in _BACKEND.glob("*.py"))
+    everything = sorted(str(path.relative_to(_BACKEND)) for path in _BACKEND.rglob("*.py"))
     files = everything if with_parts else ["pipeline.py", "intrinsics.py", "memory.py"]
     sources = list(map(_first_digest, files))
     described = repr((_toolchain(), sources, types, identity, nogil))
@@ -159,14 +159,14 @@ def _toolchain() -> tuple[Any, ...]:
 def _load(key: str) -> Any:
     from numba.core.compiler import CompileResult
     from numba.core.registry import cpu_target
-    from numba.core.runtime import rtsys
+    from numba.core.runtime.nrt import rtsys
 
     if (content := cache.read(key)) is None:
         return None
     context = cpu_target.target_context
     rtsys.initialize(context)  # all that loading needs of `context.refresh`, which takes 0.3 s
     with suppress(ImportError, AttributeError):  # it names a class that has since been moved
-        return CompileResult._rebuild(context, *pickle.loads(content))  # type: ignore[no-untyped-call]
+        return CompileResult._rebuild(context, *pickle.loads(content))
     return None
 
 
@@ -174,4 +174,4 @@ def _save(key: str, result: Any) -> None:
     from numba.core.serialize import dumps
 
     if not result.library.has_dynamic_globals:  # addresses that hold in this process alone
-        cache.write(key, dumps(result._reduce()))  # type: ignore[no-untyped-call]
+        cache.write(key, dumps(result._reduce()))

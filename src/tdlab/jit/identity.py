@@ -7,13 +7,11 @@ which returns the things that count. A class that tdlab builds from a user's nam
 `__made_from__`.
 """
 
-import builtins
 import collections
 import copyreg
 import dataclasses
 import enum
 import hashlib
-import importlib.util
 import logging
 import os
 import random
@@ -29,14 +27,10 @@ from typing import Any, Generic
 import numpy as np
 
 from tdlab.base.stored import KIND_OF, fields_of, parameters
-from tdlab.jit import bytecode
+from tdlab.jit import bytecode, inputs
 from tdlab.jit.bytecode import library
 from tdlab.jit.source import syntax
 
-# Names by which code takes in what no digest can see: a file, the keyboard, or text run as code.
-_OPAQUE_BUILTINS = {"open", "input", "eval", "exec", "globals", "__import__"}
-_FILE_READERS = {"load", "loadtxt", "genfromtxt", "fromfile", "read_csv", "read_excel"}
-_PATH_READERS = {"read_text", "read_bytes"}
 # On an object that exists, these have run already, or have no bearing on its numbers.
 _OFF_THE_PATH = {"__init__", "__post_init__", "render", "close"}
 Narrow = Callable[[Any], Any]
@@ -83,7 +77,7 @@ def contents(thing: Any) -> Any:
 
 def _fields_given(thing: Any) -> dict[str, Any]:
     """A stored object's fields that differ from their defaults, so that adding one is harmless."""
-    declared = parameters(type(thing))
+    declared = parameters(thing.__class__)
 
     def is_default(name: str, value: Any) -> bool:
         default = getattr(declared.get(name), "default", ...)
@@ -204,7 +198,9 @@ class _Walk:
         if array.dtype.hasobject or isinstance(array, np.ma.MaskedArray):
             yield self.digest(array.tolist())
         else:
-            yield hashlib.sha256(np.ascontiguousarray(array).ravel().view(np.uint8)).hexdigest()
+            yield hashlib.sha256(
+                np.ascontiguousarray(array).ravel().view(np.uint8).data
+            ).hexdigest()
 
     def function(self, function: FunctionType, *, may_read_files: bool = False) -> Iterator[Any]:
         code = function.__code__
@@ -216,13 +212,15 @@ class _Walk:
                 return
         else:
             read = bytecode.values_read(function)
-            if not may_read_files:
-                _refuse_unseen_input(function, read)
+            if not may_read_files and (call := inputs.unseen_input(function, read)):
+                raise _UnknownError(f"{code.co_qualname} calls {call}, whose result may change")
             yield syntax(code, function.__globals__) or (
                 sys.version_info[:2],
                 bytecode.instructions(code),
             )
-            yield self.named(read | _environment_read(function, read) | _imported(function))
+            yield self.named(
+                read | inputs.environment_read(function, read) | inputs.imported(function)
+            )
             yield self.named(dict(sorted(vars(function).items())))
         yield self.digest((function.__defaults__, function.__kwdefaults__))
 
@@ -315,48 +313,3 @@ def _pickled(thing: Any) -> Any:
     if isinstance(recipe, str):
         return recipe
     return [list(piece) if isinstance(piece, Iterator) else piece for piece in recipe[1:]]
-
-
-def _refuse_unseen_input(function: FunctionType, read: dict[str, Any]) -> None:
-    code = function.__code__
-    calls = {name for name, *_ in bytecode.dotted_names(code)} - read.keys() & _OPAQUE_BUILTINS
-    calls |= {name for inner in bytecode.nested(code) for name in inner.co_names} & _PATH_READERS
-    for name, value in read.items():
-        reader = callable(value) and name.rpartition(".")[2] in _FILE_READERS
-        if value is builtins.open or (reader and library(value)):
-            calls.add(name)
-    if calls:
-        raise _UnknownError(f"{code.co_qualname} calls {min(calls)}, whose result may have changed")
-
-
-def _environment_read(function: FunctionType, read: dict[str, Any]) -> dict[str, Any]:
-    """The environment variables that a function may be asking for."""
-    if not any(value is os.environ or value is os.getenv for value in read.values()):
-        return {}
-    constants = [it for inner in bytecode.nested(function.__code__) for it in inner.co_consts]
-    texts = {it for it in [*constants, *read.values()] if isinstance(it, str)}
-    return {f"${name}": os.environ[name] for name in sorted(texts & os.environ.keys())}
-
-
-def _imported(function: FunctionType) -> dict[str, Any]:
-    """What the import statements inside a function bring in from the user's own modules."""
-    found: dict[str, Any] = {}
-    for level, name, listed in bytecode.imported_names(function.__code__):
-        try:
-            full = importlib.util.resolve_name(
-                "." * level + name, function.__globals__.get("__package__")
-            )
-            top = full.split(".")[0]
-            if top in sys.modules:
-                installed = library(sys.modules[top])
-            else:
-                spec = importlib.util.find_spec(top)
-                installed = top in sys.stdlib_module_names or bytecode.library_of(
-                    getattr(spec, "origin", None) or "<>"
-                )
-            if not installed:
-                module = __import__(full, fromlist=listed or ["__name__"])
-                found |= {f"{name}.{it}": getattr(module, it) for it in listed} or {name: module}
-        except (ImportError, AttributeError):
-            found[name] = "missing"
-    return found

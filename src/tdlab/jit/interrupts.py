@@ -1,4 +1,4 @@
-"""Lets Ctrl-C end a loop that is stuck in users' compiled code, which calls `check` now and then."""
+"""Lets Ctrl-C end a stuck loop in users' compiled code, which calls `check` now and then."""
 
 import time
 

@@ -49,7 +49,7 @@ class Machine:
 def _locating_failures(call: Callable[[Any], Any], packed: Packed, arguments: Any) -> Any:
     try:
         return call(arguments)
-    except Exception as failure:
+    except BaseException as failure:
         note, packed.failure[0] = int(packed.failure[0]), 0
         raise user_code.located(failure, note, packed.functions) from None
 

@@ -10,30 +10,22 @@ import struct
 import threading
 from collections import OrderedDict
 from collections.abc import Iterable, Iterator
-from functools import cached_property, partial
+from functools import partial
 from types import FunctionType, MappingProxyType, MethodType, ModuleType
 from typing import Any
 
 import numpy as np
 
 from tdlab.base.arrays import Offsets
-from tdlab.jit import bytecode, shapes, stand_ins
-from tdlab.jit.compilation import INLINE
+from tdlab.jit import bytecode, shapes, sorting, stand_ins
 from tdlab.jit.identity import attributes as attributes_of
 from tdlab.jit.part import Constant, Part, address, attributes, is_builtin
 from tdlab.jit.shapes import Array, Code, Field, Items, Refused, Shape, fixed
+from tdlab.jit.sorting import Site
 from tdlab.jit.user_code import GLOBAL_RANDOMNESS, is_global_randomness
 
-_NUMBER_KINDS: dict[type, type] = {
-    **{bool: bool, np.bool_: bool, float: float, np.float64: float, np.float32: float},
-    **{int: int, np.int64: int, np.int32: int},
-}
-# Numba has its own versions of these libraries' functions, or none.
-_NOT_COMPILED = "python", "numpy", "numba", "scipy", "pandas", "matplotlib", "gymnasium"
 _OPERATORS = "__call__", "__getitem__", "__setitem__", "__len__", "__contains__"
 _MOST_ITEMS = 1000  # Numba's limit for a tuple
-
-Site = tuple[Any, ...]  # where a value is read: a function's code, then names
 
 
 class Packed:
@@ -47,10 +39,10 @@ class Packed:
         self._words_in_code: set[str] = set(_OPERATORS)
         self.failure = _failure_word()
         while True:
-            varying = len(_varying)
+            varying = len(sorting.varying)
             self._pack(root)
             # Code that was met late may ask for more, or show that an integer varies.
-            if not self._left_out & self._words_in_code and varying == len(_varying):
+            if not self._left_out & self._words_in_code and varying == len(sorting.varying):
                 break
         self._format = struct.Struct("".join(self._codes))
         self.words: Offsets = np.frombuffer(self._format.pack(*self._values), np.int64).copy()
@@ -76,7 +68,7 @@ class Packed:
     def _read(self, values: tuple[Any, ...]) -> Iterator[tuple[Part, str, Any]]:
         for part, name, at, kind in self._numbers:
             if isinstance(kind, Items):
-                items = [it.kind(values[at + it_at]) for it_at, it in enumerate(kind.fields)]
+                items = [item.kind(values[word]) for word, item in enumerate(kind.fields, at)]
                 yield part, name, getattr(kind.cls, "_make", tuple)(items)
             else:
                 yield part, name, kind(values[at])
@@ -104,16 +96,22 @@ class Packed:
             return self._placed[id(part)]
         self._placed[id(part)] = start, Refused("refers back to its own holder")
         members = [] if is_builtin(cls) else self._members(part, cls)
-        for name, value in attributes(part) + members:
+        # Runs share what is on the class, so they may only read it, unless it is a number.
+        numbers = [it for it in members if type(it[1]) in sorting.NUMBER_KINDS]
+        for name, value in attributes(part) + numbers:
             at, kind = self._attribute(part, name, value)
             fields.append(Field(name, at - start, _from_start(kind, start)))
+        shared = [it for it in members if type(it[1]) not in sorting.NUMBER_KINDS]
+        fields += self._fields(shared, (cls,), start)
         self._placed[id(part)] = start, Shape(cls, (*fields,), len(self._values) - start)
         return self._placed[id(part)]
 
     def _attribute(self, part: Part, name: str, value: Any) -> tuple[int, Any]:
         """Add the words of something that compiled code may change. Give its place and kind."""
         at = len(self._values)
-        if type(value) in _NUMBER_KINDS or (isinstance(value, tuple) and _are_numbers(value)):
+        if type(value) in sorting.NUMBER_KINDS or (
+            isinstance(value, tuple) and sorting.are_numbers(value)
+        ):
             kind = self._flat(value)
             if not isinstance(kind, Refused):
                 self._numbers.append((part, name, at, kind))
@@ -141,7 +139,7 @@ class Packed:
     def _flat(self, value: Any) -> Any:
         if isinstance(value, tuple):
             return _items(value, [(len(self._values), self._flat(item)) for item in value])
-        kind = _NUMBER_KINDS[type(value)]
+        kind = sorting.NUMBER_KINDS[type(value)]
         if kind is int and not -(2**63) <= value < 2**63:
             return Refused("does not fit in 64 bits. Make it a float")
         self._values.append(kind(value))
@@ -153,15 +151,12 @@ class Packed:
         at = len(self._values)
         if isinstance(value, Constant | enum.IntEnum):
             return at, fixed(int(value))
-        if _is_constant(value) and (
-            type(value) is not tuple or len(value) <= stand_ins.LONGEST_TUPLE
+        if sorting.is_constant(value) and (
+            not sorting.has_integers(value) or sorting.is_steady(site, value)
         ):
-            if not _has_integers(value) or _is_steady(site, value):
-                return at, fixed(value)
+            return at, fixed(value)
         if type(value) in (float, np.float64, int, np.int64):
-            return at, fixed(value) if 2**63 <= value < 2**64 and type(
-                value
-            ) is int else self._flat(value)
+            return at, self._flat(value)
         if isinstance(value, np.ndarray):
             return at, self._array(value, checked=True, read_only=True)
         if isinstance(value, Part):
@@ -170,7 +165,7 @@ class Packed:
             return at, Refused(GLOBAL_RANDOMNESS)
         if id(value) not in self._placed:
             self._alive.append(value)
-            self._placed[id(value)] = at, _circular(value)
+            self._placed[id(value)] = at, sorting.circular(value)
             self._placed[id(value)] = self._compound(value, site)
         return self._placed[id(value)]
 
@@ -198,9 +193,9 @@ class Packed:
             return self._applied(value.func, value.args, value.keywords, site)
         if hasattr(type(value), "nopython_signatures"):
             return self._function(value.py_func, wraps=True)
-        if isinstance(value, FunctionType) and not _has_compiled_form(value):
+        if isinstance(value, FunctionType) and not sorting.has_compiled_form(value):
             return self._function(value)
-        if _is_record(value):
+        if sorting.is_record(value):
             return self._object(value, site)
         if callable(value) or isinstance(value, ModuleType | np.dtype | np.generic):
             return at, fixed(value)
@@ -208,12 +203,7 @@ class Packed:
 
     def _array(self, array: Any, *, checked: bool, read_only: bool = False) -> Any:
         dtype, was_list = array.dtype, isinstance(array, stand_ins.ListArray)
-        plain = was_list or type(array) in (np.ndarray, np.memmap)
-        if (
-            not (plain and dtype.isnative and dtype.kind in "biufcSUV")
-            or dtype.hasobject
-            or dtype.char in "egG"
-        ):
+        if not sorting.is_plain(array):
             return Refused(f"is a {type(array).__name__} of {dtype}. Use a plain array of numbers")
         if read_only:
             array = np.require(array, requirements=["C", "A"])
@@ -284,10 +274,10 @@ class Packed:
         found, own = [], shapes.own_bases(cls)
         hidden = {*getattr(thing, "__dict__", ()), *(vars(Part) if own else ())}
         for index, base in enumerate(cls.__mro__):
-            if base not in own and bytecode.library(base) not in _NOT_COMPILED:
+            if base not in own and bytecode.library(base) not in sorting.NOT_COMPILED:
                 names = [it for it in vars(base) if it[:2] != "__" or it in _OPERATORS]
                 for name in names if own else self._in_code(names):  # tdlab calls a part's methods
-                    if roles := _roles(vars(base)[name]):
+                    if roles := sorting.roles(vars(base)[name]):
                         found += [(shapes.member_field(name, it, index), f) for it, f in roles if f]
                     elif name not in hidden and not hasattr(vars(base)[name], "__get__"):
                         found.append((name, vars(base)[name]))
@@ -317,25 +307,6 @@ def _from_start(kind: Any, start: int) -> Any:
     return Items(kind.cls, tuple(moved))
 
 
-def _are_numbers(items: tuple[Any, ...]) -> bool:
-    return all(type(item) in _NUMBER_KINDS for item in items)
-
-
-def _is_constant(value: Any) -> bool:
-    """Whether the compiler gains from knowing a value. It gains little from a float."""
-    if isinstance(value, tuple):
-        return all(map(_is_constant, value))
-    if type(value) is int:
-        return -(2**63) <= value < 2**63
-    return value is None or isinstance(value, bool | np.bool_ | str | bytes | complex | enum.Enum)
-
-
-def _has_integers(value: Any) -> bool:
-    return any(map(_has_integers, value)) if isinstance(value, tuple) else type(value) is int
-
-
-_first_values: dict[Site, Any] = {}
-_varying: set[Site] = set()
 _of_thread = threading.local()
 
 
@@ -343,57 +314,6 @@ def _failure_word() -> Offsets:
     """Where users' code notes the line that failed. All that one thread packs shares it."""
     word: Offsets = vars(_of_thread).setdefault("failure", np.zeros(1, np.int64))
     return word
-
-
-def _is_steady(site: Site | None, value: Any) -> bool:
-    """Whether integers have had this value whenever they were read here.
-
-    As constants they let loops unroll and divisions fold. Once one is seen to change it becomes
-    data, so that a sweep over it compiles twice, and not once for each value.
-    """
-    if site is not None and _first_values.setdefault(site, value) != value:
-        _varying.add(site)
-    return site is not None and site not in _varying
-
-
-def _circular(value: Any) -> Any:
-    """The kind of something that is met again while it is being packed."""
-    if hasattr(type(value), "nopython_signatures"):  # Numba can compile its own recursion
-        return fixed(value)
-    if isinstance(value, FunctionType):
-        return Refused("calls itself. Write it as a loop")
-    return Refused("refers back to its own holder")
-
-
-def _has_compiled_form(function: FunctionType) -> bool:
-    own = function in INLINE or str(function.__module__).startswith("tdlab.jit.")
-    return own or bytecode.library(function) in _NOT_COMPILED
-
-
-def _is_record(value: Any) -> bool:
-    """Whether something is a holder of settings, whose attributes compiled code can read."""
-    if isinstance(value, type):
-        return not (
-            bytecode.library(value) or issubclass(value, tuple | enum.Enum | BaseException)
-        ) and not hasattr(value, "class_type")
-    if isinstance(value, ModuleType):
-        return bytecode.library(value) not in _NOT_COMPILED
-    if isinstance(value, dict | set | FunctionType):
-        return False
-    if callable(value):
-        return bytecode.library(type(value)) in (None, "tdlab")
-    return hasattr(value, "__dict__") or hasattr(type(value), "__slots__")
-
-
-def _roles(member: Any) -> list[tuple[str, Any]]:
-    if isinstance(member, property):
-        return [(shapes.GETTER, member.fget), (shapes.SETTER, member.fset)]
-    if isinstance(member, cached_property):
-        return [(shapes.GETTER, member.func)]
-    if isinstance(member, staticmethod):
-        return [(shapes.STATIC, member.__func__)]
-    function = member.__func__ if isinstance(member, classmethod) else member
-    return [(shapes.METHOD, function)] if isinstance(function, FunctionType) else []
 
 
 def _generator_addresses(generator: np.random.Generator) -> list[int]:

@@ -7,8 +7,6 @@ constants to it. An attribute of any other kind is an error only if compiled cod
 
 from typing import Any, ClassVar
 
-import numpy as np
-
 from tdlab.base.arrays import Compact
 
 _LONG_ARRAY = 4096  # a longer one is copied without its trailing zeros
@@ -51,7 +49,7 @@ class Part:
         cls = type(self)
         state = {name: value for name, value in vars(self).items() if name not in cls.derived}
         for name in cls.saved if cls.trusted else ():
-            if np.ndim(state.get(name)) == 1 and len(state[name]) > _LONG_ARRAY:
+            if getattr(state.get(name), "ndim", 0) == 1 and len(state[name]) > _LONG_ARRAY:
                 state[name] = Compact(state[name])
         return _rebuilt, (cls, state)
 

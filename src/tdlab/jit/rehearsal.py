@@ -73,7 +73,7 @@ class Rehearsal:
         return redirect_stdout(io.StringIO()) if prints else nullcontext()
 
     def _state(self, last: Any = None) -> list[tuple[Part, str, Any]]:
-        """Every number and followed array, as compiled code has them. Unchanged copies are shared."""
+        """The compiled code's numbers and followed arrays. An unchanged copy is shared."""
         state = self.packed.numbers()
         for at, (part, name, array) in enumerate(self.followed, len(state)):
             same = last and last[at][2].tobytes() == array.tobytes()

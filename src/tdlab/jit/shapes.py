@@ -115,10 +115,10 @@ def fixed(value: Any) -> Fixed:
         return Fixed(repr(value), value)
     if isinstance(value, enum.Enum | enum.EnumType) or hasattr(value, "_fields"):
         return Fixed(f"{identity(value) or id(value)}", value)
-    # NumPy's functions may be called by any name; what Numba or ctypes made holds an address.
+    # A library's function goes by its name. One that Numba or ctypes made for the user cannot.
     made = type(value).__module__.split(".")[0] in ("numba", "ctypes", "_cffi_backend")
     if not made and (isinstance(value, np.ufunc) or bytecode.library(value)):
-        name = getattr(value, "__qualname__", None) or getattr(value, "__name__", None)
+        name = getattr(value, "__qualname__", "") or getattr(value, "__name__", "")
         if name and "<" not in name:
             return Fixed(f"{getattr(value, '__module__', '')}.{name}", value)
     return Fixed(f"object {id(value)}", value, portable=False)
@@ -146,7 +146,7 @@ def kinds_within(kind: Any) -> Iterator[Any]:
             waiting += [inner.kind for inner in getattr(each, "fields", ())]
 
 
-def cache_key(shape: Shape, method: str, entry: FunctionType) -> tuple[str, bool]:
+def cache_key(shape: Shape, method: str, entry: Any) -> tuple[str, bool]:
     """Text that stands for all that calling a method compiles, and whether it may go on disk."""
     kinds = list(kinds_within(shape))
     numbers = {id(kind): number for number, kind in enumerate(kinds)}

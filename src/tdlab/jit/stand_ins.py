@@ -1,4 +1,4 @@
-"""What compiled code gets in place of the lists, dicts, sets and callables that users' code reads."""
+"""What compiled code gets in place of the lists, dicts, sets and bound methods that it reads."""
 
 from collections.abc import Collection, Sequence
 from numbers import Integral, Real
@@ -33,22 +33,18 @@ def as_sequence(items: Sequence[Any]) -> Any:
 
 
 def _numbers(items: Sequence[Any]) -> Any:
+    """The items as an array, if they are numbers in rows of one length that it holds exactly."""
+
     def is_numeric(item: Any) -> bool:
-        nested = isinstance(item, list | tuple)
-        return all(map(is_numeric, item)) if nested else isinstance(item, Real | np.bool_)
+        if isinstance(item, list | tuple):
+            return all(map(is_numeric, item))
+        return abs(item) < 2**63 if isinstance(item, int) else isinstance(item, Real | np.bool_)
 
     try:
         array = np.array(items) if is_numeric(list(items)) else None
     except ValueError:
         return None
-    too_large = (
-        array is not None and array.dtype.kind == "f" and np.abs(array).max(initial=0) > 2**62
-    )
-    if too_large and any(
-        isinstance(x, Integral) and abs(x) > 2**62 for x in np.array(items, object).flat
-    ):
-        return None
-    return array if array is not None and array.dtype.kind in "bif" else None
+    return array if array is not None and array.dtype.kind in "biuf" else None
 
 
 def _with_uniform_columns(rows: Sequence[Any]) -> tuple[Any, ...]:
@@ -148,7 +144,7 @@ class _TupleKeys(_NumberKeys):
         return 0
 
 
-_DICTS = {
+_DICTS: dict[type, Any] = {
     Members: Entries,
     **{it: type(it.__name__, (it, Entries), {}) for it in (_NoKeys, _NumberKeys, _TupleKeys)},
 }

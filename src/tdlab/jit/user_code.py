@@ -1,11 +1,8 @@
 """Telling users which line of their code failed, or could not be compiled, and what to do."""
 
-import dis
-import hashlib
 import linecache
 import random
 import re
-from collections.abc import Iterator
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
@@ -13,7 +10,6 @@ import numpy as np
 
 from tdlab.base.errors import Error
 from tdlab.jit.bytecode import library_of
-from tdlab.jit.part import is_builtin
 from tdlab.jit.shapes import tag
 
 GLOBAL_RANDOMNESS = (
@@ -26,7 +22,7 @@ AS_PYTHON = "Pass compiled=False to run it as plain Python, in a debugger if you
 _LINE_BITS, _TAG_BITS = 20, 40
 # What Numba's reports say, and what to tell the user instead.
 _CAUSES = {
-    r"(?s)setitem.*readonly|Cannot modify readonly|readonly.*(fill|sort|append)|'append' of type list of": (
+    r"(?s)setitem.*readonly|modify readonly|'(append|pop|sort|fill)' of type readonly": (
         "it changes a list, or an array that belongs to no rule. Change a copy. A rule may change "
         "the NumPy arrays that are its own attributes."
     ),
@@ -62,7 +58,7 @@ def is_global_randomness(value: Any) -> bool:
 
 
 def is_users_file(path: str) -> bool:
-    return library_of(path) != "tdlab"
+    return library_of(path) not in ("tdlab", "python", "numpy", "numba")
 
 
 def place(filename: str, line: int) -> str:
@@ -74,24 +70,25 @@ def place(filename: str, line: int) -> str:
 def failure_note(code: CodeType, line: int, *, raised: bool) -> int:
     """The word that compiled code leaves when a line fails. It `raised` if the user meant it to."""
     offset = min(max(line - code.co_firstlineno, 0), 2**_LINE_BITS - 1)
-    return ((tag(code) % 2**_TAG_BITS | 1) << _LINE_BITS | offset) << 1 | raised
+    return int(((tag(code) % 2**_TAG_BITS | 1) << _LINE_BITS | offset) << 1 | raised)
 
 
-def located(failure: Exception, note: int, functions: list[FunctionType]) -> Exception:
+def located(failure: BaseException, note: int, functions: list[FunctionType]) -> BaseException:
     """A failure of compiled code, which has no traceback, with the user's line added."""
     offset, raised = (note >> 1) % 2**_LINE_BITS, note & 1
     for code in (function.__code__ for function in functions):
         line = code.co_firstlineno + offset
         if failure_note(code, line, raised=bool(raised)) == note:
             where = place(code.co_filename, line)
-            if raised or type(failure).__module__ != "builtins":
+            is_pythons = isinstance(failure, Exception) and type(failure).__module__ == "builtins"
+            if raised or not is_pythons:
                 failure.add_note(where[1:])
                 return failure
-            return failed(failure, code.co_qualname, where)
+            return _failed(failure, code.co_qualname, where)
     return failure
 
 
-def failed(failure: Exception, culprit: str, where: str) -> Error:
+def _failed(failure: BaseException, culprit: str, where: str) -> Error:
     what = str(failure.args[0] if len(failure.args) == 1 else failure).rstrip(".")
     if isinstance(failure, IndexError):
         return Error(f"An index is out of range in {culprit}: {what}.{where}")

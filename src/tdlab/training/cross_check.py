@@ -142,9 +142,10 @@ class _Check:
             at = int(np.argmax(~np.isclose(python, compiled, equal_nan=True)))
             python, compiled = python.flat[at], compiled.flat[at]
         suspects = self._suspects(difference)
+        names = " or ".join(it.__qualname__.split("<locals>.")[-1] for it in suspects)
         lines = (place(it.__code__.co_filename, it.__code__.co_firstlineno) for it in suspects)
         return Error(
-            f"{' or '.join(it.__qualname__.split('<locals>.')[-1] for it in suspects)} gives another result when it is compiled. In step "
+            f"{names} gives another result when it is compiled. In step "
             f"{self.steps}, {what} is {python} in Python, but {compiled} in compiled code."
             f"{''.join(lines)}\n{_WAY_OUT}"
         )

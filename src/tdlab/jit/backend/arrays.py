@@ -16,6 +16,7 @@ from numba.np.numpy_support import as_dtype
 
 from tdlab.jit.backend.conversions import SCALARS, SUBSTITUTES, are_numbers
 from tdlab.jit.backend.conversions import uniform as _uniform
+from tdlab.jit.backend.part_types import ListType
 
 uniform: Any = _uniform
 
@@ -38,7 +39,7 @@ def _in_place_of(theirs: Any, *counts: int) -> Callable[[Callable[..., Any]], An
 
     def register(choose: Callable[..., Any]) -> Any:
         ours = compiled_by_type(choose)
-        ours.gives_numpy = theirs not in (builtins.sum, builtins.any, builtins.all, math.log)
+        ours.stands_for = theirs
         SUBSTITUTES.update({(theirs, count): ours for count in counts})
         return ours
 
@@ -93,9 +94,10 @@ def _write_in_turn(result: Any, start: Any, pieces: Any) -> Any:
 
 @_in_place_of(np.concatenate, 1)
 def _concatenate(pieces: Any) -> Any:
-    if not (isinstance(pieces, types.BaseTuple) and len(pieces) and all(map(is_vector, pieces))):
+    kinds = pieces.types if isinstance(pieces, types.BaseTuple) else ()
+    if not (kinds and all(map(is_vector, kinds))):
         return lambda pieces: np.concatenate(pieces)
-    dtype = dtype_of(*pieces)
+    dtype = dtype_of(*kinds)
 
     def join(pieces: Any) -> Any:
         result = np.empty(_total_length(pieces), dtype)
@@ -128,6 +130,13 @@ def _roll(values: Any, shift: Any) -> Any:
         return result
 
     return roll
+
+
+@_in_place_of(np.asarray, 1)
+def _asarray(values: Any) -> Any:
+    if isinstance(values, ListType):
+        return lambda values: values[:]  # which is a plain array
+    return lambda values: np.asarray(uniform(values))
 
 
 @_in_place_of(np.rot90, 1, 2)
@@ -251,72 +260,3 @@ def _log(number: Any, base: Any) -> Any:
         return math.log(number) / math.log(base)
 
     return log
-
-
-def assign_vector(target: Any, source: Any) -> None:
-    """`target[:] = source`. Numba's own takes over a second to compile, for its error's text."""
-    count = len(target)
-    if len(source) != count:
-        if len(source) != 1:
-            raise ValueError("the two sides of the assignment differ in length")
-        value = source[0]
-        for at in range(count):
-            target[at] = value
-    elif _can_copy_forwards(target, source):
-        for at in range(count):
-            target[at] = source[at]
-    else:
-        kept = np.empty(count, source.dtype)
-        for at in range(count):
-            kept[at] = source[at]
-        for at in range(count):
-            target[at] = kept[at]
-
-
-def assign_matrix(target: Any, source: Any) -> None:
-    rows, columns = source.shape
-    if rows not in (1, target.shape[0]) or columns not in (1, target.shape[1]):
-        raise ValueError("the two sides of the assignment differ in shape")
-    kept = np.empty((rows, columns), source.dtype)  # since the two may overlap
-    for row in range(rows):
-        for column in range(columns):
-            kept[row, column] = source[row, column]
-    for row in range(target.shape[0]):
-        for column in range(target.shape[1]):
-            target[row, column] = kept[row if rows > 1 else 0, column if columns > 1 else 0]
-
-
-def assign_where(target: Any, mask: Any, value: Any) -> None:
-    """`target[mask] = value` for a matrix, which Numba allows only for a vector."""
-    if mask.shape != target.shape:
-        raise IndexError("the mask and the array differ in shape")
-    for row in range(target.shape[0]):
-        for column in range(target.shape[1]):
-            if mask[row, column]:
-                target[row, column] = value
-
-
-def is_masked_matrix(target: Any, mask: Any, value: Any) -> bool:
-    matrices = all(isinstance(it, types.Array) and it.ndim == 2 for it in (target, mask))
-    return (
-        matrices and target.mutable and mask.dtype == types.boolean and isinstance(value, SCALARS)
-    )
-
-
-@overload(operator.setitem, strict=False)
-def _assign_where(target: Any, mask: Any, value: Any) -> Any:
-    """Older versions of Numba refuse its types. Newer ones accept them, and then fail."""
-    return assign_where if is_masked_matrix(target, mask, value) else None
-
-
-@compiled_by_type
-def _can_copy_forwards(target: Any, source: Any) -> Any:
-    def is_safe(target: Any, source: Any) -> bool:
-        ahead = np.int64(source.ctypes.data) - np.int64(target.ctypes.data)
-        ours, theirs = target.strides[0], source.strides[0]
-        apart = abs(ahead) >= (len(target) + 1) * (abs(ours) + abs(theirs))
-        return bool(
-            apart or (ours == theirs and ours > 0 and (ahead >= 0 or -ahead >= len(target) * ours))
-        )
-
-    return is_safe

@@ -56,7 +56,7 @@ def float_exponent(typing: Any, base: Any, exponent: Any) -> Any:
 
 
 def are_numbers(of: Any) -> bool:
-    return isinstance(of, types.BaseTuple) and all(isinstance(item, SCALARS) for item in of)
+    return isinstance(of, types.BaseTuple) and all(isinstance(item, SCALARS) for item in of.types)
 
 
 @intrinsic

@@ -14,47 +14,11 @@ from tdlab.jit.primitives import wide_multiply
 
 # What `rewriting.py` renames `integers` to. A part with such a method ignores the mark.
 INTEGERS = "integers^"
-_ANY: list[tuple[str, Any]] = []
-_POSITIVE, _NOT_NEGATIVE = [(">", 0)], [(">=", 0)]
-_SHIFTED = {"loc": _ANY, "scale": _NOT_NEGATIVE}
-# What NumPy requires of each distribution's parameters, in their order.
-PARAMETERS: dict[str, dict[str, list[tuple[str, Any]]]] = {
-    "beta": {"a": _POSITIVE, "b": _POSITIVE},
-    "binomial": {"n": _NOT_NEGATIVE, "p": [(">=", 0), ("<=", 1)]},
-    "chisquare": {"df": _POSITIVE},
-    "exponential": {"scale": _NOT_NEGATIVE},
-    "f": {"dfnum": _POSITIVE, "dfden": _POSITIVE},
-    "gamma": {"shape": _NOT_NEGATIVE, "scale": _NOT_NEGATIVE},
-    "geometric": {"p": [(">", 0), ("<=", 1)]},
-    "laplace": _SHIFTED,
-    "logistic": _SHIFTED,
-    "lognormal": {"mean": _ANY, "sigma": _NOT_NEGATIVE},
-    "logseries": {"p": [(">=", 0), ("<", 1)]},
-    "negative_binomial": {"n": _POSITIVE, "p": [(">", 0), ("<=", 1)]},
-    "noncentral_chisquare": {"df": _POSITIVE, "nonc": _NOT_NEGATIVE},
-    "noncentral_f": {"dfnum": _POSITIVE, "dfden": _POSITIVE, "nonc": _NOT_NEGATIVE},
-    "normal": _SHIFTED,
-    "pareto": {"a": _POSITIVE},
-    "poisson": {"lam": [(">=", 0), ("<=", 9.2e18)]},
-    "power": {"a": _POSITIVE},
-    "rayleigh": {"scale": _NOT_NEGATIVE},
-    "standard_gamma": {"shape": _NOT_NEGATIVE},
-    "standard_t": {"df": _POSITIVE},
-    "triangular": {
-        "left": _ANY,
-        "mode": [(">=", "left")],
-        "right": [(">=", "mode"), (">", "left")],
-    },
-    "uniform": {"low": _ANY, "high": [(">=", "low")]},
-    "wald": {"mean": _POSITIVE, "scale": _POSITIVE},
-    "weibull": {"a": _NOT_NEGATIVE},
-    "zipf": {"a": [(">", 1)]},
-}
-
+_as_int64: Any = np.int64
 _Generator = types.NumPyRandomGeneratorType
 _SUM_TOLERANCE = float(np.sqrt(np.finfo(float).eps))
 _LARGEST_FOR_FLOYD = 10_000  # NumPy samples larger populations in another way
-_HOW = {"strict": False, "jit_options": {"forceinline": True}}
+_HOW: dict[str, Any] = {"strict": False, "jit_options": {"forceinline": True}}
 
 
 def _is_missing(argument: Any) -> bool:
@@ -75,9 +39,9 @@ def _up_to(rng: Any, highest: Any) -> Any:
         if highest == 0xFFFFFFFF:
             return int(np.int64(next_uint32(rng.bit_generator)))
         count = highest + 1
-        high, low = wide_multiply(np.int64(next_uint64(rng.bit_generator)), count)
+        high, low = wide_multiply(_as_int64(next_uint64(rng.bit_generator)), count)
         while np.uint64(low) < np.uint64(-count) % np.uint64(count):
-            high, low = wide_multiply(np.int64(next_uint64(rng.bit_generator)), count)
+            high, low = wide_multiply(_as_int64(next_uint64(rng.bit_generator)), count)
         return high
 
     return draw
@@ -88,9 +52,8 @@ def _integers(
     rng: Any, low: Any, high: Any = None, size: Any = None, dtype: Any = None, endpoint: Any = False
 ) -> Any:
     """Numba's own needs both ends, and is slower."""
-    one_end, one_draw, any_dtype = map(_is_missing, (high, size, dtype))
-    if not any_dtype:
-        if one_end:
+    if not _is_missing(dtype):
+        if _is_missing(high):
             return lambda rng, low, high=None, size=None, dtype=None, endpoint=False: rng.integers(
                 0, low, size, dtype, endpoint
             )
@@ -107,9 +70,9 @@ def _integers(
         endpoint: Any = False,
     ) -> Any:
         if high is None:
-            first, last = 0, np.int64(low)
+            first, last = _as_int64(0), _as_int64(low)
         else:
-            first, last = np.int64(low), np.int64(high)
+            first, last = _as_int64(low), _as_int64(high)
         last -= 0 if endpoint else 1
         if last < first or last - first < 0:
             raise ValueError("rng.integers needs low < high, and a range that fits in 63 bits")

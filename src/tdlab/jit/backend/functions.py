@@ -86,12 +86,12 @@ class _UserCompiler(compiler.CompilerBase):
 
     def compile_extra(self, function: FunctionType) -> Any:
         try:
-            return super().compile_extra(function)  # type: ignore[no-untyped-call]
+            return super().compile_extra(function)
         except Exception as failure:  # odd code can break Numba in any way
             code, where = function.__code__, getattr(failure, "loc", None)
             here = getattr(where, "filename", None) == code.co_filename
             line = where.line if where and here else _line_in_text(failure, code.co_filename)
-            raise errors.TypingError(report_on(failure, code, line)) from failure  # type: ignore[no-untyped-call]
+            raise errors.TypingError(report_on(failure, code, line)) from failure
 
 
 def _line_in_text(failure: Exception, filename: str) -> int | None:

@@ -42,19 +42,19 @@ def part_type(shape: Shape) -> PartType:
 @register_model(PartType)
 class _PartModel(models.PrimitiveModel):
     def __init__(self, manager: Any, part: PartType) -> None:
-        super().__init__(manager, part, WORD.as_pointer())  # type: ignore[no-untyped-call]
+        super().__init__(manager, part, WORD.as_pointer())
 
 
 class ListType(types.Array):
     """An array that stands for a list."""
 
 
-register_model(ListType)(models.ArrayModel)  # type: ignore[no-untyped-call]
+register_model(ListType)(models.ArrayModel)
 lower_cast(ListType, types.Array)(lambda context, builder, source, to, value: value)
 
 
 def refuse(sentence: str) -> TypingError:
-    return TypingError(refusal(sentence))  # type: ignore[no-untyped-call]
+    return TypingError(refusal(sentence))
 
 
 def type_of(field: Field) -> Any:

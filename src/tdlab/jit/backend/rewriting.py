@@ -1,6 +1,7 @@
 """Rewrites of Numba's IR, before types are known, that let ordinary Python compile."""
 
 import operator
+import sys
 from collections.abc import Hashable, Iterator
 from typing import Any
 
@@ -8,7 +9,6 @@ import numpy as np
 from numba.core import byteflow, interpreter, ir, ir_utils, types
 from numba.core.compiler_machinery import FunctionPass, register_pass
 from numba.core.errors import TypingError
-from numba.core.utils import PYVERSION
 
 from tdlab.jit import bytecode, shapes
 from tdlab.jit.backend import conversions, draws
@@ -67,18 +67,20 @@ def _is(value: Any, *operations: str) -> bool:
 def _rewrite_super(function: _Function, owner: type | None, self_index: int) -> None:
     """`super().step` becomes an attribute of self, with a name that `members.py` understands."""
 
+    def is_class(value: Any) -> bool:
+        return isinstance(value, ir.FreeVar) and value.name == "__class__"
+
     def is_super(value: Any) -> bool:
         found = function.definition(value)
         return _is(found, "call") and function.global_value(found.func) is super
 
-    this, changes = function.argument(self_index), []
+    this = function.argument(self_index)
+    changes: list[tuple[Any, Any]] = []
     for _, it in function.assignments():
         if _is(it.value, "getattr") and is_super(it.value.value):
             name = f"{it.value.attr}^{id(owner)}"
             changes.append((it, ir.Expr.getattr(this, name, it.loc)))
-        elif is_super(it.value) or function.global_value(it.value) is super:
-            changes.append((it, ir.Const(None, it.loc)))
-        elif isinstance(it.value, ir.FreeVar) and it.value.name == "__class__":
+        elif is_super(it.value) or function.global_value(it.value) is super or is_class(it.value):
             changes.append((it, ir.Const(None, it.loc)))
     for statement, value in changes:
         statement.value = value
@@ -88,6 +90,10 @@ def _rewrite_super(function: _Function, owner: type | None, self_index: int) -> 
 def _rewrite_reads(function: _Function, reads: Any, arguments: Any) -> None:
     """Each value from outside becomes a constant, or a field of the hidden first argument."""
     holder = function.argument(0)
+
+    def leads_on(name: str) -> bool:
+        """Whether this is a module or a class, on the way to a value."""
+        return any(other.startswith(f"{name}.") for other in reads.fields)
 
     def path(value: Any) -> str | None:
         found = function.definition(value)
@@ -100,21 +106,20 @@ def _rewrite_reads(function: _Function, reads: Any, arguments: Any) -> None:
             return f"{start}.{found.attr}"
         return None
 
-    changes = []
+    changes: list[tuple[Any, Any]] = []
     for _, it in function.assignments():
         value, name = it.value, None if isinstance(it.value, ir.Var) else path(it.value)
         if isinstance(value, ir.Arg) and isinstance(arguments[value.index], types.Omitted):
             name = shapes.default_field(value.name)
         if field := reads.fields.get(name):
             if isinstance(field.kind, shapes.Refused):
-                raise TypingError(refusal(f"{name} {field.kind.reason}."), it.loc)  # type: ignore[no-untyped-call]
+                raise TypingError(refusal(f"{name} {field.kind.reason}."), it.loc)
             if isinstance(field.kind, shapes.Fixed):
                 changes.append((it, ir.Global(name, field.kind.value, it.loc)))
             else:
                 changes.append((it, ir.Expr.getattr(holder, name, it.loc)))
-        elif name and any(other.startswith(f"{name}.") for other in reads.fields):
-            if function.global_value(value) is not np:  # a module on the way to a value
-                changes.append((it, ir.Const(None, it.loc)))
+        elif name and function.global_value(value) is not np and leads_on(name):
+            changes.append((it, ir.Const(None, it.loc)))
     for statement, value in changes:
         statement.value = value
     function.refresh()
@@ -124,37 +129,36 @@ def _rewrite_calls(function: _Function) -> None:
     """Use tdlab's version of a function where Numba's falls short of Python's."""
     for block, it in function.assignments():
         if _is(it.value, "call"):
-            call, callee = it.value, function.global_value(it.value.func)
-            plain = (
-                callable(callee) and isinstance(callee, Hashable) and not (call.kws or call.vararg)
-            )
-            if substitute := plain and conversions.SUBSTITUTES.get((callee, len(call.args))):
-                if call.func.is_temp:  # Numba may have no type for the function that it held
-                    original = function.ir._definitions[call.func.name][0]
-                    if isinstance(original, ir.Global):
-                        original.value = None
-                call.func = function.insert(
-                    block, it, ir.Global(callee.__name__, substitute, it.loc)
-                )
-
-            def as_dtype(variable: Any, block: Any = block, it: Any = it) -> Any:
-                found = function.global_value(variable)
-                dtype = _AS_DTYPE.get(found) if isinstance(found, type) else None
-                return (
-                    function.insert(block, it, ir.Global("dtype", dtype, it.loc))
-                    if dtype
-                    else variable
-                )
-
-            if callee is not isinstance:
-                call.args = list(map(as_dtype, call.args))
-                call.kws = [(name, as_dtype(variable)) for name, variable in call.kws]
+            _rewrite_call(function, block, it)
         elif _is(it.value, "binop") and it.value.fn is operator.matmul:
             dot = conversions.SUBSTITUTES[operator.matmul, 2]
             it.value = function.call(block, it, dot, it.value.lhs, it.value.rhs)
         elif _is(it.value, "getattr") and it.value.attr == "integers":
             it.value.attr = draws.INTEGERS
     function.refresh()
+
+
+def _rewrite_call(function: _Function, block: Any, statement: Any) -> None:
+    call, callee = statement.value, function.global_value(statement.value.func)
+
+    def constant(name: str, value: Any) -> Any:
+        return function.insert(block, statement, ir.Global(name, value, statement.loc))
+
+    def as_dtype(variable: Any) -> Any:
+        """Numba takes `int` for a dtype in only some functions."""
+        found = function.global_value(variable)
+        dtype = _AS_DTYPE.get(found) if isinstance(found, type) else None
+        return constant("dtype", dtype) if dtype else variable
+
+    plain = isinstance(callee, Hashable) and not (call.kws or call.vararg)
+    if substitute := plain and conversions.SUBSTITUTES.get((callee, len(call.args))):
+        original = function.ir._definitions[call.func.name][0]
+        if call.func.is_temp and isinstance(original, ir.Global):
+            original.value = None  # Numba may have no type for it
+        call.func = constant(callee.__name__, substitute)
+    if callee is not isinstance:
+        call.args = list(map(as_dtype, call.args))
+        call.kws = [(name, as_dtype(variable)) for name, variable in call.kws]
 
 
 def _rewrite_lists(function: _Function) -> None:
@@ -169,8 +173,9 @@ def _rewrite_lists(function: _Function) -> None:
                 users.setdefault(variable.name, []).append(statement)
 
     def is_only_read(variable: Any, *, nested: bool) -> bool:
-        statement, *others = users.get(variable.name) or [None]
-        use = statement.value if isinstance(statement, ir.Assign) and not others else None
+        found: list[Any] = users.get(variable.name) or [None]
+        statement, *others = found
+        use: Any = statement.value if isinstance(statement, ir.Assign) and not others else None
         if _is(use, "build_list", "build_tuple"):
             return is_only_read(statement.target, nested=True)
         if not _is(use, "call"):
@@ -216,7 +221,7 @@ class RewriteSuper(FunctionPass):
     _name = "tdlab_rewrite_super"
 
     def __init__(self) -> None:
-        super().__init__()  # type: ignore[no-untyped-call]
+        super().__init__()
 
     def run_pass(self, state: Any) -> bool:
         owner = bytecode.closed_over(state.func_id.func).get("__class__")
@@ -229,7 +234,7 @@ class RewriteUserCode(FunctionPass):
     _name = "tdlab_rewrite_user_code"
 
     def __init__(self) -> None:
-        super().__init__()  # type: ignore[no-untyped-call]
+        super().__init__()
 
     def run_pass(self, state: Any) -> bool:
         function, reads = _Function(state.func_ir), state.args[0]
@@ -247,7 +252,7 @@ def _trace_super(runner: Any, state: Any, instruction: Any) -> None:
     _, _, function = state.pop(), state.pop(), state.pop()
     proxy, result = state.make_temp(), state.make_temp()
     pushed = [result, state.make_null()] if instruction.arg & 1 else [result]
-    for each in pushed if PYVERSION >= (3, 13) else pushed[::-1]:
+    for each in pushed if sys.version_info >= (3, 13) else pushed[::-1]:
         state.push(each)
     state.append(instruction, function=function, proxy=proxy, result=result)
 
