@@ -76,3 +76,14 @@ def test_a_pass_is_remembered_only_for_the_same_values():
     pay = 100.0  # which the helper, compiled by now, does not see
     with pytest.raises(tdlab.Error, match=r"1\.0 in Python, but 100\.0"):
         cross_check(Machine(Walk(paid)), "run", (0,))
+
+
+def test_a_run_is_refused_with_the_simulators_function():
+    def step(s, a, rng):
+        return (s + 1) % 9, wraps_in_numpy(0.0, s, rng), False
+
+    with (
+        np.errstate(over="ignore"),
+        pytest.raises(tdlab.Error, match=r"(?s)step.*the reward is 56.0 in Python.*def step"),
+    ):
+        tdlab.train(tdlab.Simulator(lambda rng: 0, step, states=9, actions=2), steps=20)

@@ -90,9 +90,3 @@ def walk(root: Part) -> dict[str, Part]:
 
 def address(array: Any) -> int:
     return int(array.ctypes.data)
-
-
-def __getattr__(name: str) -> Any:  # until its users import it from `packing`
-    if name != "Packed":
-        raise AttributeError(name)
-    return __import__("tdlab.jit.packing", fromlist=[name]).Packed

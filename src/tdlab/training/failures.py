@@ -1,11 +1,10 @@
 """Turns what goes wrong inside a rule into errors that a user can act on."""
 
 import traceback
-from collections.abc import Callable
 
 from tdlab.base.errors import DivergenceError, Error
 from tdlab.jit.part import is_builtin
-from tdlab.jit.user_code import is_users_file
+from tdlab.jit.user_code import is_users_file, place
 from tdlab.mdp.box import Box
 from tdlab.mdp.pairs import Pairs
 from tdlab.methods.method import setting_text
@@ -16,20 +15,13 @@ from tdlab.parts.exploration import UncoveredStateError
 FAILURES = DivergenceError, UncoveredStateError, IndexError
 
 
-def explained(
-    failure: Exception, setup: Setup, rule: Rule, rerun: Callable[[], object] | None = None
-) -> Error:
-    """`rerun` repeats the run as plain Python, which can tell on which line it failed."""
+def explained(failure: Exception, setup: Setup, rule: Rule) -> Error:
+    """The error for one of `FAILURES`. `Machine` has dealt with those in users' compiled code."""
     if isinstance(failure, DivergenceError):
         return divergence(setup, rule)
     if isinstance(failure, UncoveredStateError) and isinstance(setup.space, Pairs):
         state = setup.space.states[failure.args[0]]
         return Error(f"The given policy has no action for state {state!r}, which the run reached.")
-    if rerun is not None and not _users_line(failure):
-        try:
-            rerun()
-        except IndexError as located:
-            failure = located
     culprit = "the run" if is_builtin(type(setup.method)) else type(rule).__name__
     return Error(f"An index is out of range in {culprit}: {failure}.{_users_line(failure)}")
 
@@ -51,7 +43,7 @@ def divergence(setup: Setup, rule: Rule) -> DivergenceError:
 
 
 def _users_line(failure: Exception) -> str:
-    """The innermost line of the user's own that compiled code, or a rule, had called."""
+    """The innermost line of the user's own code, in a run as plain Python."""
     frames = traceback.extract_tb(failure.__traceback__)
     own = [frame for frame in frames if is_users_file(frame.filename)]
-    return f"\n  {own[-1].filename}, line {own[-1].lineno}: {own[-1].line}" if own else ""
+    return place(own[-1].filename, own[-1].lineno or 0) if own else ""

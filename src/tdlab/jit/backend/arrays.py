@@ -94,7 +94,7 @@ def _write_in_turn(result: Any, start: Any, pieces: Any) -> Any:
 
 @_in_place_of(np.concatenate, 1)
 def _concatenate(pieces: Any) -> Any:
-    kinds = pieces.types if isinstance(pieces, types.BaseTuple) else ()
+    kinds: Any = pieces if isinstance(pieces, types.BaseTuple) else ()
     if not (kinds and all(map(is_vector, kinds))):
         return lambda pieces: np.concatenate(pieces)
     dtype = dtype_of(*kinds)

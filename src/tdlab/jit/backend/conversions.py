@@ -1,7 +1,7 @@
 """Conversions between numbers that follow Python, where Numba's own do not."""
 
 import operator
-from typing import Any
+from typing import Any, cast
 
 from numba.core import cgutils, types
 from numba.core.imputils import impl_ret_borrowed
@@ -56,7 +56,9 @@ def float_exponent(typing: Any, base: Any, exponent: Any) -> Any:
 
 
 def are_numbers(of: Any) -> bool:
-    return isinstance(of, types.BaseTuple) and all(isinstance(item, SCALARS) for item in of.types)
+    return isinstance(of, types.BaseTuple) and all(
+        isinstance(item, SCALARS) for item in cast(Any, of)
+    )
 
 
 @intrinsic
@@ -70,8 +72,8 @@ def uniform(typing: Any, items: Any) -> Any:
         if result == items:
             return impl_ret_borrowed(context, builder, result, values[0])
         pairs = zip(cgutils.unpack_tuple(builder, values[0]), items, strict=True)
-        cast = [context.cast(builder, value, of, result.dtype) for value, of in pairs]
-        return context.make_tuple(builder, result, cast)
+        converted = [context.cast(builder, value, of, result.dtype) for value, of in pairs]
+        return context.make_tuple(builder, result, converted)
 
     return result(items), lower
 

@@ -19,6 +19,7 @@ from tdlab.jit.backend.part_types import PartType
 from tdlab.jit.backend.pipeline import OPTIONS
 from tdlab.jit.user_code import report_on
 
+_LARGEST_INLINED = 400_000  # characters of IR, with all that it inlines itself
 _INLINED = {"forceinline": True, "no_cpython_wrapper": True, "boundscheck": True, **OPTIONS}
 
 
@@ -55,13 +56,23 @@ def user_dispatcher(reads: PartType) -> Any:
     return njit(pipeline_class=_UserCompiler, **_INLINED)(twin)
 
 
-@register_pass(mutates_CFG=True, analysis_only=False)  # type: ignore[untyped-decorator]
+class _Lower(GuardedLower):
+    def post_lower(self) -> None:
+        """Inlining a large function at each of its calls gains nothing, and takes minutes."""
+        super().post_lower()
+        if len(str(self.function)) + self.library.size_of_callees() > _LARGEST_INLINED:
+            self.function.attributes.discard("alwaysinline")
+            self.function.attributes.add("noinline")
+            self.library.inlined = False
+
+
+@register_pass(mutates_CFG=True, analysis_only=False)
 class _GuardedLowering(typed_passes.NativeLowering):
     _name = "tdlab_guarded_lowering"
 
     @property
     def lowering_class(self) -> type:
-        return GuardedLower
+        return _Lower
 
 
 class _OwnCompiler(compiler.CompilerBase):
@@ -86,7 +97,7 @@ class _UserCompiler(compiler.CompilerBase):
 
     def compile_extra(self, function: FunctionType) -> Any:
         try:
-            return super().compile_extra(function)
+            return super().compile_extra(function)  # type: ignore[no-untyped-call]
         except Exception as failure:  # odd code can break Numba in any way
             code, where = function.__code__, getattr(failure, "loc", None)
             here = getattr(where, "filename", None) == code.co_filename

@@ -42,7 +42,7 @@ def part_type(shape: Shape) -> PartType:
 @register_model(PartType)
 class _PartModel(models.PrimitiveModel):
     def __init__(self, manager: Any, part: PartType) -> None:
-        super().__init__(manager, part, WORD.as_pointer())
+        super().__init__(manager, part, WORD.as_pointer())  # type: ignore[no-untyped-call]
 
 
 class ListType(types.Array):

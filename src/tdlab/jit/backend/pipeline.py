@@ -45,6 +45,8 @@ class _Library(JITCodeLibrary):
     """One function's code. It becomes machine code only if something needs its address."""
 
     is_entry = needs_address = False
+    inlined = True
+    size = 0  # the length of the IR that each call of it puts into its caller
     unoptimised = 0  # the length of its IR, and its callees', that the optimiser has not seen
 
     def add_ir_module(self, module: Any) -> None:
@@ -53,9 +55,14 @@ class _Library(JITCodeLibrary):
             _PYTHON_WRAPPER in text or _RECURSION in text or text.count(_ENVIRONMENT) > 1
         )
         self.unoptimised += len(text)
+        if self.inlined:
+            self.size = len(text) + self.size_of_callees()
         parsed = llvm.parse_assembly(text)
         parsed.data_layout = self._codegen._data_layout
         self._final_module.link_in(parsed)
+
+    def size_of_callees(self) -> int:
+        return sum(getattr(it, "size", 0) for it in self._linking_libraries)  # one for each call
 
     def _optimize_final_module(self) -> None:
         callees = set(self._linking_libraries)

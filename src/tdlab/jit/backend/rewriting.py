@@ -216,12 +216,12 @@ def _rewrite_negative_powers(function: _Function) -> None:
     function.refresh()
 
 
-@register_pass(mutates_CFG=False, analysis_only=False)  # type: ignore[untyped-decorator]
+@register_pass(mutates_CFG=False, analysis_only=False)
 class RewriteSuper(FunctionPass):
     _name = "tdlab_rewrite_super"
 
     def __init__(self) -> None:
-        super().__init__()
+        super().__init__()  # type: ignore[no-untyped-call]
 
     def run_pass(self, state: Any) -> bool:
         owner = bytecode.closed_over(state.func_id.func).get("__class__")
@@ -229,12 +229,12 @@ class RewriteSuper(FunctionPass):
         return True
 
 
-@register_pass(mutates_CFG=False, analysis_only=False)  # type: ignore[untyped-decorator]
+@register_pass(mutates_CFG=False, analysis_only=False)
 class RewriteUserCode(FunctionPass):
     _name = "tdlab_rewrite_user_code"
 
     def __init__(self) -> None:
-        super().__init__()
+        super().__init__()  # type: ignore[no-untyped-call]
 
     def run_pass(self, state: Any) -> bool:
         function, reads = _Function(state.func_ir), state.args[0]

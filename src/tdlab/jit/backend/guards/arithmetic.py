@@ -83,7 +83,11 @@ class ArithmeticGuards(NotingLower):
         """NumPy keeps to the type of its own integers, where Numba moves to int64."""
         kinds = [self.typeof(it.name) for it in operands]
         sized = [as_dtype(it) for it in kinds if not isinstance(it, types.Literal)]
-        dtype = np.dtype(np.uint64) if types.uint64 in kinds else np.result_type(*sized or [int])
+        dtype = (
+            np.dtype(np.uint64)
+            if types.uint64 in kinds
+            else np.result_type(*sized or [np.dtype(int)])
+        )
         if dtype.kind in "iu" and dtype != as_dtype(of):
             self.require_fit(result, of, dtype)
 

@@ -57,7 +57,7 @@ class AssignmentGuards(NotingLower):
             value = self.value_as(inst.value, given)
             if isinstance(given, types.Float):
                 require_integer_range(self.context, self.builder, value)
-            if holds.bitwidth < 64 and not self.wraps:
+            if as_dtype(holds).itemsize < 8 and not self.wraps:
                 self.require_fit(value, given, as_dtype(holds))
 
     def lower_setitem(self, target: Any, index: Any, value: Any, signature: Any) -> Any:
