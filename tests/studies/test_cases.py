@@ -54,8 +54,10 @@ def test_a_list_for_an_option_that_takes_one_value_is_swept():
 def test_returns_from_other_starts_and_errors_of_other_policies_are_not_ranked_together():
     options = {"episodes": 2, "seeds": 2, "time_limit": 9, "compiled": False, "workers": 1}
     methods = [SARSA, tdlab.MonteCarlo(exploring_starts=True)]
-    assert len(tdlab.compare("cliff", methods, **options).groups) == 2
-    assert len(tdlab.compare("cliff", methods, measure="value", gamma=0.9, **options).groups) == 1
+    by_return = tdlab.compare("cliff", methods, measure="return", **options)
+    assert len(by_return.groups) == 2 and "away from the start" in by_return.notes[-1]
+    by_default = tdlab.compare("cliff", methods, gamma=0.9, **options)
+    assert len(by_default.groups) == 1 and by_default.measure.name == "value"
     best = tdlab.solve("cliff").policy
     predictions = [tdlab.TD(), tdlab.MonteCarlo(policy="uniform"), tdlab.TD(policy=best)]
     study = tdlab.compare("cliff", predictions, gamma=0.9, **options)

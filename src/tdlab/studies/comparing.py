@@ -175,6 +175,8 @@ def compare_cases(
     budget = budget or Budget(DEFAULT_STEPS)
     old_settings, compiled = folders.settings_in_format_1(out), checks.flag("compiled", compiled)
     rows = _rows(cases, methods_for, budget, average, old_settings, compiled=compiled)
+    if old_settings and measure is None:
+        measure = format_1.default_measure(rows)
     measured = chosen_measure(measure, score, better, list({row.task: 0 for row in rows}))
     plan = Plan(
         rows,

@@ -46,6 +46,11 @@ def default_method(space: Space) -> Method:
     return with_settings(REGISTRY["sarsa"](), {"n": 8})
 
 
+def default_measure(rows: list[Row]) -> str:
+    exact = all(isinstance(it.task.problem, Model) and it.task.setup.predicts for it in rows)
+    return "rms" if exact else "return"
+
+
 def with_its_defaults(points: list[GridPoint], recorded: list[Description]) -> list[GridPoint]:
     """The same call must open the same study, so what it leaves out keeps the old default."""
     filled = []

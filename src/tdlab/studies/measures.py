@@ -132,8 +132,8 @@ def _averages(tasks: Sequence[Task]) -> bool:
 
 
 def _default(tasks: Sequence[Task]) -> str:
-    """What is earned while learning, unless that says nothing of what is learned."""
-    unjudged = [task for task in tasks if task.setup.predicts or not learning_shows(task)]
+    """What is earned while learning, unless that does not show, or cannot compare, what is learned."""
+    unjudged = [task for task in tasks if task.setup.predicts or follows_fixed_policy(task)]
     for task in unjudged:
         if not isinstance(task.problem, Model):
             raise Error(
@@ -143,14 +143,16 @@ def _default(tasks: Sequence[Task]) -> str:
             )
     if all(task.setup.predicts for task in tasks):
         return "rms"
-    if len(unjudged) == len(tasks):
+    starts_differ = len({task.starts_anywhere for task in tasks}) > 1
+    have_models = all(isinstance(task.problem, Model) for task in tasks)
+    if len(unjudged) == len(tasks) or (starts_differ and have_models):
         return "value"
     return "reward" if any(task.setup.average for task in tasks) else "return"
 
 
-def learning_shows(task: Task) -> bool:
-    """Whether learning changes how the run acts, and so what it earns."""
-    return task.setup.policy is None
+def follows_fixed_policy(task: Task) -> bool:
+    """If so, learning does not change how the run acts, nor what it earns."""
+    return task.setup.policy is not None
 
 
 def _check_possible(measure: Measure, task: Task) -> None:

@@ -1,6 +1,6 @@
 """A study whose arguments have been checked: its rows, and the task that each one runs."""
 
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -15,7 +15,7 @@ from tdlab.studies import notes
 from tdlab.studies.blocks import Block, runs_alone, takes_any_alpha
 from tdlab.studies.cases import Case
 from tdlab.studies.grids import GridPoint, with_settings
-from tdlab.studies.measures import Measure, learning_shows
+from tdlab.studies.measures import Measure, follows_fixed_policy
 from tdlab.studies.readers import MeasureFunction
 from tdlab.studies.results import Batch
 from tdlab.studies.settings import Setting, labelled
@@ -141,13 +141,13 @@ class Plan:
                 found.append(row.task.restart_note)
             if model and len(model.reward) > len(model.pairs):
                 found.append(row.task.method.if_stochastic)
-        rows = zip(self.rows, self.settings, strict=True)
-        fixed = [setting for row, setting in rows if not learning_shows(row.task)]
-        if fixed and self.measure.is_of_behaviour:
-            found.append(
-                f"The {self.measure.title} of {notes.listed(fixed)} is that of a fixed policy, "
-                "which learning cannot change."
-            )
+        reasons: dict[str, Callable[[Task], bool]] = {
+            "is that of a fixed policy, which learning cannot change": follows_fixed_policy,
+            "includes episodes that begin away from the start": lambda it: it.starts_anywhere,
+        }
+        for reason, applies in reasons.items() if self.measure.is_of_behaviour else ():
+            if rows := [it for at, it in enumerate(self.settings) if applies(self.rows[at].task)]:
+                found.append(f"The {self.measure.title} of {notes.listed(rows)} {reason}.")
         return tuple(dict.fromkeys(filter(None, found)))
 
     def _scale(self, task: Task, cuts_matter: bool) -> Hashable:
