@@ -10,6 +10,8 @@ import sys
 import pandas as pd
 import pytest
 
+from tdlab import book
+
 LEARNER = "--method q-learning --alpha 0.5 --epsilon 0.1"
 
 
@@ -40,6 +42,7 @@ def test_small_grids_are_drawn_in_the_terminal(said):
     assert "! not optimal" in said(f"train cliff {LEARNER} --episodes 40")
 
 
+@pytest.mark.slow
 def test_training_without_a_plot_imports_no_heavy_library():
     code = f"""
 import sys
@@ -63,7 +66,8 @@ def test_the_report_s_command_reproduces_the_study(said, tmp_path):
 
 def test_figure_lists_what_it_can_draw(said):
     assert "example-6.6" in said("figure")
-    assert len(json.loads(said("figure --json"))["figures"]) == 18
+    listed = [it["figure"] for it in json.loads(said("figure --json"))["figures"]]
+    assert len(listed) >= 18 and listed == [script.name for script in book.scripts()]
 
 
 def test_figure_writes_a_picture_and_its_numbers(said, tmp_path):

@@ -44,7 +44,8 @@ function textBoxes() {
       const view = scroller?.getBoundingClientRect();
       const isScrolledAway = view && (bottom > view.bottom || top < view.top + 20);
       const [owner, trim] = [parent.closest("text, .term > *, p") ?? parent, 0.2 * height];
-      if (!isScrolledAway) boxes.push({ text, owner, left, right, top: top + trim, bottom: bottom - trim });
+      if (!isScrolledAway)
+        boxes.push({ text, owner, left, right, top: top + trim, bottom: bottom - trim });
     }
   }
   return boxes;
@@ -64,7 +65,8 @@ function layoutFaults() {
     }
   }
   for (const node of document.querySelectorAll("html, .scroller, .chip, .chip > *")) {
-    if (node.scrollWidth > node.clientWidth + 1) faults.push(`cut: ${node.textContent.slice(0, 40)}`);
+    if (node.scrollWidth > node.clientWidth + 1)
+      faults.push(`cut: ${node.textContent.slice(0, 40)}`);
   }
   return faults;
 }

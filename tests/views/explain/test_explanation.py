@@ -97,7 +97,7 @@ def test_labels_stay_text_in_the_terminal_and_in_csv(tmp_path):
         ({"progress": True}, "progress must be a function"),
         ({"skip": -1}, "skip must be a whole number"),
         ({"episodes": 0}, "episodes must be a whole number"),
-        ({"alpha": 0.1}, "alpha is a setting of a learning"),
+        ({"alpha": 0.1}, "alpha is a setting of"),
     ],
 )
 def test_bad_arguments(arguments, message):

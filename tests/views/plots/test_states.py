@@ -103,7 +103,7 @@ def test_two_columns_make_a_board():
 
 
 def test_a_chain_sets_estimates_against_the_truth():
-    run = tdlab.train("walk5", tdlab.TD(alpha=0.1, initial=0.5), episodes=20)
+    run = tdlab.train("walk5", tdlab.TD(alpha=0.1, initial=0.5), episodes=20, compiled=False)
     exact, estimate = rendered(tdlab.plot, run).lines
     assert exact.get_xydata() == approx(np.array([(k, k / 6) for k in range(1, 6)]))
     assert list(estimate.get_ydata()) == list(run.values[1:6])
@@ -230,6 +230,7 @@ def test_named_states_with_costs_and_odd_labels():
     assert r"$\oops{$" in encoded(rendered(tdlab.plot_policy, best).figure, "svg").decode()
 
 
+@pytest.mark.slow
 def test_tiles_are_sampled_where_the_picture_says():
     car = tdlab.load("MountainCar-v0", time_limit=20_000)
     sarsa = tdlab.Sarsa(alpha=0.5, epsilon=0, tiles=tdlab.Tiles(tilings=8, bins=8))

@@ -8,8 +8,9 @@ from tdlab.views.explain.labelled import LabelledRecording
 from tdlab.views.explain.page_data import page_data
 
 _SCRIPTS = (
-    *("text", "rounding", "timeline", "shapes", "values", "grid", "plane"),
-    *("symbols", "equation", "traces", "diagram", "story", "panel", "player"),
+    *("text", "rounding", "timeline", "shapes", "values", "grid", "taxi", "plane"),
+    *("symbols", "equation", "traces", "diagram", "tree", "diagrams"),
+    *("story", "panel", "player"),
 )
 
 

@@ -139,6 +139,7 @@ def test_tree_backup_has_the_leaves_of_equation_7_16():
     assert terms == pytest.approx({(1, None): 1, (2, None): 0.9 / 4} | untaken | last)
 
 
+@pytest.mark.slow
 def test_prioritized_sweeping_weighs_each_outcome_by_how_often_it_was_seen():
     method = tdlab.PrioritizedSweeping(policy="uniform")
     explanation = tdlab.explain(SLIPPERY, method, skip=30, episodes=1)
@@ -155,6 +156,7 @@ def test_prioritized_sweeping_weighs_each_outcome_by_how_often_it_was_seen():
     assert max(len(it.estimates) for it in recorded.updates) > 1
 
 
+@pytest.mark.slow
 def test_dyna_q_shows_the_rewards_that_it_saw_before_the_recording():
     updates = tdlab.explain("windy", "dyna-q", skip=2, steps=5).updates
     assert set(updates.rewards) == {(-1,)} and not updates.other.any()

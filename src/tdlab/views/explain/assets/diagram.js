@@ -2,8 +2,6 @@
 
 const MOST_LINKS = 10;
 const MOST_TREE_LINKS = 5;
-const MOST_TRACE_LINKS = 4;
-const MOST_OUTCOMES = 4;
 const MOST_LEAVES = 9;
 const [TREE_WIDTH, PATH_WIDTH] = [300, 236];
 const DROP = { action: 19, link: 42, leaf: 32, leafLabels: 26, treeLink: 86 };
@@ -14,7 +12,10 @@ const diagramWidth = ({ updates }) => (updates.some(branches) ? TREE_WIDTH : PAT
 const stateNode = (place) => dot("state", place, 7);
 const actionNode = (place) => dot("action", place, 3.8);
 const endNode = (place) => square("end", place, 13);
-const subscripted = (letter, index) => [letter, svg("tspan", { dy: 3, "font-size": 8.5 }, `${index}`)];
+const subscripted = (letter, index) => [
+  letter,
+  svg("tspan", { dy: 3, "font-size": 8.5 }, `${index}`),
+];
 const tooltip = (text) => svg("title", {}, text);
 
 class Diagram {
@@ -48,8 +49,14 @@ class Diagram {
   // The edge from an action down to the next state, with its reward.
   reward(moment, from, to) {
     const { time, reward } = this.moments[moment];
-    const text = [subscripted(costs ? "C" : "R", time), svg("tspan", { dy: -3 }, ` = ${number(reward, 3)}`)];
-    return [segment("", [this.x, from], [this.x, to - 7]), label("start", [this.x + 15, to - 17], 11, text)];
+    const text = [
+      subscripted(costs ? "C" : "R", time),
+      svg("tspan", { dy: -3 }, ` = ${number(reward, 3)}`),
+    ];
+    return [
+      segment("", [this.x, from], [this.x, to - 7]),
+      label("start", [this.x + 15, to - 17], 11, text),
+    ];
   }
 
   // The action that was taken in the state being drawn.
@@ -73,50 +80,18 @@ class Diagram {
   // Whether any of the target comes from beyond the action taken at this moment.
   matters(moment) {
     const { terms, last } = this.update;
-    return terms.some((it) => it.weight !== 0 && it.kind !== "average" && (it.moment ?? last) > moment);
-  }
-
-  // One action under a state, with its name and its probability under the target policy.
-  leaf(name, slot, spacing, [action, chance], isNamed) {
-    const [x, y] = [this.x + slot * spacing, this.y + DROP.leaf];
-    const text = this.timeline.actionName(action);
-    return group(
-      name,
-      tooltip(`${text}: π = ${number(chance, 3)}`),
-      segment("", [this.x, this.y], [x, y]),
-      actionNode([x, y]),
-      label("chance", [x, y + 12], 10, number(chance, spacing < 40 ? 2 : 3).replace(/^0\./, spacing < 40 ? "." : "0.")),
-      isNamed && label("faint", [x, y + 24], 10, text),
+    return terms.some(
+      (it) => it.weight !== 0 && it.kind !== "average" && (it.moment ?? last) > moment,
     );
-  }
-
-  // Every action of a state that the target averages over. The one taken leads on, unless `isLast`.
-  tree(moment, isLast) {
-    const { action: taken, state } = this.moments[moment];
-    const actions = this.update.policies[moment];
-    const leaves = actions.filter(([action]) => isLast || action !== taken);
-    const left = Math.ceil(leaves.length / 2);
-    const slotOf = (at) => (isLast ? at - (leaves.length - 1) / 2 : at - left + (at >= left));
-    const spacing = Math.min(70, this.width / (isLast ? leaves.length : 2 * left + 1));
-    const isNamed = actions.every(([it]) => textWidth(this.timeline.actionName(it), 10) <= spacing - 1);
-    const read = this.readAt(moment);
-    const isRead = (action, chance) =>
-      read.some((it) => it.action === action) ||
-      (chance > 0 && this.matters(moment - 1) && this.update.estimates.some((it) => !it.table));
-    const spine = !isLast && actions.find(([action]) => action === taken);
-    const hidden = this.timeline.method.widths[state] - actions.length;
-    return [
-      leaves.map((it, at) => this.leaf(isRead(...it) ? "leaf read" : "leaf unused", slotOf(at), spacing, it, isNamed)),
-      spine && this.leaf(this.matters(moment) || isRead(taken, 0) ? "taken" : "taken unused", 0, spacing, spine, isNamed),
-      spine && isRead(taken, 0) && square("bootstrap-mark", [this.x, this.y + DROP.leaf], 13),
-      hidden > 0 && label("faint start", [0, this.y], 10, `+${hidden} more actions`),
-    ];
   }
 
   // The maximum, or the mean, over a state's actions.
   fan([x, y], count, kinds, reach = 40) {
     const shown = Math.min(count, MOST_LEAVES);
-    const ends = range(0, shown).map((at) => [x + reach * ((2 * at) / (shown - 1 || 1) - (shown > 1)), y + 28]);
+    const ends = range(0, shown).map((at) => [
+      x + reach * ((2 * at) / (shown - 1 || 1) - (shown > 1)),
+      y + 28,
+    ]);
     const arc = `M${x - reach * 0.6},${y + 15}q${reach * 0.6},8 ${reach * 1.2},0`;
     return group(
       "read",
@@ -137,17 +112,20 @@ class Diagram {
     const place = [x, y + DROP.action];
     const chosen = pair && hasChoices && this.timeline.actionName(pair.action);
     return [
-      isLast && kinds.length > 0 && [
-        this.fan([x, y], this.timeline.method.widths[state], kinds),
-        this.aside("faint", y + 20, names, 50),
-      ],
+      isLast &&
+        kinds.length > 0 && [
+          this.fan([x, y], this.timeline.method.widths[state], kinds),
+          this.aside("faint", y + 20, names, 50),
+        ],
       pair && (isLast || pair.action === taken) && square("bootstrap-mark", place, 14),
-      pair && isLast && [
-        segment("", [x, y + 7], place),
-        group("read", actionNode(place)),
-        chosen && !kinds.length && this.aside("faint", place[1], chosen),
-      ],
-      read.some((it) => it.kind === "value" && it.action === null) && square("bootstrap-mark", [x, y], 21),
+      pair &&
+        isLast && [
+          segment("", [x, y + 7], place),
+          group("read", actionNode(place)),
+          chosen && !kinds.length && this.aside("faint", place[1], chosen),
+        ],
+      read.some((it) => it.kind === "value" && it.action === null) &&
+        square("bootstrap-mark", [x, y], 21),
     ];
   }
 
@@ -160,12 +138,19 @@ class Diagram {
     const onward = this.matters(moment) ? "" : "unused";
     const edge =
       next > moment + 1
-        ? [segment("gap", [this.x, top], [this.x, bottom]), this.aside("faint", bottom - 17, `${next - moment} steps`)]
+        ? [
+            segment("gap", [this.x, top], [this.x, bottom]),
+            this.aside("faint", bottom - 17, `${next - moment} steps`),
+          ]
         : this.reward(next, top, bottom);
     this.parts.push(
-      isTree ? this.tree(moment, false) : group(onward, this.action(moment)),
+      isTree ? branching(this, moment, false) : group(onward, this.action(moment)),
       group(onward, edge),
-      group(isRoot || this.matters(moment - 1) ? "" : "unused", this.state(moment), !isRoot && !isTree && this.reads(moment)),
+      group(
+        isRoot || this.matters(moment - 1) ? "" : "unused",
+        this.state(moment),
+        !isRoot && !isTree && this.reads(moment),
+      ),
       isRoot && this.subjectMark(),
     );
     this.y = bottom;
@@ -187,7 +172,10 @@ class Diagram {
       return;
     }
     const isTree = moment in this.update.policies;
-    this.parts.push(isTree ? this.tree(moment, true) : this.reads(moment), group(name, this.state(moment)));
+    this.parts.push(
+      isTree ? branching(this, moment, true) : this.reads(moment),
+      group(name, this.state(moment)),
+    );
     this.y += isTree ? DROP.leaf + DROP.leafLabels + 6 : 36;
   }
 
@@ -196,100 +184,39 @@ class Diagram {
     const { first, last, policies } = this.update;
     const most = Object.keys(policies).length > 1 ? MOST_TREE_LINKS : MOST_LINKS;
     const stops =
-      last - first <= most ? range(first, last + 1) : [...range(first, first + most - 1), last - 1, last];
+      last - first <= most
+        ? range(first, last + 1)
+        : [...range(first, first + most - 1), last - 1, last];
     stops.slice(0, -1).forEach((moment, at) => this.link(moment, stops[at + 1]));
     this.finalState(last);
-  }
-
-  // The backward view: the steps before the updated one, each with the trace by which δ reaches it.
-  earlierSteps() {
-    const { first, traces } = this.update;
-    const from = first - Math.min(this.moments[first].time, MOST_TRACE_LINKS);
-    const rowAt = (moment) => {
-      const { state, action } = this.moments[moment];
-      return traces.rows.find((it) => it.state === state && [null, action].includes(it.action));
-    };
-    for (const moment of range(from, first)) {
-      const { x, y } = this;
-      const row = rowAt(moment);
-      const isRenewed = row && range(moment + 1, first + 1).some((later) => rowAt(later) === row);
-      const text = isRenewed ? "visited again below" : `z = ${number(row?.z ?? 0, 3)}`;
-      const step = [this.action(moment), segment("", [x, y + DROP.action], [x, y + DROP.link - 7])];
-      this.parts.push(
-        group(row ? "earlier" : "earlier unused", step, this.state(moment)),
-        this.aside(isRenewed ? "faint" : "trace", y + 13, text),
-      );
-      this.y += DROP.link;
-    }
-    if (from < first) {
-      const arrow = svg("path", { class: "backward", d: `M4,${this.y + 14}V18m-3.5,7l3.5,-7l3.5,7` });
-      this.parts.push(arrow, label("trace", [4, 8], 12, "δ"));
-    }
-    this.parts.push(this.aside("trace", this.y + 13, `z = ${number(traces.rows[0].z, 3)}`));
-  }
-
-  // What the model expects to follow: the likeliest states, the others as one, and an ending.
-  outcomes() {
-    const { estimates } = this.update;
-    const chance = (terms) => sum(terms.map((term) => term.weight)) / (gamma ?? 1);
-    const named = estimates.filter((it) => it.table).toSorted((a, b) => b.weight - a.weight);
-    const shown = named.slice(0, named.length > MOST_OUTCOMES ? MOST_OUTCOMES - 1 : MOST_OUTCOMES);
-    return [
-      ...shown.map((term) => ({ p: chance([term]), term, text: this.timeline.stateName(term.state) })),
-      { p: chance(estimates.filter((term) => !shown.includes(term))), text: "others" },
-      { p: 1 - chance(estimates), text: "end", isEnd: true },
-    ].filter(({ p }) => p > 1e-6);
-  }
-
-  // An update from a model branches to every outcome, where one from experience follows a path.
-  model() {
-    const outcomes = this.outcomes();
-    const spacing = Math.min(90, this.width / outcomes.length);
-    const y = this.y + 72;
-    this.root();
-    for (const [at, { p, term, text, isEnd }] of outcomes.entries()) {
-      const x = this.x + (at - (outcomes.length - 1) / 2) * spacing;
-      const width = term && this.timeline.method.widths[term.state];
-      this.parts.push(
-        segment("", [this.x, this.y + DROP.action], [x, y - 24]),
-        label("chance", [x, y - 16], 10, number(p, 3)),
-        term && term.action === null && term.kind !== "value" && this.fan([x, y], width, [term.kind], 18),
-        filled(isEnd ? endNode([x, y]) : stateNode([x, y]), {}, [tooltip(text)]),
-        textWidth(text, 10) < spacing && label("faint name", [x, y + 42], 10, text),
-      );
-    }
-    this.y = y + 50;
   }
 
   // The updated estimate, where no recorded step leads on from it.
   root() {
     const { x, y } = this;
     const action = [x, y + DROP.action];
-    this.parts.push(segment("", [x, y], action), stateNode([x, y]), actionNode(action), this.subjectMark());
+    this.parts.push(
+      segment("", [x, y], action),
+      stateNode([x, y]),
+      actionNode(action),
+      this.subjectMark(),
+    );
+  }
+
+  build() {
+    if (this.update.rewards.length) return this.path();
+    this.root();
+    this.parts.push(this.aside("faint", this.y + 40, "no recorded step", 0));
+    this.y += 50;
   }
 
   draw() {
-    const { fromModel, rewards, traces } = this.update;
-    if (fromModel) {
-      this.model();
-    } else if (rewards.length) {
-      if (traces?.visit) this.earlierSteps();
-      this.path();
-    } else {
-      this.root();
-      this.parts.push(this.aside("faint", this.y + 40, "no recorded step", 0));
-      this.y += 50;
-    }
-    return canvas(this.width, this.y, { class: "diagram", role: "img", "aria-label": "The backup diagram" }, this.parts);
+    this.build();
+    return canvas(
+      this.width,
+      this.y,
+      { class: "diagram", role: "img", "aria-label": "The backup diagram" },
+      this.parts,
+    );
   }
-}
-
-function diagramKey(timeline) {
-  const any = (test) => timeline.updates.some(test);
-  return remark(
-    "○ state, ● action, ■ end.",
-    any((it) => it.traces?.visit) && " δ passes back to earlier steps by their traces z.",
-    any((it) => Object.keys(it.policies).length) && " Under each action is its probability π. Whatever is faded has weight 0.",
-    any((it) => it.fromModel) && " Above each outcome is its probability in the model.",
-  );
 }

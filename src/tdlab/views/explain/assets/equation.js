@@ -13,7 +13,14 @@ function targetTerm(update, term) {
   if (kind === "estimates") return whole("other estimates");
   if (kind === "sum") {
     const of = (symbol) => [symbol, lowered(italic("a")), " "];
-    const row = [tableSymbol(term.table), "(", timed(update, "S", term.moment), ", ", italic("a"), ")"];
+    const row = [
+      tableSymbol(term.table),
+      "(",
+      timed(update, "S", term.moment),
+      ", ",
+      italic("a"),
+      ")",
+    ];
     return whole([of("Σ"), of(italic("w")), row]);
   }
   const size = Math.abs(weight);
@@ -23,7 +30,8 @@ function targetTerm(update, term) {
 
 function termSymbol(update, term) {
   const { first, last, fromModel } = update;
-  if (term.kind === "average") return [weightSymbol(update, { ...term, moment: null }, 0), averageSymbol()];
+  if (term.kind === "average")
+    return [weightSymbol(update, { ...term, moment: null }, 0), averageSymbol()];
   if (fromModel && isReward(term)) return [italic(costs ? "c" : "r"), "(", italic("S, A"), ")"];
   const depth = first === null ? +fromModel : (term.moment ?? last) - first;
   if (!isReward(term)) return [weightSymbol(update, term, depth), estimateSymbol(update, term)];
@@ -61,7 +69,8 @@ function targetLine(update, { G, decimals }) {
   return [
     line,
     hasPath && remark(italic("π"), lowered(italic("t")), " is π for the action taken at time t."),
-    recorded.some((term) => term.kind === "sum") && remark(italic("w"), " is each action’s weight."),
+    recorded.some((term) => term.kind === "sum") &&
+      remark(italic("w"), " is each action’s weight."),
   ];
 }
 
@@ -70,7 +79,10 @@ function errorLine(update, { G, old, error }) {
   const estimate = critic
     ? { name: "bootstrap", symbol: estimateSymbol(update, critic) }
     : { name: "changed", symbol: subjectSymbol(update) };
-  const terms = [{ symbol: italic("G"), figures: [G] }, { ...estimate, sign: -1, figures: [old] }];
+  const terms = [
+    { symbol: italic("G"), figures: [G] },
+    { ...estimate, sign: -1, figures: [old] },
+  ];
   return equationLine("", italic("δ"), "=", { result: error, terms });
 }
 
@@ -85,7 +97,10 @@ function leftOver({ old, now }, step) {
 // α δ. The factor that was applied is called α only if it is the method's own step size.
 function stepTerm(update, error) {
   const { alpha, scheduledAlpha, timeline } = update;
-  const term = (symbol, ...factors) => ({ symbol, numbers: [...factors.map(factor), asPrinted(error)] });
+  const term = (symbol, ...factors) => ({
+    symbol,
+    numbers: [...factors.map(factor), asPrinted(error)],
+  });
   if (scheduledAlpha && timeline.method.hasRatios) {
     return term(italic("α ρ δ"), scheduledAlpha, alpha / scheduledAlpha);
   }
@@ -93,7 +108,8 @@ function stepTerm(update, error) {
   return alpha === 1 ? term(italic("δ")) : term(["step size × ", italic("δ")], alpha);
 }
 
-const isPlainStep = (update) => !leftOver(update, update.alpha * (update.target - baseline(update)));
+const isPlainStep = (update) =>
+  !leftOver(update, update.alpha * (update.target - baseline(update)));
 
 function moveTerms(update, { old, error }) {
   const before = update.critic ? amount(update.old) : asPrinted(old);
@@ -115,7 +131,10 @@ function moveLines(update, figures) {
   const move = equation(update.now, decimals, moveTerms(update, figures));
   return [
     equationLine("changed", subjectSymbol(update), "←", move),
-    !isPlainStep(update) && remark("The weights take one gradient step towards G, so this estimate moves by more or less than α δ."),
+    !isPlainStep(update) &&
+      remark(
+        "The weights take one gradient step towards G, so this estimate moves by more or less than α δ.",
+      ),
     update.timeline.method.hasRatios && remark(italic("ρ"), " is the importance-sampling ratio."),
   ];
 }
@@ -149,5 +168,12 @@ function equations(update) {
   const figures = roundedFor(update);
   const average = update.average && averageLine(update, figures);
   const moves = update.traces ? traceLines(update, figures) : moveLines(update, figures);
-  return html("div", { class: "equations" }, targetLine(update, figures), errorLine(update, figures), moves, average);
+  return html(
+    "div",
+    { class: "equations" },
+    targetLine(update, figures),
+    errorLine(update, figures),
+    moves,
+    average,
+  );
 }

@@ -1,5 +1,5 @@
 // A grid or a chain, with each state's estimate, the agent, and the marks of one update.
-// Taxi has a layer of states for each errand, and the board shows one layer at a time.
+// States may lie in several layers, of which the board shows that of the updated state.
 
 const LETTERS = { start: "S", goal: "G", hole: "×" };
 const BAR_ROOM = 90; // above a chain
@@ -9,7 +9,13 @@ const ARROW_KEYS = { ArrowUp: [-1, 0], ArrowDown: [1, 0], ArrowLeft: [0, -1], Ar
 // As many digits as fit.
 function squeezed(value, fits) {
   const short = number(+value.toFixed(2));
-  const forms = [number(value, 3), number(value, 2), short, short.replace("0.", "."), number(value, 1)];
+  const forms = [
+    number(value, 3),
+    number(value, 2),
+    short,
+    short.replace("0.", "."),
+    number(value, 1),
+  ];
   return forms.find(fits) ?? "";
 }
 
@@ -21,7 +27,7 @@ function spacedOut(count, side, labelWidth) {
 
 class GridBoard {
   constructor(timeline, width) {
-    const { kinds, cells, wind, taxi } = recording.grid;
+    const { kinds, cells, wind } = recording.grid;
     const [rows, columns] = [kinds.length, kinds[0].length];
     this.timeline = timeline;
     this.isChain = rows === 1;
@@ -45,24 +51,22 @@ class GridBoard {
       this.path,
       drawn.map(([, ...writing]) => writing),
       this.isChain ? this.chainNames(columns) : this.margins(rows, columns),
-      taxi && this.streets(taxi),
       this.marks,
     );
     this.board.onclick = (event) => this.click(event);
     this.board.onkeydown = (event) => this.press(event);
-    [this.caption, this.inspector] = [remark(), html("div", { class: "inspector" })];
-    this.node = html("div", {}, taxi && this.caption, this.board, this.legend(), this.inspector);
+    this.inspector = html("div", { class: "inspector" });
+    this.node = html("div", {}, this.board, this.legend(), this.inspector);
   }
 
-  legend() {
-    const { wind, taxi } = recording.grid;
+  legend(...more) {
+    const { wind } = recording.grid;
     const { method, updates } = this.timeline;
     return legend(
       true,
-      taxi && legendKey(dot("passenger", [7, 7], 5), "passenger"),
-      taxi && legendKey(dot("destination", [7, 7], 5.5), "destination"),
       updates.some((it) => it.traces) && legendKey(square("trace-mark", [7, 7], 8), "trace z"),
-      this.hasArrows && span("", taxi ? "greedy: →, P pick up, D drop off" : "→ greedy"),
+      this.hasArrows && span("", "→ greedy"),
+      more,
       wind.length > 0 && span("", "↑1 wind"),
       colourKey(method.learnsQ ? `${BEST} Q` : "V"),
     );
@@ -85,23 +89,14 @@ class GridBoard {
   }
 
   chainNames(columns) {
-    const names = range(0, columns).map((at) => this.timeline.stateName(this.stateIn([0, at], 0)) ?? "");
+    const names = range(0, columns).map(
+      (at) => this.timeline.stateName(this.stateIn([0, at], 0)) ?? "",
+    );
     const widest = Math.max(...names.map((name) => textWidth(name, 11)));
     return spacedOut(columns, this.side, widest).map((column) => {
       const [x, y] = this.centre([0, column]);
       return label("faint index", [x, y + this.side / 2 + 10], 11, names[column]);
     });
-  }
-
-  streets({ stops, fences }) {
-    const half = this.side / 2;
-    return [
-      fences.map((cell) => {
-        const [x, y] = this.centre(cell);
-        return segment("fence", [x + half, y - half], [x + half, y + half]);
-      }),
-      Object.entries(stops).map(([letter, cell]) => label("letter", this.corner(cell), 12, letter)),
-    ];
   }
 
   centre([row, column]) {
@@ -128,7 +123,8 @@ class GridBoard {
     const state = this.stateIn(cell, 0);
     const box = square(`cell ${kind}`, [x, y], side);
     const letter = (place, size, text) => side >= 12 && text && label("letter", place, size, text);
-    if (kind === "cliff") return [box, side >= 12 && label("", [x, y], 11, side >= 36 ? "cliff" : "C")];
+    if (kind === "cliff")
+      return [box, side >= 12 && label("", [x, y], 11, side >= 36 ? "cliff" : "C")];
     const isEnd = recording.grid.terminal.includes(state) || kind === "goal" || kind === "hole";
     if (state === undefined || isEnd) {
       return [box, letter([x, y], Math.max(side * 0.4, 11), this.isChain ? "■" : LETTERS[kind])];
@@ -137,7 +133,14 @@ class GridBoard {
     const text = label("", [x, y + side * 0.27], this.fontSize);
     const stays = label("", [x, y - side * 0.14], side * 0.25);
     this.cells.push({ cell, box, arrows, text, stays, bar });
-    return [box, arrows, text, stays, bar, letter(this.corner(cell), Math.max(side * 0.24, 8), LETTERS[kind])];
+    return [
+      box,
+      arrows,
+      text,
+      stays,
+      bar,
+      letter(this.corner(cell), Math.max(side * 0.24, 8), LETTERS[kind]),
+    ];
   }
 
   // Where arrows and the path meet: above the number, if there is one.
@@ -176,7 +179,11 @@ class GridBoard {
       const path = greedy.map((it) => this.arrow(state, it, greedy.length === 1)).join("");
       const initials = path ? [] : greedy.map((it) => timeline.actionName(it)[0].toUpperCase());
       box.style.fill = colour(value);
-      filled(fill(text, this.hasNumbers && squeezed(value, fits)), { class: value ? "" : "faint" }, []);
+      filled(
+        fill(text, this.hasNumbers && squeezed(value, fits)),
+        { class: value ? "" : "faint" },
+        [],
+      );
       filled(arrows, { class: greedy.length > 1 ? "arrow tied" : "arrow", d: path }, []);
       fill(stays, initials.join(" "));
       if (bar) filled(bar, { d: this.bar(state, value), fill: colour(value) }, []);
@@ -212,17 +219,6 @@ class GridBoard {
     });
   }
 
-  errandMarks(here) {
-    const { cells, taxi } = recording.grid;
-    const { passenger, destination } = taxi.errands[cells[here][2]];
-    const [x, y] = passenger ? this.corner(passenger) : this.agentPlace(here);
-    fillSteadily(this.caption, `Estimates with the ${taxi.errands[this.layer].text}.`);
-    return [
-      dot("destination", this.corner(destination), 9),
-      dot("passenger", passenger ? [x, y + 17] : [x, y], 5),
-    ];
-  }
-
   agentPlace(state) {
     return this.hasNumbers ? this.corner(recording.grid.cells[state], 1) : this.place(state);
   }
@@ -249,7 +245,6 @@ class GridBoard {
       read.map((state) => square("bootstrap-mark", this.place(state), side)),
       this.picked && square("cursor", this.centre(this.picked), side + 5),
       dot("agent", this.agentPlace(here), Math.max(side * 0.16, 4.5)),
-      recording.grid.taxi && this.errandMarks(here),
     );
     const cell = this.picked ?? recording.grid.cells[subject].slice(0, 2);
     const hasEstimates = this.cells.some((it) => `${it.cell}` === `${cell}`);

@@ -50,9 +50,16 @@ class Panel {
     const box = (name, ...children) => html("div", { class: name }, children);
     this.timeline = timeline;
     this.story = html("p", { class: "story" });
-    [this.boardBox, this.picture, this.sums, this.list] = ["", "picture", "sums", "updates"].map((it) => box(it));
+    [this.boardBox, this.picture, this.sums, this.list] = ["", "picture", "sums", "updates"].map(
+      (it) => box(it),
+    );
     this.diagramWidth = diagramWidth(timeline);
-    const figure = box("figure", html("h3", {}, "Backup diagram"), diagramKey(timeline), this.picture);
+    const figure = box(
+      "figure",
+      html("h3", {}, "Backup diagram"),
+      diagramKey(timeline),
+      this.picture,
+    );
     figure.style.width = `${this.diagramWidth}px`;
     this.node = html(
       "section",
@@ -66,7 +73,8 @@ class Panel {
   // Draws the board at the panel's real width, so that its text keeps its size on a small screen.
   layOut() {
     const { grid } = recording;
-    const Board = grid ? GridBoard : this.timeline.method.points.length ? PlaneBoard : ListBoard;
+    const MapBoard = grid?.taxi ? TaxiBoard : GridBoard;
+    const Board = grid ? MapBoard : this.timeline.method.points.length ? PlaneBoard : ListBoard;
     const picked = this.board?.picked;
     this.board = Object.assign(new Board(this.timeline, this.boardBox.clientWidth), { picked });
     fill(this.boardBox, this.board.node);
@@ -87,7 +95,7 @@ class Panel {
     this.chosen = Math.max(Math.min(index, updates.length - 1), 0);
     const update = updates[this.chosen];
     this.board.show({ timeline, moment, update, changes: timeline.changesAt(moment) });
-    fillSteadily(this.picture, update && !update.isDirect && new Diagram(update, this.diagramWidth).draw());
+    fillSteadily(this.picture, update && !update.isDirect && diagramOf(update, this.diagramWidth));
     fill(this.sums, update ? [updateTitle(update), equations(update)] : this.waiting());
     const scroller = (content) => html("div", { class: "scroller" }, content);
     const listed = updates.length > 1 && scroller(this.table());

@@ -6,7 +6,8 @@ class PlaneBoard {
   constructor({ method }, width) {
     const { left, height, inset } = PLANE;
     const isLine = method.points[0].length === 1;
-    const pointsOf = (it) => it.points.map((point, at) => (isLine ? [it.moments[at][1], ...point] : point));
+    const pointsOf = (it) =>
+      it.points.map((point, at) => (isLine ? [it.moments[at][1], ...point] : point));
     const everywhere = recording.methods.flatMap(pointsOf); // one scale for both methods
     const [across, up] = [0, 1].map((axis) => {
       const values = everywhere.map((point) => point[axis]);

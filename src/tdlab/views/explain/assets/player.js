@@ -6,9 +6,13 @@ const panels = timelines.map((it, at) => new Panel(it, actsAlone ? "acts for its
 const end = positions.length - 1;
 const allPositions = range(0, end + 1);
 const liveMoments = (at) =>
-  timelines.flatMap((it, which) => (positions[at].isLive[which] ? [[it, positions[at].moments[which]]] : []));
+  timelines.flatMap((it, which) =>
+    positions[at].isLive[which] ? [[it, positions[at].moments[which]]] : [],
+  );
 const boundaries = allPositions.filter((at) =>
-  liveMoments(at).some(([{ moments }, moment]) => moments[moment].time === 0 || moments[moment].ending),
+  liveMoments(at).some(
+    ([{ moments }, moment]) => moments[moment].time === 0 || moments[moment].ending,
+  ),
 );
 const changing = allPositions.filter((at) =>
   liveMoments(at).some(([timeline, moment]) => timeline.changesAt(moment).length),
@@ -41,12 +45,18 @@ function go(position) {
 
 // For each method, the positions that need the most room: by their words, and by their diagrams.
 function largestPositions() {
-  const storyLength = (timeline, moment) => span("", stepStory(timeline, moment)).textContent.length;
+  const storyLength = (timeline, moment) =>
+    span("", stepStory(timeline, moment)).textContent.length;
   const diagramSize = (timeline, moment) =>
-    Math.max(0, ...timeline.byMoment[moment].map(({ first, last, traces, estimates }) => {
-      const earlier = traces?.visit ? Math.min(timeline.moments[first]?.time, MOST_TRACE_LINKS) : 0;
-      return 1 + Math.min(last - first, MOST_LINKS) + earlier + (estimates.length > 0) / 2;
-    }));
+    Math.max(
+      0,
+      ...timeline.byMoment[moment].map(({ first, last, traces, estimates }) => {
+        const earlier = traces?.visit
+          ? Math.min(timeline.moments[first]?.time, MOST_TRACE_LINKS)
+          : 0;
+        return 1 + Math.min(last - first, MOST_LINKS) + earlier + (estimates.length > 0) / 2;
+      }),
+    );
   return timelines.flatMap((timeline, which) =>
     [storyLength, diagramSize].map((sizeAt) => {
       const sizes = positions.map(({ moments }) => sizeAt(timeline, moments[which]));

@@ -34,7 +34,10 @@ function roundedTerms(terms, decimals, digits) {
     factor: (value) => +value.toPrecision(digits),
     printed: (value) => value,
   };
-  return terms.map((term) => ({ ...term, figures: term.numbers.map((it) => round[it.kind](it.value)) }));
+  return terms.map((term) => ({
+    ...term,
+    figures: term.numbers.map((it) => round[it.kind](it.value)),
+  }));
 }
 
 // The terms, with the shortest `figures` whose sum rounds to the result; null if there are none.

@@ -2,7 +2,10 @@
 
 const italic = (text) => html("i", {}, text);
 const lowered = (text) => html("sub", {}, text);
-const timed = ({ timeline }, letter, moment) => [italic(letter), lowered(timeline.moments[moment].time)];
+const timed = ({ timeline }, letter, moment) => [
+  italic(letter),
+  lowered(timeline.moments[moment].time),
+];
 
 const averageSymbol = () => span("bar-over", italic(costs ? "C" : "R"));
 
@@ -31,7 +34,8 @@ function subjectSymbol(update) {
 }
 
 // π(a | S) at a moment where the target averages over the actions; undefined elsewhere.
-const chanceOf = (update, moment, action) => update.policies[moment]?.find(([it]) => it === action)?.[1];
+const chanceOf = (update, moment, action) =>
+  update.policies[moment]?.find(([it]) => it === action)?.[1];
 
 // The probabilities whose product is this factor of a term's weight, if there are such.
 function chancesSymbol(update, term, weight) {
@@ -42,8 +46,16 @@ function chancesSymbol(update, term, weight) {
   if (isShare) chances.push(chanceOf(update, term.moment, term.action));
   if (!chances.length || !close(weight, product(chances))) return null;
   const taken = path.map((at) => timed(update, "π", at));
-  const own = isShare && [update.timeline.actionName(term.action), " | ", timed(update, "S", term.moment)];
-  return [taken.length > 3 ? [taken[0], "⋯", taken.at(-1)] : taken, own && [italic("π"), "(", own, ")"], "\u2009"];
+  const own = isShare && [
+    update.timeline.actionName(term.action),
+    " | ",
+    timed(update, "S", term.moment),
+  ];
+  return [
+    taken.length > 3 ? [taken[0], "⋯", taken.at(-1)] : taken,
+    own && [italic("π"), "(", own, ")"],
+    "\u2009",
+  ];
 }
 
 // A weight as a power of γ, and whatever factor is left over.
@@ -51,7 +63,8 @@ function weightSymbol(update, term, power) {
   const weight = Math.abs(term.weight);
   const rest = weight / (gamma ?? 1) ** power;
   if (!Number.isFinite(rest)) return `${number(weight, 3)} `;
-  const discount = power > 0 && gamma !== null && [italic("γ"), power > 1 && html("sup", {}, power)];
+  const discount = power > 0 &&
+    gamma !== null && [italic("γ"), power > 1 && html("sup", {}, power)];
   const chances = term.moment !== null && chancesSymbol(update, term, rest);
   return chances ? [discount, chances] : [!close(rest, 1) && `${number(rest, 3)} `, discount];
 }
@@ -72,11 +85,18 @@ function equationLine(name, symbol, relation, { result, terms }) {
     const figures = figuresText(term, at === 0 && !(term.sign < 0));
     return span("", operatorOf(term, at, relation), block(term.name ?? "", term.symbol, figures));
   });
-  return html("div", { class: "line" }, span("", block(`result ${name}`, symbol, printed(result))), pieces);
+  return html(
+    "div",
+    { class: "line" },
+    span("", block(`result ${name}`, symbol, printed(result))),
+    pieces,
+  );
 }
 
 // The numbers of an equation alone, for a table.
 function equationText(relation, { result, terms }) {
-  const pieces = terms.map((it, at) => ` ${operatorOf(it, at, relation)} ${figuresText(it, at === 0)}`);
+  const pieces = terms.map(
+    (it, at) => ` ${operatorOf(it, at, relation)} ${figuresText(it, at === 0)}`,
+  );
   return span("sum", html("b", {}, printed(result)), pieces);
 }

@@ -7,7 +7,9 @@ function decaySymbol({ timeline }, decay) {
   const full = (gamma ?? 1) * Number(timeline.method.settings.lam);
   const usual = italic(gamma === null ? "λ" : "γλ");
   if (close(decay, full)) return [usual, " "];
-  return decay > 0 && full > 0 ? [`${number(decay / full, 3)} `, usual, " "] : `${number(decay, 3)} `;
+  return decay > 0 && full > 0
+    ? [`${number(decay / full, 3)} `, usual, " "]
+    : `${number(decay, 3)} `;
 }
 
 function visitLine(update) {
@@ -15,7 +17,8 @@ function visitLine(update) {
   const z = () => subjectSymbol({ ...update, table: "z" });
   const faded = before && kept ? [factor(kept * decay), amount(before)] : null;
   const isDutch = update.timeline.method.settings.trace === "true-online";
-  const visit = isDutch && faded ? ["(1 − ", italic("α"), decaySymbol(update, decay), z(), ")"] : "this visit";
+  const visit =
+    isDutch && faded ? ["(1 − ", italic("α"), decaySymbol(update, decay), z(), ")"] : "this visit";
   const terms = [
     ...(faded ? [{ symbol: [decaySymbol(update, kept * decay), z()], numbers: faded }] : []),
     { symbol: visit, numbers: [amount(added)] },
@@ -27,7 +30,9 @@ function visitLine(update) {
 function visitRemark({ traces, timeline }) {
   const { before, decay, kept } = traces.visit;
   if (decay === 0 && +timeline.method.settings.lam > 0 && gamma !== 0) {
-    return remark("The earlier traces were cut: the target policy would not have taken this action.");
+    return remark(
+      "The earlier traces were cut: the target policy would not have taken this action.",
+    );
   }
   return before > 0 && kept === 0 && remark("A replacing trace starts again at each visit.");
 }
@@ -47,7 +52,11 @@ function passedError(update, figures) {
   const found = equation(error, figures.decimals, terms);
   const lines = [
     equationLine("", italic("δ′"), "=", found),
-    remark(tableSymbol(update.table), lowered("old"), " is this estimate before the last update, or 0 at the start."),
+    remark(
+      tableSymbol(update.table),
+      lowered("old"),
+      " is this estimate before the last update, or 0 at the start.",
+    ),
   ];
   return { letter: "δ′", error: found.result, earlier, lines };
 }
@@ -59,7 +68,15 @@ function correctionTerm(update, rest, { earlier }) {
   if (earlier === undefined || !close(rest, -scheduledAlpha * (row.old - earlier))) {
     return { symbol: "added by the rule", numbers: [amount(rest)] };
   }
-  const symbol = [italic("α"), "(", tableSymbol(table), " − ", tableSymbol(table), lowered("old"), ")"];
+  const symbol = [
+    italic("α"),
+    "(",
+    tableSymbol(table),
+    " − ",
+    tableSymbol(table),
+    lowered("old"),
+    ")",
+  ];
   return { symbol, sign: -1, numbers: [factor(scheduledAlpha), amount(row.old - earlier)] };
 }
 
@@ -90,7 +107,8 @@ function traceLines(update, figures) {
     passed.lines,
     visit && [visitLine(update), visitRemark(update)],
     equationLine("changed", subjectSymbol(update), "←", move),
-    !visit && remark("Every weight with a trace moves. z·x is the trace on this state’s own features x."),
+    !visit &&
+      remark("Every weight with a trace moves. z·x is the trace on this state’s own features x."),
   ];
 }
 
@@ -100,22 +118,38 @@ function traceTable(update) {
   const { rows } = update.traces;
   const figures = roundedFor(update);
   const [passed, decimals] = [passedError(update, figures), traceDecimals(update, figures)];
-  const body = rows.slice(0, MOST_TRACE_ROWS).map((row) => [
-    timeline.estimateName({ table, ...row }),
-    number(row.z, 3),
-    equationText("←", traceMove(update, row, passed, decimals)),
-  ]);
+  const body = rows
+    .slice(0, MOST_TRACE_ROWS)
+    .map((row) => [
+      timeline.estimateName({ table, ...row }),
+      number(row.z, 3),
+      equationText("←", traceMove(update, row, passed, decimals)),
+    ]);
   const varies = rows.some((row) => !close(row.alpha, rows[0].alpha));
   const left = rows.length - body.length;
   return [
-    tableOf("traces", [`${counted(rows.length, "estimate")} with a trace`, "z", `new ← old + α ${passed.letter} z`], body),
-    varies && remark("The step size varies, so each row’s α is its mean over the visits that built z."),
+    tableOf(
+      "traces",
+      [`${counted(rows.length, "estimate")} with a trace`, "z", `new ← old + α ${passed.letter} z`],
+      body,
+    ),
+    varies &&
+      remark("The step size varies, so each row’s α is its mean over the visits that built z."),
     left > 0 && remark(`${counted(left, "fainter trace")} not listed.`),
   ];
 }
 
 function tableOf(name, headings, rows) {
-  const line = (tag, cells) => html("tr", {}, cells.map((cell) => html(tag, {}, cell)));
-  const body = html("tbody", {}, rows.map((cells) => line("td", cells)));
+  const line = (tag, cells) =>
+    html(
+      "tr",
+      {},
+      cells.map((cell) => html(tag, {}, cell)),
+    );
+  const body = html(
+    "tbody",
+    {},
+    rows.map((cells) => line("td", cells)),
+  );
   return html("table", { class: name }, html("thead", {}, line("th", headings)), body);
 }
