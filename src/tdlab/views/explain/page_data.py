@@ -103,6 +103,9 @@ class _MethodData:
             "learnsQ": method.learns_q,
             "hasRatios": method.weighs_by_ratios,
             "moments": moments,
+            "policies": {
+                at: self._leaves(at, it.policy) for at, it in enumerate(record.moments) if it.policy
+            },
             "updates": updates,
             "rows": {state: self._final_row(state) for state in self.involved},
             "points": [[_short(x, 6) for x in it.observation[:2]] for it in observed],

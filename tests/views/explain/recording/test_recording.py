@@ -224,6 +224,8 @@ def test_what_a_rule_writes_directly_is_shown_or_refused(own_rules, monkeypatch)
     run = tdlab.train(SLIPPERY, own_rules["Writing"], steps=20, compiled=False)
     np.testing.assert_array_equal(replayed(explanation, run), run.values)
     assert explanation.updates.target.isna().all()
+    on_tiles = tdlab.explain("MountainCar-v0", own_rules["Writing"], steps=3).updates
+    assert on_tiles.new.tolist() == [-16, -32, -48] and on_tiles.target.isna().all()
     monkeypatch.setattr(changes, "MOST_COMPARED", 3)
     with pytest.raises(tdlab.Error, match="without updating them one by one"):
         tdlab.explain(SLIPPERY, own_rules["Writing"], steps=20)

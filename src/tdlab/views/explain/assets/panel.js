@@ -22,6 +22,21 @@ function updateTitle(update) {
   return html("h3", {}, "Update of ", name, " ", span("", about.filter(Boolean).join("; ")));
 }
 
+// For a method that learns its policy directly: what that is now, in the state that was just left.
+function ownPolicy(timeline, moment) {
+  const actions = hasChoices && timeline.method.policies[moment];
+  if (!actions) return null;
+  const chances = actions.map(([action, p]) => `${timeline.actionName(action)} ${number(+p, 3)}`);
+  const state = timeline.stateName(timeline.moments[moment].state);
+  return html(
+    "p",
+    { class: "policy" },
+    "The policy in ",
+    strong(state),
+    ` is now: ${chances.join(", ")}.`,
+  );
+}
+
 function settingText(name, text) {
   const gloss = SCHEDULES[text.match(/^([a-z]+):/)?.[1]];
   return span("", `${GREEK[name] ?? name} = ${text}`, gloss && span("quiet", ` (${gloss})`));
@@ -96,7 +111,8 @@ class Panel {
     const update = updates[this.chosen];
     this.board.show({ timeline, moment, update, changes: timeline.changesAt(moment) });
     fillSteadily(this.picture, update && !update.isDirect && diagramOf(update, this.diagramWidth));
-    fill(this.sums, update ? [updateTitle(update), equations(update)] : this.waiting());
+    const working = update ? [updateTitle(update), equations(update)] : this.waiting();
+    fill(this.sums, working, ownPolicy(timeline, moment - 1));
     const scroller = (content) => html("div", { class: "scroller" }, content);
     const listed = updates.length > 1 && scroller(this.table());
     fill(this.list, listed, update?.traces?.visit && scroller(traceTable(update)));

@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 
 from tdlab.base.arrays import Floats
+from tdlab.base.errors import Error
 from tdlab.mdp.pairs import Pairs
 from tdlab.methods.rule import Rule
 from tdlab.methods.setup import Setup
@@ -19,35 +20,115 @@ Reader = Callable[[], Floats]
 
 
 class ChangeFinder:
-    """Compares all the estimates that a run reports with their values at the last comparison."""
+    """Watches only the estimate that is updated, and that of the step's own state and action."""
 
-    def __init__(self, read: Reader, pairs: Pairs, has_actions: bool) -> None:
-        self.read, self.pairs, self.has_actions = read, pairs, has_actions
-        self.known = read()
+    follows_all = False
 
-    @property
-    def is_quick(self) -> bool:
-        return len(self.known) <= MOST_COMPARED
+    def __init__(self, rule: Rule, setup: Setup) -> None:
+        self.rule, self.setup, self.has_actions = rule, setup, setup.method.learns_q
+        self._watched: tuple[int, int, int] | None = None
+        self._value = 0.0
 
-    def changes(self) -> list[Change]:
-        before, self.known = self.known, self.read()
-        differing = np.flatnonzero(before.view(np.int64) != self.known.view(np.int64)).tolist()
-        return [
-            Change(*self._estimate(at), float(before[at]), float(self.known[at]))
-            for at in differing
-            if before[at] != self.known[at]  # 0 and -0 differ in their bits
-        ]
+    def begin_step(self, S: int, A: int, state: int) -> None:
+        """`state` is the number that S has in the record."""
+        self._watched, self._value = (S, A, state), self._read(S, A)
 
-    def accept(self, changes: list[Change]) -> None:
-        """Take note of changes that were found in another way."""
+    def during(self, write: Callable[[], None], S: int, A: int, state: int) -> list[Change]:
+        """Make an update of (S, A), and give what it changed."""
+        old = self._read(S, A)
+        write()
+        self.unannounced()
+        return self._change(state, A, old, self._read(S, A))
+
+    def unannounced(self) -> list[Change]:
+        """What has changed since the last call of any of these methods."""
+        if self._watched is None:
+            return []
+        S, A, state = self._watched
+        old, self._value = self._value, self._read(S, A)
+        return self._change(state, A, old, self._value)
+
+    def completed(self, found: list[Change], by_traces: list[Change]) -> list[Change]:
+        """An update's changes, given those that `during` found and those that its traces show."""
+        return by_traces
+
+    def finish(self) -> None:
+        """Refuse the recording if it has missed something."""
+
+    def _read(self, S: int, A: int) -> float:
+        return reported(self.rule, self.has_actions, S, A)
+
+    def _change(self, state: int, A: int, old: float, new: float) -> list[Change]:
+        is_same = old == new or (old != old and new != new)
+        return [] if is_same else [Change(state, int(A) if self.has_actions else None, old, new)]
+
+
+class _AllCompared(ChangeFinder):
+    """Compares every estimate with its value at the last comparison."""
+
+    follows_all = True
+
+    def __init__(self, rule: Rule, setup: Setup, pairs: Pairs, read_all: Reader) -> None:
+        super().__init__(rule, setup)
+        self.pairs, self.read_all, self.known = pairs, read_all, read_all()
+
+    def begin_step(self, S: int, A: int, state: int) -> None:
+        if self.setup.masked:  # a new mask rearranges its state's row, which is no update
+            self.known = self.read_all()
+
+    def during(self, write: Callable[[], None], S: int, A: int, state: int) -> list[Change]:
+        write()
+        return self.unannounced()
+
+    def unannounced(self) -> list[Change]:
+        before, self.known = self.known, self.read_all()
+        changes = []
+        for at in np.flatnonzero(before.view(np.int64) != self.known.view(np.int64)).tolist():
+            state = int(self.pairs.state[at]) if self.has_actions else at
+            A = at - int(self.pairs.first[state])
+            changes += self._change(state, A, float(before[at]), float(self.known[at]))
+        return changes
+
+    def completed(self, found: list[Change], by_traces: list[Change]) -> list[Change]:
+        return found
+
+
+class _ComparedAtTheEnd(ChangeFinder):
+    """For a table that is too large to compare after each update."""
+
+    follows_all = True
+
+    def __init__(self, rule: Rule, setup: Setup, whole: _AllCompared) -> None:
+        super().__init__(rule, setup)
+        self.whole = whole
+
+    def during(self, write: Callable[[], None], S: int, A: int, state: int) -> list[Change]:
+        return self._expect(super().during(write, S, A, state))
+
+    def completed(self, found: list[Change], by_traces: list[Change]) -> list[Change]:
+        return self._expect(by_traces)
+
+    def finish(self) -> None:
+        if not self.setup.masked and self.whole.unannounced():
+            raise Error(
+                f"{self.setup.method.name} changes estimates without updating them one by one, "
+                "and this problem has too many to follow that. Explain it on a smaller problem."
+            )
+
+    def _expect(self, changes: list[Change]) -> list[Change]:
+        known, first = self.whole.known, self.whole.pairs.first
         for state, action, _, new in changes:
-            self.known[state if action is None else self.pairs.first[state] + action] = new
+            known[state if action is None else first[state] + action] = new
+        return changes
 
-    def _estimate(self, at: int) -> tuple[int, int | None]:
-        if not self.has_actions:
-            return at, None
-        state = int(self.pairs.state[at])
-        return state, at - int(self.pairs.first[state])
+
+def finder_for(rule: Rule, setup: Setup) -> ChangeFinder:
+    """The most thorough one that is quick enough."""
+    pairs = setup.space
+    if not isinstance(pairs, Pairs) or (read_all := reader_for(rule, setup, pairs)) is None:
+        return ChangeFinder(rule, setup)
+    whole = _AllCompared(rule, setup, pairs, read_all)
+    return whole if len(whole.known) <= MOST_COMPARED else _ComparedAtTheEnd(rule, setup, whole)
 
 
 def reported(rule: Rule, has_actions: bool, S: int, A: int) -> float:

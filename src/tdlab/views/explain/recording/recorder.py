@@ -3,27 +3,26 @@
 import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any, NamedTuple
-
-import numpy as np
+from typing import NamedTuple
 
 from tdlab.base.errors import Error
-from tdlab.mdp.pairs import Pairs
 from tdlab.methods.setup import Setup
 from tdlab.parts.centring import AverageReward
 from tdlab.parts.values import ActionValues
 from tdlab.training.learner import Learner
-from tdlab.views.explain.recording.changes import ChangeFinder, reader_for, reported
+from tdlab.views.explain.recording.changes import finder_for
 from tdlab.views.explain.recording.eligibility import BookTraces
+from tdlab.views.explain.recording.moments import MomentLog
 from tdlab.views.explain.recording.traced import (
     Source,
+    Terms,
     Traced,
     Visit,
     error_in,
     final_terms,
     source_of,
 )
-from tdlab.views.explain.recording.updates import AverageMove, Change, Moment, Trace, Update
+from tdlab.views.explain.recording.updates import AverageMove, Change, Trace, Update
 
 MOST_NUMBERS = 500_000  # that one rule may read, use and change before recording stops
 _NUMBERS_OF_AN_UPDATE = 10  # its own, beside its terms
@@ -40,36 +39,17 @@ class Recorder:
     """One learner's moments and updates, from now on."""
 
     def __init__(self, learner: Learner, setup: Setup) -> None:
-        self.learner, self.rule, self.values = learner, learner.rule, learner.rule.Q
-        self.setup, self.tabular, self.gamma = setup, setup.space.tabular, setup.gamma
-        self.episode = learner.episodes
-        self.moments: list[Moment] = []
+        self.rule, self.setup, self.values = learner.rule, setup, learner.rule.Q
+        self.log = MomentLog(learner, setup.space.tabular)
+        self.finder = finder_for(learner.rule, setup)
         self.updates: list[Update] = []
         self.tables: dict[int, TableInfo] = {}  # by the table's id
         self.listening = False
         self.numbers = 0
         # What the spies last saw.
         self.scheduled_alpha: float | None = None
-        self.reward, self.average = 0.0, dict[Source, float]()
-        self._observations: dict[int | None, Any] = {}  # by S, or under None for a terminal one
+        self.reward_terms: Terms = {}  # the reward, and any average that is taken from it
         self._policies: dict[int, list[float]] = {}  # read since the last update
-        self._latest_moment: dict[int, int] = {}  # for each value of S
-        self._ended = learner.episodes
-        self._finder = None
-        if isinstance(pairs := setup.space, Pairs) and (
-            read := reader_for(self.rule, setup, pairs)
-        ):
-            self._finder = ChangeFinder(read, pairs, setup.method.learns_q)
-
-    @property
-    def follows_all_estimates(self) -> bool:
-        """If not, an update's `changes` have only its own estimate."""
-        return self._finder is not None
-
-    def observed(self, S: int, observation: Any, terminated: bool) -> None:
-        if not self.tabular:
-            numbers = (it.item() if isinstance(it, np.generic) else it for it in observation)
-            self._observations[None if terminated else S] = tuple(numbers)
 
     @contextmanager
     def listen(self, listening: bool = True) -> Iterator[None]:
@@ -85,44 +65,27 @@ class Recorder:
         self, S: int, A: int, R: float, S2: int, ending: str
     ) -> Iterator[tuple[Visit, Traced, Visit]]:
         """Record one step of the rule. Gives S, R and S2 as numbers that can be followed."""
-        is_first = not self.moments or self.moments[-1].ending
-        if is_first:
-            self.episode += 1
-            self._arrive(S, 0, "")
-        self.moments[-1].action = int(A)
-        # Under the average objective a rule sees no ending, but only the next episode's start.
-        has_restarted = self.learner.episodes > self._ended
-        arrival = self._arrive(S2, self.moments[-1].time + 1, ending)
-        arrival.reward, arrival.restarted = self.reward, not is_first and has_restarted
-        self._ended = self.learner.episodes
-        now = len(self.moments) - 1
+        self.log.step(S, A, next(iter(self.reward_terms)).value, S2, ending)
+        now = self.log.now
         self.scheduled_alpha, self._policies = None, {}
-        if self.setup.masked:
-            self._compare()  # a new mask rearranges its state's row, which is no update
-        terms = {Source("reward", self.reward): 1.0} | self.average
-        reward = Traced.of(R, {it._replace(moment=now): weight for it, weight in terms.items()})
+        self.finder.begin_step(S, A, self.log.moments[now - 1].state)
+        terms = {it._replace(moment=now): weight for it, weight in self.reward_terms.items()}
         with self.listen():
-            yield Visit.at(S, now - 1), reward, Visit.at(S2, now)
+            yield Visit.at(S, now - 1), Traced.of(R, terms), Visit.at(S2, now)
         self._record_direct_writes()
-
-    def finish(self) -> None:
-        """A table that was too large to compare at each step must at least agree at the end."""
-        if self._finder and not self.setup.masked and self._finder.changes():
-            raise Error(
-                f"{self.setup.method.name} changes estimates without updating them one by one, "
-                "and this problem has too many to follow that. Explain it on a smaller problem."
-            )
+        if self.rule.overrides("policy_probability"):
+            self._record_policy(S, now)
 
     def source(self, kind: str, value: float, table: ActionValues, S: int, A: int | None) -> Source:
         self._count(1)
         name, has_actions = self.tables[id(table)]
-        moment, state = self._located(S)
+        moment, state = self.log.locate(S)
         action = int(A) if has_actions and A is not None else None
         return Source(kind, float(value), moment, name, state, action)
 
     def averaged(self, S: int, probabilities: list[float]) -> None:
         """The rule has taken an expectation over the actions of S."""
-        if (moment := self._located(S)[0]) is not None:
+        if (moment := self.log.locate(S)[0]) is not None:
             self._policies[moment] = probabilities
             self._count(len(probabilities))
 
@@ -131,27 +94,24 @@ class Recorder:
     ) -> Update:
         """Record the move of one estimate towards G."""
         self._record_direct_writes()
-        centring = self.rule.centring
+        centring, state = self.rule.centring, self.log.locate(S)[1]
         average = centring.average if isinstance(centring, AverageReward) else 0.0
         with self.listen(False):
-            old, was_reported = table[S, A], self._reported(S, A)
-            write()
-            new, now_reported = table[S, A], self._reported(S, A)
+            old = table[S, A]
+            changes = self.finder.during(write, S, A, state)
+            new = table[S, A]
         estimate, terms = self.source("value", old, table, S, A), final_terms(G)
-        state = self._located(S)[1]
         update = Update(
-            max(len(self.moments) - 1, 0),
-            *(estimate.moment, estimate.table, state, estimate.action, terms),
+            *(self.log.now, estimate.moment, estimate.table, state, estimate.action, terms),
             *(float(G), float(alpha), float(old), float(new), self.scheduled_alpha),
             policies=self._policies,
+            changes=changes,
         )
-        self._policies = {}
-        if isinstance(centring, AverageReward):
+        if isinstance(centring, AverageReward) and table.centring is centring:
             update.average = AverageMove(average, centring.average, centring.eta)
-        own = Change(state, self._reported_action(A), was_reported, now_reported)
-        self._set_changes(update, [own] if now_reported != was_reported else [])
+        self._policies = {}
         self.updates.append(update)
-        self._count(_NUMBERS_OF_AN_UPDATE + len(terms))
+        self._count(_NUMBERS_OF_AN_UPDATE + len(terms) + len(changes))
         return update
 
     def assign(self, table: ActionValues, S: int, A: int, new: float, write: Write) -> Update:
@@ -191,96 +151,49 @@ class Recorder:
         `step_of(S, A)` is α·z: how far an error of 1 would move that estimate.
         """
         S, A = book.latest
-        error, own = error_in(delta), table[S, A]
-        critic = self._critic(table, error.estimate) if error and error.factor == 1 else None
-        G = error.target if error and error.factor == 1 else delta + own
+        error, has_actions = error_in(delta), self.tables[id(table)].has_actions
+        error = error if error and error.factor == 1 else None
+        G = error.target if error else delta + table[S, A]
+        setup = self.setup
+        is_table = setup.space.tabular and setup.storage == "table" and not setup.uses_afterstates
         with self.listen(False):
-            live = self._live_traces(book, step_of)
+            live = book.live(step_of, self.scheduled_alpha or 1.0, for_each_pair=is_table)
             before = [table[pair] for pair in live]
-        alpha = live[int(S), int(A)][1]
-        update = self.move(table, S, A, G, self.scheduled_alpha or alpha, write)
-        update.critic, update.trace_error = critic, float(delta)
-        update.visit = book.visit if self._has_trace_for_each_pair else None
-        has_actions = self.tables[id(table)].has_actions
+        update = self.move(table, S, A, G, self.scheduled_alpha or 1.0, write)
+        update.critic = self._critic(table, error.estimate) if error else None
+        update.trace_error, update.visit = float(delta), book.visit if is_table else None
         with self.listen(False):
             update.traces = [
-                Trace(self._located(s)[1], a if has_actions else None, *trace, old, table[s, a])
+                Trace(self.log.locate(s)[1], a if has_actions else None, *trace, old, table[s, a])
                 for ((s, a), trace), old in zip(live.items(), before, strict=True)
             ][::-1]
-        if self._finder and not self._finder.is_quick and table is self.values:
-            moved = (it for it in update.traces if it.old != it.new)
-            self._set_changes(update, [Change(*it[:2], it.old, it.new) for it in moved])
+        if table is self.values and is_table:
+            moved = [Change(*it[:2], it.old, it.new) for it in update.traces if it.old != it.new]
+            update.changes = self.finder.completed(update.changes, moved)
         self._count(max(len(live) - len(update.changes), 0))
-
-    def _live_traces(
-        self, book: BookTraces, step_of: Callable[[int, int], float]
-    ) -> dict[tuple[int, int], tuple[float, float]]:
-        """Each pair's z and α. With features that is z·x, and only the latest is kept."""
-        latest = int(book.latest[0]), int(book.latest[1])
-        alpha = self.scheduled_alpha or 1.0
-        if not self._has_trace_for_each_pair:
-            book.clear()
-            return {latest: (step_of(*latest) / alpha, alpha)}
-        steps = {pair: step_of(*pair) for pair in book.z}
-        book.z = {pair: z for pair, z in book.z.items() if steps[pair] or pair == latest}
-        return {pair: (z, steps[pair] / z if z else alpha) for pair, z in book.z.items()}
-
-    @property
-    def _has_trace_for_each_pair(self) -> bool:
-        return self.tabular and self.setup.storage == "table" and not self.setup.uses_afterstates
 
     def _critic(self, table: ActionValues, estimate: float) -> Source | None:
         source = source_of(estimate)
         return source if source and source.table != self.tables[id(table)].name else None
 
-    def _compare(self) -> list[Change] | None:
-        """All that has changed since the last comparison, if that is quick to find."""
-        if self._finder is None or not self._finder.is_quick:
-            return None
-        with self.listen(False):
-            return self._finder.changes()
-
-    def _set_changes(self, update: Update, expected: list[Change]) -> None:
-        found = self._compare()
-        update.changes = expected if found is None else found
-        if found is None and self._finder:
-            self._finder.accept(expected)
-        self._count(len(update.changes))
-
     def _record_direct_writes(self) -> None:
         """Whatever changed outside an update, as when a rule solves for all its weights at once."""
-        if changes := self._compare():
+        with self.listen(False):
+            changes = self.finder.unannounced()
+        if changes:
             state, action, old, new = max(changes, key=lambda it: abs(it.new - it.old))
-            moment, name = max(len(self.moments) - 1, 0), self.tables[id(self.values)].name
-            unknown = math.nan, math.nan
-            self.updates.append(Update(moment, None, name, state, action, {}, *unknown, old, new))
+            place = self.log.now, None, self.tables[id(self.values)].name, state, action
+            self.updates.append(Update(*place, {}, math.nan, math.nan, old, new))
             self.updates[-1].changes, self.updates[-1].direct = changes, True
             self._count(_NUMBERS_OF_AN_UPDATE + len(changes))
 
-    def _arrive(self, S: int, time: int, ending: str) -> Moment:
-        index, is_terminal = len(self.moments), ending == "terminated"
-        moment = Moment(self.episode, time, int(S) if self.tabular else index, None, ending=ending)
-        if not self.tabular:
-            moment.observation = self._observations[None if is_terminal else S]
-            count = 0 if is_terminal else self.rule.offered.count(S)
-            moment.offered = tuple(self.rule.encoder.place(S, A) for A in range(count))
-        if not is_terminal:  # which shares its S with the state before it
-            self._latest_moment[S] = index
-        self.moments.append(moment)
-        return moment
-
-    def _located(self, S: int) -> tuple[int | None, int]:
-        """A state's moment, if that is known, and its number in the record."""
-        if self.tabular:
-            return getattr(S, "moment", None), int(S)
-        moment = getattr(S, "moment", self._latest_moment.get(S, 0))
-        return moment, moment
-
-    def _reported(self, S: int, A: int) -> float:
-        return reported(self.rule, self.setup.method.learns_q, S, A)
-
-    def _reported_action(self, A: int) -> int | None:
-        return int(A) if self.tables[id(self.values)].has_actions else None
+    def _record_policy(self, S: int, now: int) -> None:
+        """For a rule whose policy is its own, such as an actor's: what that now is in S."""
+        actions = range(self.rule.offered.count(S))
+        self.log.moments[now - 1].policy = [
+            float(self.rule.policy_probability(S, A)) for A in actions
+        ]
+        self._count(len(actions))
 
     def _count(self, numbers: int) -> None:
         self.numbers += numbers

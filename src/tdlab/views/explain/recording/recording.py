@@ -97,8 +97,8 @@ def _record_run(
         culprit = -1 if learners[0].length != learners[-1].length else 0
         raise explained(failure, tasks[culprit].setup, learners[culprit].rule) from None
     for recorder in recorders:
-        recorder.finish()
-    moments = recorders[0].moments
+        recorder.finder.finish()
+    moments = recorders[0].log.moments
     if not moments[-1].ending:
         moments[-1].action = int(driver.learner.A)
     return [
@@ -111,7 +111,7 @@ def _method_record(
     recorder: Recorder, method: Method, space: Space, moments: list[Moment], note: str
 ) -> MethodRecord:
     read = reader_for(recorder.rule, recorder.setup, space) if isinstance(space, Pairs) else None
-    estimates = read() if read and recorder.follows_all_estimates else None
+    estimates = read() if read and recorder.finder.follows_all else None
     return MethodRecord(method, space, moments, recorder.updates, estimates, note)
 
 
@@ -131,15 +131,15 @@ def _skip(driver: Driver, episodes: int, progress: Progress | None) -> None:
 def _recorder(driver: Driver, task: Task, learner: Learner) -> Recorder:
     setup = replace(task.setup, masked=driver.setup.masked)
     recorder = Recorder(learner, setup)
-    if not recorder.tabular and isinstance(driver.root, Loop):  # the next episode may have begun
-        recorder.observed(learner.S, vars(driver.root.world)["state"], False)
+    if not setup.space.tabular and isinstance(driver.root, Loop):  # the next episode may have begun
+        recorder.log.observed(learner.S, vars(driver.root.world)["state"], False)
     install_spies(learner.rule, recorder)
     return recorder
 
 
 def _take_steps(driver: Driver, recorders: list[Recorder], length: Budget) -> str:
     """Run as plain Python. If that ends sooner than was asked for, return a note that says why."""
-    learner, moments = driver.learner, recorders[0].moments
+    learner, moments = driver.learner, recorders[0].log.moments
     learner.allow(Budget(UNLIMITED), UNLIMITED)
     advance, skipped = driver.engage(compiled=False), learner.episodes
     for steps in range(1, 1 + (MOST_STEPS if length else DEFAULT_MOST_STEPS)):

@@ -29,7 +29,7 @@ class _RuleSpy(Rule):
 
     def observe(self, observation: Any, terminated: bool) -> int:
         S = super().observe(observation, terminated)
-        self._recorder.observed(S, observation, terminated)
+        self._recorder.log.observed(S, observation, terminated)
         return S
 
     def begin(self, S: int) -> int:
@@ -46,11 +46,10 @@ class _CentringSpy(Centring):
     _recorder: Recorder
 
     def centred(self, R: float, terminated: bool) -> float:
-        recorder = self._recorder
-        recorder.reward, recorder.average = float(R), {}
+        terms = self._recorder.reward_terms = {Source("reward", float(R)): 1.0}
         if isinstance(self, AverageReward):
             weight = super().centred(0.0, terminated) / self.average if self.average else -1.0
-            recorder.average = {Source("average", self.average): weight}
+            terms[Source("average", self.average)] = weight
         return super().centred(R, terminated)
 
 
@@ -172,7 +171,7 @@ class _CountedModelSpy(CountedModel):
         while link >= 0:
             S2, p = int(self.destination[link]), self.times[link] / self.visits[cell]
             terms[recorder.source("max", self.U[S2], recorder.values, S2, None)] = (
-                recorder.gamma * p
+                recorder.setup.gamma * p
             )
             link = self.next_out[link]
         return {Source("reward", float(remainder(target, terms))): 1.0} | terms

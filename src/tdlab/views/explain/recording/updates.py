@@ -28,6 +28,7 @@ class Moment:
     action: int | None = None
     ending: str = ""  # or "terminated" or "truncated"
     offered: tuple[int, ...] | None = None  # where states cannot be listed: each action's index
+    policy: list[float] | None = None  # a rule's own π here, once it has learned from the action
     restarted: bool = False  # under the average objective: an episode ended, and this began another
 
 
