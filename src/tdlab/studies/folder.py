@@ -29,9 +29,9 @@ def opened(out: str | os.PathLike[str], plan: Plan) -> Iterator["Folder"]:
     """The folder, for this study alone. The system frees its lock if the process is killed."""
     path = checks.path("out", out)
     check_outputs(*(path / name for name in (_DESCRIPTION, *_OUTPUTS)))
-    lock = FileLock(path / _LOCK, blocking=False)
+    lock = FileLock(path / _LOCK)
     try:
-        lock.acquire()
+        lock.acquire(blocking=False)
     except Timeout:
         raise Error(
             f"Another study is running in {out}. Wait until it ends, or use a new folder."

@@ -132,7 +132,7 @@ def _averages(tasks: Sequence[Task]) -> bool:
 
 
 def _default(tasks: Sequence[Task]) -> str:
-    """What is earned while learning, unless that does not show, or cannot compare, what is learned."""
+    """What is earned while learning, unless that is no fair test of what is learned."""
     unjudged = [task for task in tasks if task.setup.predicts or follows_fixed_policy(task)]
     for task in unjudged:
         if not isinstance(task.problem, Model):
