@@ -27,6 +27,7 @@ from .methods.td_lambda import TDLambda as TDLambda
 from .methods.tree_backup import TreeBackup as TreeBackup
 from .parts.bases import Fourier as Fourier
 from .parts.bases import Polynomial as Polynomial
+from .parts.network.settings import Network as Network
 from .parts.own_features import Sparse as Sparse
 from .parts.schedules import Exponential as Exponential
 from .parts.schedules import Linear as Linear

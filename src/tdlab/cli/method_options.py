@@ -45,6 +45,7 @@ class MethodOptions:
     features: Annotated[
         List, option("Linear values: fourier:5, polynomial:3, or file.py:name.", "KIND")
     ] = None
+    network: Annotated[List, option("A network's hidden units: 128, or 64x64.", "UNITS")] = None
     tilings: Annotated[List, option("Tile coding: the number of tilings.", "N")] = None
     bins: Annotated[List, option("Tiles across each dimension: 8, or 8x4.", "N")] = None
     low: Annotated[str | None, option("The features' lower bounds: -1,,0 keeps one.", "X,Y")] = None
@@ -70,6 +71,8 @@ class MethodOptions:
                 grid[name] = [named_policy(text, problem, gamma, average)]
             elif name == "features":
                 grid[name] = [self._features(each.strip()) for each in text.split(",")]
+            elif name == "network":
+                grid[name] = [_network(each.strip()) for each in text.split(",")]
             else:
                 grid[name] = [True] if text is True else listed(text)
             if name in _COUNTS and ":" in text:  # a range of counts takes the nearest whole numbers
@@ -126,6 +129,14 @@ class MethodOptions:
         if self.low is not None or self.high is not None:
             raise Error("--low and --high are for tiles, fourier and polynomial. Leave them out.")
         return own
+
+
+def _network(text: str) -> Any:
+    from tdlab.parts.network.settings import Network
+
+    if not all(map(str.isdecimal, layers := text.lower().split("x"))):
+        raise Error(f"--network takes the units of each layer, as 128 or 64x64, not {text!r}.")
+    return Network(tuple(map(int, layers)))
 
 
 def named_policy(

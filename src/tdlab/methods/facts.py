@@ -61,6 +61,8 @@ class Facts:
 
     @property
     def storage(self) -> Storage:
+        if self.method.network is not None:
+            return "network"
         return "table" if self.features is None else "linear"
 
     @property

@@ -15,7 +15,7 @@ from tdlab.jit.part import Part
 from tdlab.methods.method import Control, target_setting
 from tdlab.methods.n_step import NStepRule, RatioRule
 from tdlab.methods.rule import Rule, StateRule
-from tdlab.methods.settings import Defaults, GivenPolicy, Storage, setting
+from tdlab.methods.settings import NETWORK_DEFAULTS, Defaults, GivenPolicy, Storage, setting
 from tdlab.methods.setup import Setup
 from tdlab.parts.schedules import Exponential, Linear, Visits
 
@@ -217,6 +217,7 @@ class MonteCarlo(Control, name="monte-carlo", trusted=True):
     defaults: ClassVar[dict[Storage, Defaults]] = {
         "table": Defaults(Visits(0.8, delay=10), Exponential(0.5, 0.005)),
         "linear": Defaults(Linear(0.02, 0), Linear(0.1, 0), 5_000_000),
+        "network": NETWORK_DEFAULTS,
     }
     can_centre = False  # a return needs an ending
     equation = "R₁ + γR₂ + γ²R₃ + … to the end of the episode"

@@ -15,26 +15,37 @@ from tdlab.mdp.box import Box
 from tdlab.mdp.labels import Labels
 from tdlab.mdp.pairs import Pairs
 from tdlab.methods.facts import Facts
-from tdlab.parts.afterstates import AfterstateValues, ListedAfterstates, ObservedAfterstates
-from tdlab.parts.encoder import Encoder, RecentObservations
-from tdlab.parts.features import Features
+from tdlab.parts.afterstates import (
+    Afterstates,
+    AfterstateValues,
+    ListedAfterstates,
+    ObservedAfterstates,
+)
+from tdlab.parts.encoder import CountedObservations, Encoder, RecentObservations
+from tdlab.parts.features import Features, FeatureSet
 from tdlab.parts.linear import FeatureValues
+from tdlab.parts.network.inputs import StateNumbers
+from tdlab.parts.network.perceptron import Perceptron
+from tdlab.parts.network.values import AfterstateNetworkValues, NetworkValues
 from tdlab.parts.offers import AllowedOffers, ListedOffers, MaskedOffers, Offers
+from tdlab.parts.randomness import Random
 from tdlab.parts.rows import NARROW, CheckedRows, Rows, UnevenRows, rows_of, vector_width
+from tdlab.parts.schedules import Rate, Visits, rate
 from tdlab.parts.state_forms import form_of
 from tdlab.parts.tables import NarrowTable, Table, WideTable
-from tdlab.parts.values import LinearValues
+from tdlab.parts.values import ActionValues
 
 _ONE_ACTION = Labels(range(1), "action")
 
 
 class Representation(ABC):
-    """Serves one rule. All the values that it makes share its encoder, and so see the same states."""
+    """Serves one rule. The values that it makes share its encoder, and so see the same states."""
 
     encoder: Encoder
 
     def __init__(self, facts: Facts) -> None:
-        self.facts = facts
+        self.facts, self.random = facts, Random()
+        self.feature_set: FeatureSet = facts.features or StateNumbers()
 
     @abstractmethod
     def action_rows(self, *, padded: bool = False) -> Rows:
@@ -46,17 +57,17 @@ class Representation(ABC):
     def guarded(self, rows: Rows) -> Rows:
         return rows if self.facts.method.trusted else CheckedRows(rows)
 
-    def state_values(self, initial: Any) -> LinearValues:
+    def state_values(self, initial: Any) -> ActionValues:
         """V, as the values of one action."""
         return self.on_features(self.state_rows(), self.state_features, None, initial)
 
-    def action_values(self, initial: Any, *, ranked: bool) -> LinearValues:
+    def action_values(self, initial: Any, *, ranked: bool) -> ActionValues:
         """Q, with weights for each action."""
         offers = self.encoder.offers
         return self.on_features(self.action_rows(), self.state_features, offers, initial)
 
     @abstractmethod
-    def afterstate_values(self, initial: Any) -> LinearValues:
+    def afterstate_values(self, initial: Any) -> ActionValues:
         """Q, as a reward and the value of an afterstate."""
 
     @property
@@ -65,11 +76,44 @@ class Representation(ABC):
 
     def on_features(
         self, rows: Rows, features: Features, offers: Offers | None, initial: Any
-    ) -> LinearValues:
+    ) -> ActionValues:
         """Values with an output for each action; or without `offers`, one output."""
         outputs = len(self.facts.space.actions) if offers else 1
+        if self.facts.storage == "network":
+            network = self.perceptron(features, outputs, initial)
+            return NetworkValues(
+                rows, network, offers or Offers(rows), self.encoder, self.adam_rate
+            )
         weights = self.facts.sign * _first_weights(initial, features, outputs)
         return FeatureValues(rows, features, offers or Offers(rows), outputs, weights)
+
+    def on_afterstate_features(
+        self, afterstates: Afterstates, features: Features, initial: Any
+    ) -> ActionValues:
+        rows = self.action_rows()
+        if self.facts.storage == "network":
+            network = self.perceptron(features, 1, initial)
+            return AfterstateNetworkValues(rows, network, afterstates, self.encoder, self.adam_rate)
+        V = self.on_features(Rows(afterstates.size, 1, 1), features, None, initial)
+        return AfterstateValues(rows, afterstates, V)
+
+    def perceptron(self, features: Features, outputs: int, initial: Any) -> Perceptron:
+        network = self.facts.method.network
+        assert network is not None
+        if _shape_of(initial) != ():
+            raise Error("A network starts with one value everywhere. Give initial as a number.")
+        first = self.facts.sign * number("initial", initial)
+        return Perceptron(network, features, outputs, first, self.random)
+
+    @cached_property
+    def adam_rate(self) -> Rate:
+        """The method's α, for a network."""
+        if isinstance(alpha := self.facts.method.alpha, Visits):
+            raise Error(
+                "A network has one step size for all states, so it cannot count visits. "
+                "Give alpha as a number, Linear or Exponential."
+            )
+        return rate(alpha or 0.0, self.facts.budget, self.state_rows())
 
 
 class ListedStates(Representation):
@@ -94,33 +138,31 @@ class ListedStates(Representation):
 
     @cached_property
     def state_features(self) -> Features:
-        assert self.facts.features is not None
-        return self.facts.features.for_table(self.pairs.states, self.pairs.counts > 0)
+        return self.feature_set.for_table(self.pairs.states, self.pairs.counts > 0)
 
-    def state_values(self, initial: Any) -> LinearValues:
+    def state_values(self, initial: Any) -> ActionValues:
         if self.facts.storage != "table":
             return super().state_values(initial)
         first = self.first_estimates(initial, per_pair=False)
         return Table(self.state_rows(), np.arange(self.facts.states), first)
 
-    def action_values(self, initial: Any, *, ranked: bool) -> LinearValues:
+    def action_values(self, initial: Any, *, ranked: bool) -> ActionValues:
         if self.facts.storage != "table":
             return super().action_values(initial, ranked=ranked)
         rows, narrow = self.action_rows(padded=ranked), self.facts.most_actions <= NARROW
         table = (NarrowTable if narrow else WideTable) if ranked else Table
         return table(rows, rows.cells_of(self.pairs), self.first_estimates(initial, per_pair=True))
 
-    def afterstate_values(self, initial: Any) -> LinearValues:
+    def afterstate_values(self, initial: Any) -> ActionValues:
         given, rows = self.facts.afterstates, self.action_rows()
         assert isinstance(given, AfterstateTable)
-        inner = Rows(len(given.labels), 1, 1)
-        if self.facts.features is None:
-            first = self.facts.sign * number("With afterstates, initial", initial)
-            V: LinearValues = Table(inner, np.arange(inner.states), first)
-        else:
-            features = self.facts.features.for_table(given.labels, np.ones(inner.states, bool))
-            V = self.on_features(inner, features, None, initial)
-        return AfterstateValues(rows, ListedAfterstates(rows, self.pairs, given), V)
+        afterstates, count = ListedAfterstates(rows, self.pairs, given), len(given.labels)
+        if self.facts.storage != "table":
+            features = self.feature_set.for_table(given.labels, np.ones(count, bool))
+            return self.on_afterstate_features(afterstates, features, initial)
+        first = self.facts.sign * number("With afterstates, initial", initial)
+        V = Table(Rows(count, 1, 1), np.arange(count), first)
+        return AfterstateValues(rows, afterstates, V)
 
     def first_estimates(self, given: Any, *, per_pair: bool) -> Floats | float:
         """`initial` for each state or each pair, to be maximised."""
@@ -145,7 +187,8 @@ class _Vectors(Representation):
             offers = MaskedOffers(slots, actions)
         elif box.allowed is not None:
             offers = AllowedOffers(slots, actions, box.allowed, form_of(box))
-        self.box, self.encoder = box, RecentObservations(offers, slots)
+        encoder = CountedObservations if facts.storage == "network" else RecentObservations
+        self.box, self.encoder = box, encoder(offers, slots)
 
     def action_rows(self, *, padded: bool = False) -> Rows:
         return self.guarded(self.encoder.offers.rows)
@@ -153,26 +196,20 @@ class _Vectors(Representation):
     @cached_property
     def state_features(self) -> Features:
         box = self.box if self.facts.method.learns_q else replace(self.box, actions=_ONE_ACTION)
-        self.encoder.features = self.features_of(box, self.facts.states)
+        self.encoder.features = self.feature_set.for_box(box, self.facts.states)
         return self.encoder.features
-
-    def features_of(self, box: Box, rows: int) -> Features:
-        assert self.facts.features is not None
-        return self.facts.features.for_box(box, rows)
 
     @cached_property
     def afterstates(self) -> ObservedAfterstates:
         given, offers = self.facts.afterstates, self.encoder.offers
         assert isinstance(given, AfterstateFunction)
-        features = self.features_of(given.box, offers.rows.size)
+        features = self.feature_set.for_box(given.box, offers.rows.size)
         made = ObservedAfterstates(offers, form_of(self.box), given, features)
         self.encoder.afterstates = made
         return made
 
-    def afterstate_values(self, initial: Any) -> LinearValues:
-        inner = Rows(self.afterstates.size, 1, 1)
-        V = self.on_features(inner, self.afterstates.features, None, initial)
-        return AfterstateValues(self.action_rows(), self.afterstates, V)
+    def afterstate_values(self, initial: Any) -> ActionValues:
+        return self.on_afterstate_features(self.afterstates, self.afterstates.features, initial)
 
 
 def representation_for(facts: Facts) -> Representation:

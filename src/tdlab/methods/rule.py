@@ -4,7 +4,6 @@ from typing import Any, ClassVar
 
 from tdlab.jit.part import Constant, Part
 from tdlab.methods.setup import Setup
-from tdlab.parts.randomness import Random
 from tdlab.parts.tables import StateValues
 from tdlab.parts.values import ActionValues
 
@@ -54,7 +53,7 @@ class Rule(Part):
 
     def __init__(self, setup: Setup) -> None:
         self.encoder, self.centring = setup.representation.encoder, setup.centring()
-        self.random = Random()
+        self.random = setup.representation.random
         self.policy = setup.behaviour(self.random)
         self.target = setup.chooser(setup.target, self.random) if setup.target else self.policy
         self.has_own_target = Constant(self.target is not self.policy)
@@ -63,7 +62,7 @@ class Rule(Part):
         self.Q = self.make_values(setup)
         self.Q.report_to(self.centring)
         self.offered = self.Q.rows if setup.method.learns_q else setup.representation.action_rows()
-        self.alpha = setup.rate(setup.method.alpha, self.Q.estimates())
+        self.alpha = setup.step_size(self.Q.estimates())
         for cls in type(self).__mro__:
             for name in cls.__annotations__ if issubclass(cls, Rule) else ():
                 if name in setup.method.setting_names():

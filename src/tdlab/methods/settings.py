@@ -15,11 +15,12 @@ from tdlab.base.stored import stored
 from tdlab.methods.guesses import unknown_setting
 from tdlab.parts import schedules
 from tdlab.parts.features import FeatureSet
+from tdlab.parts.network.settings import Network
 from tdlab.parts.own_features import FeaturesLike, feature_set
 from tdlab.parts.schedules import Exponential, Linear, Schedule, Visits
 from tdlab.parts.tiles import Tiles
 
-Storage = Literal["table", "linear"]  # how values are kept; each kind has its own defaults
+Storage = Literal["table", "linear", "network"]  # how values are kept; each has its own defaults
 GivenPolicy = Any  # a `PolicyLike`, which is defined in a higher layer
 REGISTRY: dict[str, type["Settings"]] = {}
 
@@ -45,9 +46,12 @@ def setting(
     return field(default=default, metadata={"doc": doc, **checking})
 
 
-def _tiles(name: str, value: object) -> Tiles:
-    if not isinstance(value, Tiles):
-        raise Error(f"{name} must be a tdlab.Tiles, not {value!r}.")
+NETWORK_DEFAULTS = Defaults(Exponential(1e-3, 1e-5), 0.2, 20_000_000, average_step=1.0)
+
+
+def _instance(name: str, value: object, kind: type) -> object:
+    if not isinstance(value, kind):
+        raise Error(f"{name} must be a tdlab.{kind.__name__}, not {value!r}.")
     return value
 
 
@@ -113,13 +117,23 @@ class Settings(_Declared):
         "features, an array gives the first weights.",
     )
     tiles: Tiles | None = setting(
-        None, _tiles, doc="Tiles: Store the values by tile coding, for continuous observations."
+        None,
+        _instance,
+        Tiles,
+        doc="Tiles: Store the values by tile coding, for continuous observations.",
     )
     features: FeaturesLike | None = setting(
         None,
         _features,
         doc="function, array, Fourier, Polynomial or Sparse: Make the values linear in these "
         "features. A function takes a state to its numbers, and an array is [state, feature].",
+    )
+    network: Network | None = setting(
+        None,
+        _instance,
+        Network,
+        doc="Network: Store the values in a neural network, over the state's numbers or over its "
+        "features. `alpha` is then Adam's step size.",
     )
     centring: bool | None = setting(
         None,
@@ -140,6 +154,7 @@ class Settings(_Declared):
     defaults: ClassVar[dict[Storage, Defaults]] = {
         "table": Defaults(),
         "linear": Defaults(Linear(0.2, 0), Linear(0.1, 0), 5_000_000),
+        "network": NETWORK_DEFAULTS,
     }
     # The policy that is learned about when no `target` is given: the one followed, or "greedy".
     default_target: ClassVar[str | None] = None
@@ -194,9 +209,14 @@ class Settings(_Declared):
         """The features that the method asks for, in whichever form they were given."""
         return self.tiles if self.features is None else feature_set(self.features)
 
+    def can_store(self, storage: Storage) -> bool:
+        """Whether the method works with such values. tdlab's own with a λ need linear ones."""
+        has_traces = self.trusted and "lam" in self._fields
+        return storage in self.defaults and not (storage == "network" and has_traces)
+
     def suitable_defaults(self, storage: Storage = "table") -> Defaults:
         """The defaults for values that are stored in this way, or an error if they cannot be."""
-        if storage not in self.defaults:
+        if not self.can_store(storage):
             needs = "a table" if len(self.defaults) == 1 else "values that are linear"
             used = "tiles or other features" if storage == "linear" else f"a {storage}"
             raise Error(
@@ -245,7 +265,7 @@ def setting_text(value: Any) -> str:
     """A setting in a few characters."""
     if isinstance(value, float):
         return f"{value:g}"
-    brief = int | str | Linear | Exponential | Visits | FeatureSet | None
+    brief = int | str | Linear | Exponential | Visits | FeatureSet | Network | None
     return str(value) if isinstance(value, brief) else "given"
 
 

@@ -19,7 +19,7 @@ from tdlab.parts.randomness import Random
 from tdlab.parts.rows import Cells
 from tdlab.parts.schedules import Rate, Schedule, Visits
 from tdlab.parts.tables import StateValues
-from tdlab.parts.values import LinearValues
+from tdlab.parts.values import ActionValues
 from tdlab.parts.vector_policies import Controlled, VectorPolicy
 
 
@@ -27,8 +27,8 @@ from tdlab.parts.vector_policies import Controlled, VectorPolicy
 class Setup(Facts):
     """Tells a rule about its run, and makes the parts that it asks for.
 
-    Values that it makes are stored as the method's settings say: in a table, or by tiles or other
-    features. So a rule that keeps all its estimates in them works with every representation.
+    Values that it makes are stored as the method's settings say: in a table, by features, or in a
+    network. So a rule that keeps all its estimates in them works with every representation.
 
     Attributes
     ----------
@@ -65,7 +65,7 @@ class Setup(Facts):
 
     def action_values(
         self, initial: ArrayLike | None = None, *, ranked: bool = True
-    ) -> LinearValues:
+    ) -> ActionValues:
         """A new Q, indexed [S, A], which starts at `initial` or else at the method's own.
 
         A `ranked` table keeps track of its greedy actions, so traces may not write to its weights.
@@ -97,6 +97,12 @@ class Setup(Facts):
         vars(fresh)["action_counts"] = self.action_counts
         return fresh
 
+    def step_size(self, cells: Cells) -> Rate:
+        """The rule's α. A network reads it too."""
+        if self.storage == "network":
+            return self.representation.adam_rate
+        return self.rate(self.method.alpha, cells)
+
     @cached_property
     def representation(self) -> Representation:
         return representation_for(self)
@@ -107,7 +113,7 @@ class Setup(Facts):
             return AverageReward(eta)
         return SharedOffset(eta, self.gamma) if self.method.centring else Centring()
 
-    def values_for(self, policy: Chooser) -> LinearValues:
+    def values_for(self, policy: Chooser) -> ActionValues:
         """Q, for a rule that shows this policy no other values."""
         softmax = policy.inner if isinstance(policy, exploration.Watched) else policy
         made = self.representation

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import numpy as np
+
 from tdlab.jit.part import Part
 from tdlab.parts.afterstates import Afterstates
 from tdlab.parts.features import Features
@@ -18,6 +20,10 @@ class Encoder(Part):
 
     def observe(self, observation: Any, terminated: bool) -> int:
         return int(observation)
+
+    def times_filled(self, S: int) -> int:
+        """A number that grows whenever S comes to stand for another observation."""
+        return 0
 
     def place(self, S: int, A: int) -> int:
         """The rule's action A as a world takes it: see `Space`."""
@@ -51,3 +57,24 @@ class RecentObservations(Encoder):
 
     def latest_place(self, A: int) -> int:
         return self.place(self.slot, A)
+
+
+class CountedObservations(RecentObservations, trusted=True):
+    """For values that keep what they have worked out for a slot, until it is reused."""
+
+    derived = ("fills",)
+
+    def __init__(self, offers: Offers, slots: int) -> None:
+        super().__init__(offers, slots)
+        self.recompute_derived()
+
+    def recompute_derived(self) -> None:
+        self.fills = np.zeros(self.slots, np.int64)
+
+    def observe(self, observation: Any, terminated: bool) -> int:
+        S = super().observe(observation, terminated)
+        self.fills[S] += 1
+        return S
+
+    def times_filled(self, S: int) -> int:
+        return int(self.fills[S])

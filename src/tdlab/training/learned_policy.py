@@ -131,7 +131,8 @@ class LearnedPolicy:
 
     def __identity__(self) -> object:
         rule = self._rule
-        weights = rule if not self._setup.method.trusted else rule.Q.learned_weights()
+        is_linear = self._setup.method.trusted and self._setup.storage == "linear"
+        weights = rule.Q.learned_weights() if is_linear else rule
         return self._setup.method, self._box.low, self._box.high, weights
 
     def _stored_fields(self) -> dict[str, Any]:

@@ -20,6 +20,7 @@ from tdlab.problems.builtin.car_rental import car_rental
 from tdlab.problems.builtin.lost_sales import lost_sales
 from tdlab.problems.builtin.racetrack import racetrack
 from tdlab.problems.grids import gridworld, refuse_unused
+from tdlab.problems.simulator import Simulator
 
 _CORNERS = """
     G...
@@ -95,7 +96,7 @@ def short_corridor() -> Model:
 
 class Builtin(NamedTuple):
     description: str
-    build: Callable[..., Model]
+    build: Callable[..., Model | Simulator]
 
 
 _shortest_path = partial(gridworld, step=-1, goal=-1, gamma=1)
@@ -127,13 +128,14 @@ def names_a_builtin(name: str) -> bool:
     return name in BUILTINS or re.fullmatch("walk[0-9]{1,18}", name) is not None
 
 
-def build_builtin(name: str, options: dict[str, Any]) -> Model:
+def build_builtin(name: str, options: dict[str, Any]) -> Model | Simulator:
     build = BUILTINS[name].build if name in BUILTINS else partial(walk, int(name[len("walk") :]))
     known = inspect.signature(build).parameters
     for option in options:
         if not known:
             raise Error(f"{name} takes no option {option!r}.")
         checks.one_of(f"option of {name}", option, known)
-    model = replace(build(**options), name=name)
-    refuse_unused(model, options)
-    return model
+    problem = replace(build(**options), name=name)
+    if isinstance(problem, Model):
+        refuse_unused(problem, options)
+    return problem

@@ -11,10 +11,14 @@ from tdlab.base import checks
 from tdlab.base.arrays import offsets_of, owners_of, places_in
 from tdlab.mdp.model import Model
 from tdlab.problems.builtin.poisson import poisson_chances, poisson_overshoot, poisson_quantile
+from tdlab.problems.simulator import Simulator
 
 MEAN_DEMAND = 5.0
 LONGEST_EXACT_LEAD_TIME = 4  # each further period makes about eight times as many states
+LONGEST_LEAD_TIME = 50
 MOST_PENALTY = 1000
+
+State = tuple[int, ...]
 
 
 def largest_order(penalty: float) -> int:
@@ -32,12 +36,55 @@ def state_columns(lead_time: int) -> list[str]:
     return ["stock", *(f"due_{periods}" for periods in range(1, lead_time))]
 
 
-def lost_sales(lead_time: int = 2, penalty: float = 4) -> Model:
+def lost_sales(
+    lead_time: int = 2, penalty: float = 4, simulator: bool = False
+) -> Model | Simulator:
+    """A model where it can be solved, unless a `simulator` is asked for."""
+    lead_time = checks.whole_number("lead_time", lead_time, 1, LONGEST_LEAD_TIME)
+    penalty = checks.number("penalty", penalty, 0, MOST_PENALTY, above=True)
+    if checks.flag("simulator", simulator) or lead_time > LONGEST_EXACT_LEAD_TIME:
+        return lost_sales_simulator(lead_time, penalty)
+    return lost_sales_model(lead_time, penalty)
+
+
+def lost_sales_simulator(lead_time: int, penalty: float) -> Simulator:
+    """The afterstate is the state with the new order at its end."""
+    most_order, most_position = largest_order(penalty), largest_position(lead_time, penalty)
+    empty = (0,) * lead_time
+
+    def reset(rng: np.random.Generator) -> State:
+        return empty
+
+    def allowed(state: State, order: int) -> bool:
+        return sum(state) + order <= most_position
+
+    def afterstate(state: State, order: int) -> tuple[State, float]:
+        return state + (order,), 0.0  # noqa: RUF005  (unpacking does not compile)
+
+    def step(state: State, order: int, rng: np.random.Generator) -> tuple[State, float, bool]:
+        pipeline, _ = afterstate(state, order)
+        surplus = pipeline[0] - rng.poisson(MEAN_DEMAND)
+        left_over, lost = max(surplus, 0), max(-surplus, 0)
+        return (left_over + pipeline[1],) + pipeline[2:], left_over + penalty * lost, False  # noqa: RUF005
+
+    return Simulator(
+        reset,
+        step,
+        actions=most_order + 1,
+        low=empty,
+        high=(most_position, *[most_order] * (lead_time - 1)),
+        allowed=allowed,
+        afterstate=afterstate,
+        costs=True,
+        average=True,
+        columns=state_columns(lead_time),
+    )
+
+
+def lost_sales_model(lead_time: int, penalty: float) -> Model:
     """The exact model. All the demands that empty the shelf are one outcome, at their mean cost."""
     from scipy.sparse import csr_array
 
-    lead_time = checks.whole_number("lead_time", lead_time, 1, LONGEST_EXACT_LEAD_TIME)
-    penalty = checks.number("penalty", penalty, 0, MOST_PENALTY, above=True)
     most_order, most_position = largest_order(penalty), largest_position(lead_time, penalty)
     shape = most_position + 1, *[most_order + 1] * (lead_time - 1)
     within_bounds = np.indices(shape).sum(axis=0) <= most_position

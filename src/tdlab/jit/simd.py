@@ -1,0 +1,56 @@
+"""Short float32 vectors that compiled code keeps in the processor's vector registers.
+
+In plain Python a vector is a NumPy array. `backend/simd.py` compiles these functions, and `+`, `-`,
+`*` and `/` between a vector and another, or a float32. Each operation rounds as NumPy's does, so
+both give the same bits, on any processor.
+"""
+
+from functools import reduce
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Vector = NDArray[np.float32]
+LANES = 16  # the numbers in a cache line, and in the widest register
+
+
+def padded(length: int) -> int:
+    """The length of the shortest vector that holds so many numbers."""
+    return -(-length // LANES) * LANES
+
+
+def vector_type(length: int) -> np.dtype[Any]:
+    """What `load` takes. As a part's attribute it builds the length into the machine code."""
+    return np.dtype((np.float32, padded(length)))
+
+
+def aligned_zeros(size: int) -> Vector:
+    """An array that starts on a cache line, so that no register's load spans two."""
+    room = np.zeros(size + LANES, np.float32)
+    return room[-room.ctypes.data // room.itemsize % LANES :][:size]
+
+
+def load(array: Vector, start: int, kind: np.dtype[Any]) -> Vector:
+    return array[start : start + kind.shape[0]].copy()
+
+
+def store(array: Vector, start: int, vector: Vector) -> None:
+    array[start : start + len(vector)] = vector
+
+
+def where_greater(a: Vector, b: Any, yes: Any, no: Any) -> Vector:
+    """`yes` where a > b, and elsewhere `no`. All but `a` may be float32 numbers."""
+    return np.where(a > b, yes, no)
+
+
+def square_root(vector: Vector) -> Vector:
+    return np.sqrt(vector)
+
+
+def total(vector: Vector) -> np.float32:
+    """The sum, in a fixed order: register by register, and then by halves."""
+    sums: Vector = reduce(np.add, vector.reshape(-1, LANES))
+    while (half := len(sums) // 2) > 0:
+        sums = sums[:half] + sums[half:]
+    return np.float32(sums[0])

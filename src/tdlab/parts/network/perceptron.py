@@ -1,0 +1,102 @@
+"""A multilayer perceptron that learns from one error at a time."""
+
+import itertools
+
+import numpy as np
+
+from tdlab.base.errors import Error
+from tdlab.jit.part import Part
+from tdlab.jit.primitives import rarely
+from tdlab.jit.simd import Vector, padded
+from tdlab.parts.features import Features
+from tdlab.parts.network.inputs import input_layer
+from tdlab.parts.network.layers import (
+    AdamClock,
+    Middle,
+    OutputLayer,
+    SecondLayer,
+    activated,
+    before_activation,
+)
+from tdlab.parts.network.scaling import TargetScale
+from tdlab.parts.network.settings import Network
+from tdlab.parts.randomness import Random
+
+MOST_WEIGHTS = 2**24  # each takes 16 bytes, with its gradient and Adam's averages
+_BATCH_GROWTH = 2048  # updates, after which a batch is one larger
+
+
+class Perceptron(Part):
+    """Every output starts at `initial`.
+
+    The hidden weights are drawn at the first update, since only then has `random` been seeded.
+    """
+
+    saved = "waiting", "batches"
+
+    def __init__(
+        self, network: Network, features: Features, outputs: int, initial: float, random: Random
+    ) -> None:
+        layers = network.layers
+        if (size := weight_count(network, features.size, outputs)) > MOST_WEIGHTS:
+            raise Error(
+                f"A network of {network} over {features.size:,} inputs needs {size:,} weights, and "
+                f"the limit is {MOST_WEIGHTS:,} (256 MiB). Use fewer units or fewer features."
+            )
+        self.first = input_layer(features, layers[0])
+        self.middle = SecondLayer(*layers) if len(layers) > 1 else Middle()
+        self.last = OutputLayer(outputs, layers[-1])
+        self.targets, self.clock = TargetScale(), AdamClock()
+        self.initial, self.random, self.largest_batch = initial, random, network.batch
+        self.waiting = 0  # the updates in the gradient
+        self.batches = 0  # the steps that Adam has taken
+
+    def units(self, sums: Vector) -> Vector:
+        """The last hidden layer, from the sums of the first."""
+        return self.middle.forward(activated(sums))
+
+    def value(self, units: Vector, output: int) -> float:
+        return self.initial + self.targets.scale * self.last.forward(units, output)
+
+    def learn(self, row: int, output: int, value: float, error: float, alpha: float) -> None:
+        """The output's `value` for this row of the features should be larger by `error`."""
+        if rarely(self.targets.samples == 0):
+            self.first.randomise(self.random)
+            self.middle.randomise(self.random)
+        self.targets.measure(value - self.initial, error)
+        if error != 0:
+            self.add_gradient(row, output, error / self.targets.scale)
+        self.waiting += 1
+        if rarely(
+            self.waiting > min(self.largest_batch - 1, self.targets.samples // _BATCH_GROWTH)
+        ):
+            self.end_batch(row, alpha)
+
+    def add_gradient(self, row: int, output: int, error: float) -> None:
+        """Add `error` times the gradient of the unscaled output, by backpropagation."""
+        sums = self.first.sums(row)
+        units = activated(sums)
+        gradient = self.last.backward(self.middle.forward(units), output, np.float32(error))
+        self.first.backward(row, before_activation(sums, self.middle.backward(units, gradient)))
+
+    def end_batch(self, row: int, alpha: float) -> None:
+        rate, share = self.clock.next_rate(alpha), 1 / self.waiting
+        self.first.matrix.adam_step(rate, share)
+        self.middle.adam_step(rate, share)
+        self.last.adam_step(rate, share)
+        self.first.measure(row)
+        factor = self.targets.adjust()
+        if factor != 1:
+            self.last.multiply(factor)
+        self.waiting, self.batches = 0, self.batches + 1
+
+    def exceeds(self, bound: float) -> bool:
+        finite = self.first.matrix.is_finite() and self.middle.is_finite() and self.last.is_finite()
+        return not (finite and abs(self.targets.mean) + self.targets.scale <= bound)
+
+
+def weight_count(network: Network, inputs: int, outputs: int) -> int:
+    """With biases and padding."""
+    sizes = inputs, *map(padded, network.layers)
+    hidden = sum((below + 1) * units for below, units in itertools.pairwise(sizes))
+    return hidden + (outputs + (outputs > 1)) * (sizes[-1] + padded(1))

@@ -1,0 +1,70 @@
+"""How large a network's inputs and targets are, as measured while it learns."""
+
+import math
+
+import numpy as np
+
+from tdlab.jit.compilation import inline
+from tdlab.jit.part import Part
+
+_TOLERANCE = 1.5  # a scale is changed only when it is off by this factor
+_MOST_DEVIATIONS = 8  # however rare a value is, it is scaled to no more than this
+_INPUTS_REMEMBERED, _TARGETS_REMEMBERED = 10_000, 50_000  # samples
+_MOST_SHRINKING = 100
+
+
+@inline
+def is_off(scale: float, wanted: float) -> bool:
+    return scale > _TOLERANCE * wanted or wanted > _TOLERANCE * scale
+
+
+class InputScales(Part, trusted=True):
+    """An input x is used as (x − centre) · factor. One that has never varied has the factor 0."""
+
+    saved = "centre", "factor", "mean", "variance", "low", "high", "samples"
+
+    def __init__(self, size: int) -> None:
+        self.centre, self.factor, self.mean, self.variance = (np.zeros(size) for _ in range(4))
+        self.low, self.high = np.full(size, np.inf), np.full(size, -np.inf)
+        self.samples = 0
+
+    def scaled(self, k: int, x: float) -> np.float32:
+        return np.float32((x - self.centre[k]) * self.factor[k])
+
+    def measure(self, k: int, x: float) -> None:
+        """Take in one number of the latest of the `samples`."""
+        share, gap = 1 / min(self.samples, _INPUTS_REMEMBERED), x - self.mean[k]
+        self.mean[k] += share * gap
+        self.variance[k] = (1 - share) * (self.variance[k] + share * gap * gap)
+        self.low[k], self.high[k] = min(self.low[k], x), max(self.high[k], x)
+
+    def wanted_factor(self, k: int) -> float:
+        spread = max(math.sqrt(self.variance[k]), (self.high[k] - self.low[k]) / _MOST_DEVIATIONS)
+        return float(1 / spread) if spread > 0 else 0.0
+
+
+class TargetScale(Part):
+    """The network's output is multiplied by `scale`, which follows the spread of its targets."""
+
+    saved = "scale", "largest", "mean", "variance", "samples"
+
+    def __init__(self) -> None:
+        self.scale = self.largest = self.mean = self.variance = 0.0
+        self.samples = 0
+
+    def measure(self, value: float, error: float) -> None:
+        """The spread counts both how values differ, and how far they are from their targets."""
+        self.samples += 1
+        share, gap = 1 / min(self.samples, _TARGETS_REMEMBERED), value - self.mean
+        self.mean += share * gap
+        self.variance += share * ((1 - share) * gap * gap + error * error - self.variance)
+        if self.scale == 0:  # no error has been seen until now, so every output is still 0
+            self.scale = abs(error)
+
+    def adjust(self) -> float:
+        """Follow the spread. Return the factor for the outputs that keeps the values the same."""
+        old, wanted = self.scale, max(math.sqrt(self.variance), self.largest / _MOST_SHRINKING)
+        if not (wanted > 0 and is_off(old, wanted)):
+            return 1.0
+        self.scale, self.largest = wanted, max(self.largest, wanted)
+        return old / wanted
