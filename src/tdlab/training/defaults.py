@@ -8,8 +8,7 @@ from tdlab.base.budget import Budget
 from tdlab.methods.facts import Facts
 from tdlab.methods.method import Method
 from tdlab.methods.q_learning import QLearning
-from tdlab.methods.sarsa import Sarsa
-from tdlab.parts.tiles import Tiles
+from tdlab.training.vector_defaults import network_steps, vector_method, with_tiles_or_network
 
 DEFAULT_STEPPED_STEPS = 300_000  # through an environment's own `step`
 
@@ -21,14 +20,14 @@ def default_method(facts: Facts, settings: Collection[str] = ()) -> Method:
     """
     if facts.storage == "table" and facts.space.tabular:
         return QLearning()
-    return Sarsa(n=8)
+    return vector_method(facts, settings)
 
 
 def with_representation(facts: Facts) -> Facts:
     """With one that suits the states, if they cannot be listed and nothing else names one."""
     if facts.space.tabular or facts.storage != "table" or not facts.method.stores_values:
         return facts
-    return replace(facts, method=replace(facts.method, tiles=Tiles()))
+    return replace(facts, method=with_tiles_or_network(facts))
 
 
 def default_budget(facts: Facts, *, stepped: bool) -> Budget:
@@ -37,4 +36,5 @@ def default_budget(facts: Facts, *, stepped: bool) -> Budget:
     predecessors = facts.outcomes / facts.states if facts.outcomes else 1
     cost = max(facts.method.step_cost(predecessors), 1)
     steps = math.ceil(facts.method.suitable_defaults(facts.storage).steps / cost)
+    steps = network_steps(facts) if facts.storage == "network" else steps
     return Budget(min(steps, DEFAULT_STEPPED_STEPS) if stepped else steps)

@@ -78,7 +78,12 @@ def _step_nanoseconds(facts: Facts) -> float:
         forward, around = forward + actions * (middle + 3 * first), actions * (10 + 2 * on)
     adam = 12 * weight_count(network, inputs, actions) / LANES / network.batch
     passes = 1 + min(method.steps_remembered(facts.longest_episode) / network.batch, 1)
-    return 80 + around + 3 * method.get("n", 1) + 0.3 * (passes * forward + 3 * (on * first + middle) + adam)
+    return (
+        80
+        + around
+        + 3 * method.get("n", 1)
+        + 0.3 * (passes * forward + 3 * (on * first + middle) + adam)
+    )
 
 
 def _inputs(facts: Facts) -> tuple[int, int]:
