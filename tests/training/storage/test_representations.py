@@ -1,4 +1,4 @@
-"""Every way of storing values, of offering actions and of scoring goes through files and pickles."""
+"""Files and pickles keep every representation, allowed actions and the average objective."""
 
 import pickle
 
