@@ -105,7 +105,7 @@ def own_rule(name="Curious"):
         def __init__(self, setup):
             super().__init__(setup)
             self.tries, self.total = setup.zeros(), 0.0
-            self.slow = setup.action_values()
+            self.slow, self.critic = setup.action_values(), setup.state_values()
 
         def step(self, S, A, R, S2, terminated, truncated):
             self.tries[S, A] += 1

@@ -10,6 +10,7 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
 import pytest
 import stored_cases as cases
 
@@ -162,3 +163,17 @@ print(pickle.loads(zipfile.ZipFile({old!r}).read("run car.pickle")).steps)
         env=os.environ | {"PYTHONPATH": str(Path(tdlab.__file__).parents[1])},
     )
     assert printed.split() == [b"5", b"203"]
+
+
+def test_unpickling_a_rule_leaves_the_arrays_that_it_was_made_from_alone():
+    bonuses = np.zeros(3)
+
+    class Reading(cases.own_rule()):
+        def __init__(self, setup):
+            super().__init__(setup)
+            self.bonuses = bonuses
+
+    function, record = cases.agent(tdlab.method(Reading)()).__reduce_ex__(5)
+    record = copy.deepcopy(record)
+    bonuses[:] = 1
+    assert not function(*record).rule.bonuses.any() and bonuses.all()

@@ -228,11 +228,14 @@ class Bookkeeping(tdlab.Rule):
         self.fading, self._log = Fading(), logging.getLogger("rule")
         self._tries, self._recent = defaultdict(int), deque(maxlen=3)
         self._rng, self.tables = np.random.default_rng(0), [setup.action_values()]
+        self.sums = setup.zeros()
+        self.flat = self.sums.reshape(-1)
 
     def step(self, S, A, R, S2, terminated, truncated):
         self._n += 0.5
         self._tries[S, A] += 1
-        self._recent.append(R)
+        self.sums[S, A] += R
+        self._recent.append(R + self.flat[0])
         self.pair, self.seen = (
             self.pair._replace(state=S, action=A),
             getattr(self, "seen", set()) | {S},

@@ -19,7 +19,8 @@ from tdlab.base.arrays import trimmed
 from tdlab.base.stored import Fields
 from tdlab.jit.part import Part, is_builtin
 
-_WRAPPED = "inner"  # a wrapper that records experience is left out of the path to what it wraps
+# What a wrapper holds has the path of the wrapper, so that no name depends on whether it is there.
+_WRAPPED = "inner", "values"
 _CODE = type, ModuleType, partial, np.ufunc, Logger
 
 
@@ -59,7 +60,7 @@ def set_state(root: Part, values: Fields, buffers: Fields, required: Collection[
         elif is_builtin(type(part)):
             setattr(part, name, _like(getattr(part, name), value))
         else:
-            _set_users(part, name, value)
+            _set_users(part, name, value, root)
     for path, part in _each_once(root):
         for name in _saved(part):
             if path + name in required and (id(part), name) not in filled:
@@ -98,7 +99,7 @@ def _paths(part: Part, path: str = "", above: tuple[int, ...] = ()) -> Iterator[
     for attribute, value in vars(part).items():
         for name, child in _parts_in(attribute, value):
             if id(child) not in above:
-                is_wrapped = name == _WRAPPED and is_builtin(type(part))
+                is_wrapped = name in _WRAPPED and is_builtin(type(part))
                 yield from _paths(child, path if is_wrapped else f"{path}{name}.", above)
 
 
@@ -129,15 +130,24 @@ def _like(fresh: Any, value: Any) -> Any:
     return type(fresh)(value)
 
 
-def _set_users(part: Part, name: str, value: Any) -> None:
+def _set_users(part: Part, name: str, value: Any, root: Part) -> None:
     fresh: Any = getattr(part, name, None)
     if not _is_state(fresh):
         raise ValueError(f"{name} is not a part of the rule's state")
-    arrays = isinstance(fresh, np.ndarray) and isinstance(value, np.ndarray)
-    if not (arrays and (fresh.shape, fresh.dtype) == (value.shape, value.dtype)):
+    if not _is_viewed(fresh, root):  # a new object, since the fresh one may be the user's global
         setattr(part, name, _in_the_class_of(fresh, deepcopy(value)))
+    elif np.shape(value) != fresh.shape:
+        setattr(part, name, np.array(value))
     elif fresh.flags.writeable:
-        fresh[...] = value  # in place, for the sake of any view of it
+        fresh[...] = value
+
+
+def _is_viewed(value: Any, root: Part) -> bool:
+    """Whether it is an array whose memory the tree also holds under another name."""
+    if not isinstance(value, np.ndarray):
+        return False
+    held = (it for _, part in _each_once(root) for it in vars(part).values())
+    return sum(isinstance(it, np.ndarray) and np.may_share_memory(it, value) for it in held) > 1
 
 
 def _in_the_class_of(fresh: Any, value: Any) -> Any:
