@@ -53,7 +53,8 @@ def explain(
         problem = source.load()
         how: dict[str, Any] = {"gamma": gamma, "steps": steps, "episodes": episodes, "seed": seed}
         how |= {"skip": skip, "experience": experience, "progress": progress}
-        chosen = replace(chosen, method=chosen.method or explanation.default_name(problem))
+        if not chosen.method and (default := explanation.default_name(problem)):
+            chosen = replace(chosen, method=options.CommaList(default))
         methods = chosen.methods(problem, gamma, average or None)
         result = explanation.explain(problem, methods, average=average or None, **how)
         if out is not None:

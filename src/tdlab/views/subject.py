@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from tdlab.base.arrays import Flags
+from tdlab.base.arrays import Flags, Floats
 from tdlab.base.errors import Error, counted
 from tdlab.mdp.estimates import Estimates
 from tdlab.mdp.geometry import Grid
@@ -146,9 +146,10 @@ class Subject:
 
     @cached_property
     def shown(self) -> Flags:
-        """The states with something to decide. A run knows only those that it can reach."""
+        """The states with something to decide. A run knows only those that it can reach, or did."""
         if self.model is None:
-            return self.pairs.counts > 0
+            visits = getattr(self.result, "visits", None)
+            return self.pairs.counts > 0 if visits is None else np.asarray(visits.any(axis=1))
         return self.model.live if self.learned else ~self.model.terminal
 
     @cached_property
@@ -159,6 +160,13 @@ class Subject:
             return scores and (scores.evaluation if self.predicts else scores.solution)
         except Error:
             return None
+
+    @cached_property
+    def exact_values(self) -> Floats:
+        """Relative values are defined only up to a constant, so they are shifted to the run's."""
+        assert self.exact is not None
+        gaps = (self.result.values - self.exact.values)[self.shown]
+        return self.exact.values + (gaps.mean() if self.average and len(gaps) else 0.0)
 
     @cached_property
     def taken(self) -> Flags:

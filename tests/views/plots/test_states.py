@@ -13,7 +13,8 @@ from rendering import legend, rendered
 import tdlab
 from tdlab.views.plots.saving import encoded
 
-pytestmark = pytest.mark.filterwarnings("error")
+# Matplotlib 3.10 itself uses names that pyparsing has deprecated.
+pytestmark = pytest.mark.filterwarnings("error", "ignore:.* deprecated.* use ")
 LEARNER = tdlab.QLearning(alpha=0.5, epsilon=0.1)
 COLUMNS = ["state", "action", "next_state", "probability", "reward", "terminated"]
 
@@ -109,6 +110,13 @@ def test_a_chain_sets_estimates_against_the_truth():
     assert list(estimate.get_ydata()) == list(run.values[1:6])
 
 
+def test_relative_values_are_compared_up_to_a_constant():
+    method = tdlab.TD(alpha=0.1, initial=7)
+    run = tdlab.train("walk5", method, average=True, steps=300, compiled=False)
+    exact, estimate = (line.get_ydata() for line in rendered(tdlab.plot, run).lines)
+    assert np.sqrt(np.mean((exact - estimate) ** 2)) == approx(run.rms_error) and run.rms_error < 1
+
+
 def test_a_taxi_run_s_values_are_a_scatter_of_its_live_states():
     run = tdlab.train("Taxi-v4", LEARNER, steps=20_000)
     right, wrong, _ = rendered(tdlab.plot_values, run).lines
@@ -154,7 +162,13 @@ def test_action_values_in_stripes_and_as_a_table():
 
 def test_blackjack_s_surfaces_have_its_values(monkeypatch):
     heights, best = [], tdlab.solve("blackjack")
-    monkeypatch.setattr(Axes3D, "plot_surface", lambda ax, x, y, z, **_: heights.append(z))
+    draw = Axes3D.plot_surface
+
+    def watched(ax, x, y, z, **look):
+        heights.append(z)
+        draw(ax, x, y, z, **look)
+
+    monkeypatch.setattr(Axes3D, "plot_surface", watched)
     assert len(rendered(tdlab.plot_surface, best).figure.axes) == 2
     for ace, z in enumerate(heights):
         assert z.shape == (10, 10)
@@ -250,7 +264,7 @@ def test_results_with_no_model():
     env = gymnasium.wrappers.TransformReward(gymnasium.make("FrozenLake-v1"), lambda r: r - 0.1)
     run = tdlab.train(env, LEARNER, steps=300, compiled=False, log=True)
     for result in run, tdlab.fit(run.log):
-        shown = result.values[result.pairs.counts > 0]
+        shown = result.values[np.isin(list(result.pairs.states), run.log.state)]
         assert list(rendered(tdlab.plot, result).lines[0].get_xdata()) == list(shown)
         assert not len(rendered(tdlab.plot_policy, result).lines[1].get_xdata())  # no mistakes
 

@@ -49,6 +49,16 @@ def test_a_run_s_curve_follows_its_budget_and_shows_the_optimum(budget, unit):
     )
 
 
+def test_a_run_for_the_average_shows_its_reward_per_step_and_the_optimal_gain():
+    run = tdlab.train("walk5", tdlab.TD(), average=True, steps=5000, compiled=False)
+    ax = rendered(tdlab.plot_curves, run)
+    steps, means = ax.lines[0].get_data()
+    assert ax.get_ylabel() == "reward per step"
+    assert np.diff(steps, prepend=0) @ means == approx(run.episodes["return"].sum())
+    short = tdlab.train(tdlab.gridworld("S.G"), LEARNER, average=True, steps=200, compiled=False)
+    assert "optimal reward: 0.5" in legend(rendered(tdlab.plot_curves, short))
+
+
 def test_a_run_with_no_episode_says_so():
     brief = tdlab.train("cliff", LEARNER, steps=5)
     assert rendered(tdlab.plot_curves, brief).texts[0].get_text() == "No episode ended."

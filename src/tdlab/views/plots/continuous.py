@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator
 
 from tdlab.base import checks
 from tdlab.base.arrays import Floats
@@ -88,6 +89,9 @@ class Sampled:
         across, up, *_ = [*(self.names[axis] for axis in self.shown), height]
         chart(ax, self.title, across, up)
         ax.grid(False)
+        for axis, scale in zip(self.shown, (ax.xaxis, ax.yaxis), strict=False):
+            if self.box.encoded_type[axis] is int:
+                scale.set_major_locator(MaxNLocator(integer=True))
 
 
 def draw_values(subject: Subject, canvas: Canvas, wanted: Slice) -> Axes:

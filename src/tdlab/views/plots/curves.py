@@ -146,21 +146,20 @@ def _stretches(run: Run, unit: str) -> tuple[Floats, Floats, Floats, Floats]:
 
     The interval stays within the stretch's returns, which a few skewed ones could make it leave.
     """
-    episodes, count = run.episode_sample, len(run.episode_sample)
-    if run.average:
-        episodes = episodes.assign(**{"return": episodes["return"] / episodes["length"]})
-    if count <= _RUN_POINTS:
-        where, returns = episodes[[unit, "return"]].to_numpy(float).T
-        return where, returns, *np.full((2, count), np.nan)
-    points = min(_SMOOTHED_POINTS, count // _FEWEST_IN_A_STRETCH)
-    stretches = episodes.groupby((episodes[unit] - 1) * points // episodes[unit].max())
-    returns, sizes = stretches["return"], stretches.size().to_numpy()
-    mean, half = (
-        returns.mean().to_numpy(),
-        half_width(sizes, returns.var(ddof=0).to_numpy() * sizes),
-    )
-    low, high = np.clip([mean - half, mean + half], returns.min(), returns.max())
-    return stretches[unit].max().to_numpy(), mean, low, high
+    episodes = run.episode_sample
+    sizes = episodes["length"] if run.average else np.ones(len(episodes))  # what a mean divides by
+    episodes = episodes.assign(size=sizes, score=episodes["return"] / sizes)
+    if len(episodes) <= _RUN_POINTS:
+        where, scores = episodes[[unit, "score"]].to_numpy(float).T
+        return where, scores, *np.full((2, len(scores)), np.nan)
+    points = min(_SMOOTHED_POINTS, len(episodes) // _FEWEST_IN_A_STRETCH)
+    stretch = (episodes[unit] - 1) * points // episodes[unit].max()
+    groups = episodes.groupby(stretch)
+    mean = groups["return"].sum() / groups["size"].sum()
+    squares = (episodes["return"] - stretch.map(mean) * episodes["size"]).pow(2).groupby(stretch)
+    half = half_width(groups.size().to_numpy(), squares.sum().to_numpy()) / groups["size"].mean()
+    low, high = np.clip([mean - half, mean + half], groups["score"].min(), groups["score"].max())
+    return groups[unit].max().to_numpy(), mean.to_numpy(), low, high
 
 
 def _mark_exact(

@@ -123,4 +123,6 @@ def _axes(canvas: Canvas, count: int) -> list[Axes]:
             raise Error('A surface needs axes made with projection="3d", or an empty figure.')
         return [canvas]
     figure = figure_on(canvas, (count * _SIZE[0], _SIZE[1]))
-    return [figure.add_subplot(1, count, at + 1, projection="3d") for at in range(count)]
+    figure.set_layout_engine("none")  # Matplotlib 3.10 cannot lay out axes of three dimensions
+    boxes = ((at / count, 0.03, 0.97 / count, 0.85) for at in range(count))
+    return [figure.add_axes(box, projection="3d") for box in boxes]

@@ -73,7 +73,10 @@ def plot_values(
     states = np.flatnonzero(subject.shown)
     if len(states) <= MOST_NAMED and subject.grid is None:
         return _by_name(subject, states, ax)
-    ax, reference = axes_on(ax), (subject.exact or result).values[states]
+    ax, reference = (
+        axes_on(ax),
+        (result.values if subject.exact is None else subject.exact_values)[states],
+    )
     if subject.grid or (isinstance(subject.pairs.states.names, range) and _smooth(reference)):
         entries = _along_line(subject, states, ax)
     elif subject.exact is not None:
@@ -99,7 +102,7 @@ def _by_name(subject: Subject, states: Offsets, canvas: Canvas) -> Axes:
     ax, rows = axes_on(canvas, (7.6, 1.6 + 0.26 * max(len(states), 4))), np.arange(len(states))
     values, wrong, entries = subject.result.values[states], subject.mistaken[states], []
     if subject.exact is not None:
-        exact = subject.exact.values[states]
+        exact = subject.exact_values[states]
         ax.hlines(rows, values, exact, color=GREY, linewidth=1)
         entries += ax.plot(exact, rows, "|", color=INK, markersize=13, mew=1.6, label="exact")
     entries += _dots(ax, values, rows, wrong)
@@ -126,7 +129,7 @@ def _along_line(subject: Subject, states: Offsets, ax: Axes) -> list[Any]:
     labels, entries = subject.pairs.states, []
     where, few = states + labels[0], len(states) <= MOST_NAMED
     if subject.exact is not None:
-        entries += ax.plot(where, subject.exact.values[states], "--", color=INK, label="exact")
+        entries += ax.plot(where, subject.exact_values[states], "--", color=INK, label="exact")
     values = subject.result.values[states]
     entries += ax.plot(where, values, "o-" if few else "-", color=BLUE, label="estimate")
     ax.xaxis.get_major_locator().set_params(integer=True)  # type: ignore[call-arg]
@@ -135,8 +138,7 @@ def _along_line(subject: Subject, states: Offsets, ax: Axes) -> list[Any]:
 
 
 def _against_exact(subject: Subject, states: Offsets, ax: Axes) -> list[Any]:
-    assert subject.exact is not None
-    exact, values = subject.exact.values[states], subject.result.values[states]
+    exact, values = subject.exact_values[states], subject.result.values[states]
     entries = _dots(ax, exact, values, subject.mistaken[states], size=3.5)
     chart(ax, title(subject.title), f"exact {subject.worth}", f"estimated {subject.worth}")
     if len(finite := exact[np.isfinite(exact)]):

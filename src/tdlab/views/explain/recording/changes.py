@@ -166,9 +166,9 @@ def _by_matrix(Q: LinearValues, every: list[tuple[int, int]]) -> Reader:
         for row, (S, A) in enumerate(every)
         for k in range(Q.active(S, A))
     ]
-    rows, features, activations = zip(*entries, strict=True)
+    rows, features, activations = map(np.array, zip(*entries, strict=True))
     used, columns = np.unique(features, return_inverse=True)
-    X = csr_array((activations, (rows, columns)), (len(every), len(used)), float)
+    X = csr_array((activations.astype(float), (rows, columns)), shape=(len(every), len(used)))
 
     def product() -> Floats:
         return np.asarray(X @ np.array([Q.weight(index) for index in used.tolist()]))
