@@ -56,9 +56,15 @@ def with_settings(method: Method, values: dict[str, Any]) -> Method:
     """As `dataclasses.replace`, at half the cost: a study makes thousands of methods."""
     if of_tiles := {name: values.pop(name) for name in OF_TILES if name in values}:
         values["tiles"] = replace(values.get("tiles") or method.tiles or Tiles(), **of_tiles)
+    changed = with_checked_settings(method, values)
+    changed.__post_init__()
+    return changed
+
+
+def with_checked_settings(method: Method, values: dict[str, Any]) -> Method:
+    """The same, for values that such a method has accepted already."""
     changed = object.__new__(type(method))
     vars(changed).update(vars(method), **values)
-    changed.__post_init__()
     return changed
 
 

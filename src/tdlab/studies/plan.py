@@ -14,7 +14,7 @@ from tdlab.methods.method import Method
 from tdlab.studies import notes
 from tdlab.studies.blocks import Block, runs_alone, takes_any_alpha
 from tdlab.studies.cases import Case
-from tdlab.studies.grids import GridPoint, with_settings
+from tdlab.studies.grids import GridPoint, with_checked_settings
 from tdlab.studies.measures import Measure, follows_fixed_policy
 from tdlab.studies.readers import MeasureFunction
 from tdlab.studies.results import Batch
@@ -33,7 +33,7 @@ class Row(NamedTuple):
         """With its defaults filled in."""
         shared, alpha = self.task.method, self.point.method.get("alpha")
         if takes_any_alpha(self.point.method) and alpha != shared.alpha:
-            return with_settings(shared, {"alpha": alpha})
+            return with_checked_settings(shared, {"alpha": alpha})
         return shared
 
     def with_own_task(self) -> "Row":

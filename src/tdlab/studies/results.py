@@ -87,11 +87,10 @@ class Tally:
 
     def missing(self, sizes: Sequence[int]) -> Iterator[Batch]:
         """The runs that have not been added, in batches of at most each setting's size."""
-        for row, size in enumerate(sizes):
-            edges = np.flatnonzero(np.diff(self.done[row], prepend=True, append=True)).tolist()
-            for start, end in zip(edges[::2], edges[1::2], strict=True):
-                for first in range(start, end, size):
-                    yield Batch(row, first, min(size, end - first))
+        edges = np.argwhere(np.diff(self.done, prepend=True, append=True)).tolist()
+        for (row, start), (_, end) in zip(edges[::2], edges[1::2], strict=True):
+            for first in range(start, end, sizes[row]):
+                yield Batch(row, first, min(sizes[row], end - first))
 
     def results(self, name: str) -> Results:
         """The quantities come in the order of the first run's. With none, there is `name`."""
