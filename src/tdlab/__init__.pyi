@@ -28,6 +28,7 @@ from .methods.tree_backup import TreeBackup as TreeBackup
 from .parts.bases import Fourier as Fourier
 from .parts.bases import Polynomial as Polynomial
 from .parts.network.settings import Network as Network
+from .parts.ntuples import NTuples as NTuples
 from .parts.own_features import Sparse as Sparse
 from .parts.schedules import Exponential as Exponential
 from .parts.schedules import Linear as Linear

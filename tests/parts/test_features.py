@@ -128,3 +128,25 @@ def test_observations_that_are_often_clamped_are_reported():
     narrow = tdlab.Sarsa(tiles=tdlab.Tiles(high=[None, 1.5]))
     assert "dimension 1 lay outside the range 0 to 1.5" in " ".join(train(LINE, narrow).notes)
     assert "outside" not in " ".join(train(LINE, tdlab.Sarsa()).notes)
+
+
+def test_n_tuples_are_the_sparse_features_that_they_describe():
+    def shuffle(board, action, rng):
+        return (
+            (board[1], board[2], (board[0] + action + int(rng.random() < 0.5)) % 3),
+            1.0 * board[0],
+            False,
+        )
+
+    def by_hand(b):
+        return b[0] + 3 * b[1], b[2] + 3 * b[1], 9 + b[2], 9 + b[0]
+
+    board = tdlab.Simulator(lambda rng: (0, 0, 0), shuffle, actions=2, low=[0] * 3, high=[2] * 3)
+    tuples = tdlab.NTuples([(0, 1), (2,)], values=3, symmetries=[(2, 1, 0)])
+    expected = train(board, tdlab.QLearning(features=tdlab.Sparse(by_hand, 12))).weights
+    method, listed = (
+        tdlab.QLearning(features=tuples),
+        replace(board, low=None, high=None, states=(3,) * 3),
+    )
+    for run in train(board, method), train(board, method, compiled=True), train(listed, method):
+        np.testing.assert_array_equal(run.weights, expected)

@@ -3,11 +3,15 @@
 The definitions here run in plain Python. `backend/vectors.py` gives the compiled forms.
 """
 
+import math
 from typing import Any
 
 import numpy as np
 
 from tdlab.jit.primitives import wrapping_add
+
+FITS, OTHER_LENGTH, NOT_FINITE, FRACTION = range(4)
+LANES = 16  # of 32 bits
 
 
 def as_floats(vector: Any) -> Any:
@@ -18,7 +22,31 @@ def as_floats(vector: Any) -> Any:
 def cast_like(vector: Any, template: tuple[Any, ...]) -> Any:
     """A tuple of the vector's numbers, each of the type at its place in `template`.
 
-    The caller checks that the lengths are equal, and that the numbers are finite.
+    The caller checks first that it `fits`.
     """
     numbers = zip(vector if np.iterable(vector) else (vector,), template, strict=True)
     return tuple(wrapping_add(x, 0) if isinstance(like, int) else float(x) for x, like in numbers)
+
+
+def fits(vector: Any, template: tuple[Any, ...]) -> int:
+    """FITS if `cast_like` would lose nothing, and otherwise the reason why it would."""
+    if len(numbers := as_floats(vector)) != len(template):
+        return OTHER_LENGTH
+    if not all(map(math.isfinite, numbers)):
+        return NOT_FINITE
+    whole = (x for x, like in zip(numbers, template, strict=True) if isinstance(like, int))
+    return FITS if all(x.is_integer() for x in whole) else FRACTION
+
+
+def copy_into(array: Any, first: int, vector: tuple[Any, ...]) -> None:
+    """Write a tuple to an array, from `first` on.
+
+    Compiled code indexes a tuple by a variable through a slow switch, so loop over the copy.
+    """
+    array[first : first + len(vector)] = vector
+
+
+def weighted_rows(out: Any, at: int, rows: Any, first: int, vector: tuple[int, ...]) -> None:
+    """out[at:] = row₀ + Σ vector[i] · rowᵢ₊₁, for rows of `LANES` int32 that begin at `first`."""
+    block = rows[first : first + LANES * (1 + len(vector))].reshape(-1, LANES)
+    out[at : at + LANES] = np.array((1, *vector)) @ block

@@ -9,12 +9,14 @@ import numpy as np
 
 from tdlab.base.arrays import Flags, Floats, Indices, Offsets, frozen, offsets_of
 from tdlab.base.errors import Error
-from tdlab.jit.part import Constant, Part
+from tdlab.jit.lanes import prefetch
+from tdlab.jit.part import Constant, Part, address
 from tdlab.jit.vectors import as_floats
 from tdlab.mdp.box import Box
 from tdlab.mdp.labels import Labels
 
 MOST_STORED = 500_000_000  # the numbers in all rows together
+_BEYOND_THE_CACHE = 2**23  # bytes
 
 
 class Features(Part):
@@ -40,6 +42,9 @@ class Features(Part):
 
     def activation(self, row: int, k: int) -> float:
         return 1.0
+
+    def note_weights(self, weights: Any) -> None:
+        """These are the weights that will be read, as [feature, output]. For Python."""
 
     def has_constant_sum(self) -> bool:
         """Whether every state has `norm` features that are 1, and no others. For Python."""
@@ -71,17 +76,30 @@ class BinaryFeatures(Features, trusted=True):
 
     saved = not_rewound = ("active",)
 
-    def __init__(self, size: int, rows: int, width: int) -> None:
-        check_stored(rows * width)
+    def __init__(self, size: int, rows: int, width: int, stride: int | None = None) -> None:
         super().__init__(size, float(width))
-        self.width = Constant(width)
-        self.active = np.zeros(rows * width, np.int32)
+        self.width, self.stride = Constant(width), Constant(stride or width)
+        check_stored(rows * self.stride)
+        self.active = np.zeros(rows * self.stride, np.int32)
+        self.weights_address, self.feature_bytes = 0, Constant(0)
+
+    def note_weights(self, weights: Any) -> None:
+        if weights.nbytes > _BEYOND_THE_CACHE:
+            self.weights_address, self.feature_bytes = (
+                address(weights),
+                Constant(weights.strides[0]),
+            )
+
+    def fetch_weights(self, row: int) -> None:
+        """Start loading a new row's weights, so that the waits for memory overlap other work."""
+        for k in range(self.count(row) if self.feature_bytes else 0):
+            prefetch(self.weights_address + self.index(row, k) * self.feature_bytes)
 
     def count(self, row: int) -> int:
         return self.width
 
     def index(self, row: int, k: int) -> int:
-        return int(np.int64(self.active[row * self.width + k]))
+        return int(np.int64(self.active[row * self.stride + k]))
 
     def has_constant_sum(self) -> bool:
         return True

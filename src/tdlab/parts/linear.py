@@ -35,6 +35,10 @@ class FeatureValues(LinearValues, trusted=True):
             weights.reshape(-1, outputs)[:] = initial
         super().__init__(rows, weights)
         self.features, self.offers, self.outputs = features, offers, Constant(outputs)
+        self.recompute_derived()
+
+    def recompute_derived(self) -> None:
+        self.features.note_weights(self.weights.reshape(-1, self.outputs))
 
     def active(self, S: int, A: int) -> int:
         self.rows.check(S, A)

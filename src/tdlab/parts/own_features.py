@@ -105,6 +105,7 @@ class _SparseFunction(BinaryFeatures, trusted=True):
             self.active[row * self.width + k] = indices[k]
         if not sound:
             raise Error("A sparse feature's index is out of range: they run from 0 to size - 1.")
+        self.fetch_weights(row)
 
     def set_count(self, row: int, count: int) -> None:
         if count != self.width:

@@ -1,13 +1,20 @@
 """Converts between a state as users write it and as compiled code keeps it: a tuple of numbers."""
 
-import math
 from typing import Any
 
 import numpy as np
 
 from tdlab.base.errors import Error
 from tdlab.jit.part import Part
-from tdlab.jit.vectors import as_floats, cast_like
+from tdlab.jit.vectors import (
+    FRACTION,
+    NOT_FINITE,
+    OTHER_LENGTH,
+    as_floats,
+    cast_like,
+    copy_into,
+    fits,
+)
 from tdlab.mdp.box import Box
 
 
@@ -23,21 +30,17 @@ class StateForm(Part):
 
     def encode(self, state: Any) -> Any:
         """A state that one of the user's functions gave."""
-        given = as_floats(state)
-        if len(given) != len(self.template):
+        fit = fits(state, self.template)
+        if fit == OTHER_LENGTH:
             raise Error("The simulator gave states of different lengths.")
-        for axis in range(len(self.template)):
-            if not math.isfinite(given[axis]):
-                raise Error("The simulator gave a state that is not finite.")
-        encoded = cast_like(state, self.template)
-        kept = as_floats(encoded)
-        for axis in range(len(self.template)):
-            if kept[axis] != given[axis]:
-                raise Error(
-                    "The simulator gave a fraction in a part of the state that had always been an "
-                    "integer. Make it a float from the start, in reset: 0.0 in place of 0."
-                )
-        return encoded
+        if fit == NOT_FINITE:
+            raise Error("The simulator gave a state that is not finite.")
+        if fit == FRACTION:
+            raise Error(
+                "The simulator gave a fraction in a part of the state that had always been an "
+                "integer. Make it a float from the start, in reset: 0.0 in place of 0."
+            )
+        return cast_like(state, self.template)
 
 
 class NumberForm(StateForm):
@@ -55,8 +58,7 @@ class ArrayForm(StateForm):
         self.array = np.array(self.template)
 
     def native(self, state: Any) -> Any:
-        for axis in range(len(state)):
-            self.array[axis] = state[axis]
+        copy_into(self.array, 0, state)
         return self.array
 
 

@@ -1,7 +1,7 @@
 """`Simulator`: a problem given as plain functions, which are compiled into the learning loop."""
 
 import inspect
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, fields
 from functools import cached_property
 from typing import Any
@@ -16,7 +16,6 @@ from tdlab.mdp.pairs import Pairs
 from tdlab.mdp.settings import DEFAULT_GAMMA, checked_settings
 from tdlab.parts.own_features import FeaturesLike, feature_set
 from tdlab.problems.simulation.pilot import Functions
-from tdlab.problems.simulation.survey import MOST_PAIRS as MOST_PAIRS
 from tdlab.problems.simulation.survey import Declaration, Survey, survey
 
 _USAGES = {
@@ -57,6 +56,8 @@ class Simulator:
     features : function, Fourier, Polynomial or Sparse, default None
         The problem's own, for a method that names no representation. With `afterstate`, they are
         the features of afterstates.
+    method_settings : dict, default None
+        Settings that suit this problem, such as `{"epsilon": 0}`, for a method that leaves them out.
     costs : bool, default False
         The rewards are costs, to be minimised.
     average : bool, default False
@@ -91,6 +92,7 @@ class Simulator:
     allowed: Callable[[Any, int], bool] | None = None
     afterstate: Callable[[Any, int], tuple[Any, float]] | None = None
     features: FeaturesLike | None = None
+    method_settings: Mapping[str, Any] | None = None
     costs: bool = False
     average: bool = False
     gamma: float | None = None

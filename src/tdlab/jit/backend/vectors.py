@@ -2,7 +2,9 @@
 
 from typing import Any
 
+from llvmlite import ir
 from numba.core import cgutils, types
+from numba.cpython import mathimpl
 from numba.extending import intrinsic, overload
 
 from tdlab.jit import vectors
@@ -55,3 +57,117 @@ def _as_floats(vector: Any) -> Any:
     cast: Any = _cast
     floats = (0.0,) * (len(vector) if isinstance(vector, types.BaseTuple) else 1)
     return lambda vector: cast(vector, floats)
+
+
+@intrinsic
+def _fit(typing: Any, vector: Any, template: Any) -> Any:
+    """For a vector of the right length. Integers need no test, so they get none."""
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        finite = whole = cgutils.true_bit
+        given = _elements(context, builder, vector, values[0], len(template))
+        for (number, kind), like in zip(given, template, strict=False):
+            if isinstance(kind, types.Float):
+                finite = builder.and_(finite, mathimpl.is_finite(builder, number))
+                if isinstance(like, types.Integer):
+                    floor = mathimpl.call_fp_intrinsic(
+                        builder, f"llvm.floor.f{kind.bitwidth}", [number]
+                    )
+                    whole = builder.and_(whole, builder.fcmp_ordered("==", floor, number))
+        fits, fraction, not_finite = (
+            context.get_constant(types.int64, it)
+            for it in (vectors.FITS, vectors.FRACTION, vectors.NOT_FINITE)
+        )
+        return builder.select(finite, builder.select(whole, fits, fraction), not_finite)
+
+    return types.int64(vector, template), lower
+
+
+@overload(vectors.fits, jit_options={"forceinline": True}, strict=False)
+def _fits(vector: Any, template: Any) -> Any:
+    if not _is_numbers(vector):
+        return None
+    fit: Any = _fit
+    other_length, length = vectors.OTHER_LENGTH, len(template)
+    if isinstance(vector, types.Array):
+        return lambda vector, template: (
+            fit(vector, template) if len(vector) == length else other_length
+        )
+    if length != (len(vector) if isinstance(vector, types.BaseTuple) else 1):
+        return lambda vector, template: other_length
+    return lambda vector, template: fit(vector, template)
+
+
+@intrinsic
+def _store(typing: Any, array: Any, first: Any, vector: Any) -> Any:
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        data = _data(context, builder, array, values[0])
+        for place, given in enumerate(_elements(context, builder, vector, values[2], 0)):
+            at = builder.add(values[1], context.get_constant(types.int64, place))
+            number = context.cast(builder, *given, array.dtype)
+            context.pack_value(builder, array.dtype, number, builder.gep(data, [at]))
+        return context.get_dummy_value()
+
+    return types.none(array, types.int64, vector), lower
+
+
+@overload(vectors.copy_into, jit_options={"forceinline": True}, strict=False)
+def _copy_into(array: Any, first: Any, vector: Any) -> Any:
+    store: Any = _store
+
+    def checked(array: Any, first: Any, vector: Any) -> None:
+        if not 0 <= first <= len(array) - len(vector):
+            raise IndexError("index is out of bounds")
+        store(array, first, vector)
+
+    if isinstance(array, types.Array):
+        return checked
+    return lambda array, first, vector: store(array, first, vector)
+
+
+@intrinsic
+def _weigh(typing: Any, out: Any, at: Any, rows: Any, first: Any, vector: Any) -> Any:
+    lanes = ir.VectorType(ir.IntType(32), vectors.LANES)
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        def block(kind: Any, array: Any, offset: Any) -> Any:
+            data = _data(context, builder, kind, array)
+            return builder.bitcast(builder.gep(data, [offset]), lanes.as_pointer())
+
+        matrix = block(rows, values[2], values[3])
+        total = builder.load(matrix, align=4)
+        for place, given in enumerate(_elements(context, builder, vector, values[4], 0), 1):
+            number = context.cast(builder, *given, types.int32)
+            one = builder.insert_element(lanes(None), number, cgutils.int32_t(0))
+            row = builder.load(builder.gep(matrix, [cgutils.int32_t(place)]), align=4)
+            total = builder.add(
+                total, builder.mul(builder.shuffle_vector(one, one, lanes(None)), row)
+            )
+        builder.store(total, block(out, values[0], values[1]), align=4)
+        return context.get_dummy_value()
+
+    return types.none(out, types.int64, rows, types.int64, vector), lower
+
+
+@overload(vectors.weighted_rows, jit_options={"forceinline": True}, strict=False)
+def _weighted_rows(out: Any, at: Any, rows: Any, first: Any, vector: Any) -> Any:
+    weigh: Any = _weigh
+    lanes = vectors.LANES
+
+    def checked(out: Any, at: Any, rows: Any, first: Any, vector: Any) -> None:
+        if not (
+            0 <= at <= len(out) - lanes and 0 <= first <= len(rows) - lanes * (1 + len(vector))
+        ):
+            raise IndexError("index is out of bounds")
+        weigh(out, at, rows, first, vector)
+
+    if isinstance(out, types.Array):
+        return checked
+    return lambda out, at, rows, first, vector: weigh(out, at, rows, first, vector)
+
+
+def _data(context: Any, builder: Any, kind: Any, array: Any) -> Any:
+    """The address of an array's numbers. A trusted part holds only that."""
+    if isinstance(kind, types.Array):
+        return context.make_array(kind)(context, builder, array).data
+    return array

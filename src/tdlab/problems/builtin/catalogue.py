@@ -94,6 +94,12 @@ def short_corridor() -> Model:
     return Model.from_function(outcomes, 0, gamma=1)
 
 
+def _game_2048() -> Simulator:
+    from tdlab.problems.builtin.game_2048 import game_2048  # which builds a table of slides
+
+    return game_2048()
+
+
 class Builtin(NamedTuple):
     description: str
     build: Callable[..., Model | Simulator]
@@ -121,6 +127,7 @@ BUILTINS = {
     "access-control": Builtin("The access-control queue (Example 10.2)", access_control),
     "short-corridor": Builtin("The corridor with switched actions (Example 13.1)", short_corridor),
     "lost-sales": Builtin("Inventory with a lead time and lost sales (Zipkin)", lost_sales),
+    "2048": Builtin("The game 2048, with afterstates and n-tuple features", _game_2048),
 }
 
 
