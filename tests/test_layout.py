@@ -1,8 +1,10 @@
 """Imports follow the layout, and starting up loads nothing heavy."""
 
 import ast
+import graphlib
 import subprocess
 import sys
+from functools import cache
 from pathlib import Path
 
 import pytest
@@ -14,26 +16,52 @@ LAYERS = (
     *("logs", "studies", "views", "book", "cli"),
 )
 PACKAGE = Path(tdlab.__file__).parent
+MODULES = {
+    ".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts).removesuffix(".__init__"): path
+    for path in PACKAGE.rglob("*.py")
+}
+# Results draw themselves through the public names, which `tdlab` imports only on first use.
+USES_THE_PUBLIC_NAMES = {"tdlab.base.display"}
 
 
-def imported(path):
-    """The layers and public names that a file imports; "tdlab" for the package itself."""
-    for node in ast.walk(ast.parse(path.read_bytes())):
-        if isinstance(node, ast.Import | ast.ImportFrom):
-            assert getattr(node, "level", 0) == 0, f"{path} has a relative import"
-            source = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
-            names = (f"{source}{alias.name}".split(".") for alias in node.names)
-            yield from (name[:2][-1] for name in names if name[0] == "tdlab")
+@cache
+def imported(module):
+    """The modules of tdlab that a module imports: in functions and for typing too."""
+    found = set()
+    for node in ast.walk(ast.parse(MODULES[module].read_bytes())):
+        if isinstance(node, ast.Import):
+            found |= {alias.name for alias in node.names}
+        elif isinstance(node, ast.ImportFrom):
+            assert node.level == 0, f"{module} has a relative import"
+            names = (f"{node.module}.{alias.name}" for alias in node.names)
+            found |= {name if name in MODULES else node.module for name in names}
+    return found & MODULES.keys()
+
+
+def layer_of(module):
+    return module.split(".")[:2][-1]
 
 
 @pytest.mark.parametrize("layer", LAYERS)
 def test_imports_point_down(layer):
-    paths = list((PACKAGE / layer).rglob("*.py"))
-    assert paths
-    for path in paths:
-        is_figure = layer == "book" and path.name != "__init__.py"
-        allowed = {"tdlab"} if is_figure else set(LAYERS[: LAYERS.index(layer) + 1])
-        assert set(imported(path)) <= allowed, path
+    modules = [module for module in MODULES if layer_of(module) == layer]
+    assert modules
+    for module in modules:
+        allowed = set(LAYERS[: LAYERS.index(layer) + 1])
+        if module.startswith(("tdlab.book.figure", "tdlab.book.example")):
+            allowed = {"tdlab"}
+        elif module in USES_THE_PUBLIC_NAMES:
+            allowed.add("tdlab")
+        assert set(map(layer_of, imported(module))) <= allowed, module
+
+
+def test_every_package_has_its_place():
+    assert {path.parent.name for path in PACKAGE.glob("*/__init__.py")} == set(LAYERS)
+
+
+def test_no_files_import_each_other_in_a_circle():
+    graph = {module: imported(module) - {module} for module in MODULES}
+    assert len(list(graphlib.TopologicalSorter(graph).static_order())) == len(MODULES)
 
 
 @pytest.mark.parametrize("arguments", [["-c", "import tdlab"], ["-m", "tdlab", "--help"]])

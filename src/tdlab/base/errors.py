@@ -11,12 +11,31 @@ _MOST_CANDIDATES = 20_000  # keeps a suggestion quick among a million labels
 
 @stored("Error")
 class Error(Exception):
-    """Something in the user's input is wrong; the message names it and the way out."""
+    """Something in the input is wrong. The message names it, and the way out.
+
+    All of tdlab's errors derive from it. The command prints it, and exits with status 2.
+
+    Examples
+    --------
+    >>> tdlab.Sarsa(epsilon=2)
+    Traceback (most recent call last):
+    tdlab.base.errors.Error: epsilon must be a number at least 0 and at most 1, not 2.
+    """
 
 
 @stored("DivergenceError")
 class DivergenceError(Error):
-    """A learner's estimates grew without bound."""
+    """An estimate overflowed, or ended a million times larger than any possible return.
+
+    Examples
+    --------
+    >>> method = tdlab.TDLambda(lam=1, alpha=1)
+    >>> try:
+    ...     tdlab.train("walk19", method, episodes=100, compiled=False)
+    ... except tdlab.DivergenceError as error:
+    ...     print(str(error).split(".")[0])
+    The estimates of td-lambda with alpha 1 diverged
+    """
 
 
 def did_you_mean(name: str, known: Iterable[str]) -> str:

@@ -12,7 +12,18 @@ from tdlab.base.stored import stored
 @stored("Interval")
 @dataclass(frozen=True)
 class Interval:
-    """A mean, and a 95% interval for it. With one sample the bounds are NaN."""
+    """A mean, and a 95% confidence interval for it.
+
+    Attributes
+    ----------
+    mean, low, high : float
+        With only one sample, the bounds are NaN.
+
+    Examples
+    --------
+    >>> print(tdlab.Interval(2.0, 1.5, 2.5))
+    2 (95%: 1.5 to 2.5)
+    """
 
     mean: float
     low: float

@@ -1,10 +1,13 @@
 """A policy in the user's labels."""
 
+import os
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
+from numpy.typing import NDArray
 
 from tdlab.base.arrays import Flags, Floats, Indices
 from tdlab.base.stored import stored
@@ -14,7 +17,23 @@ from tdlab.mdp.pairs import Pairs
 @stored("Policy")
 @dataclass(frozen=True, eq=False, repr=False)
 class Policy:
-    """The probability of each action in each state. Call it for the likeliest action."""
+    """The probability of each action in each state. Call it for the likeliest action.
+
+    Results have one as `.policy`. Wherever tdlab takes a policy, it takes this too.
+
+    Attributes
+    ----------
+    pairs : Pairs
+        The states, and the actions that each offers.
+    weights : ndarray
+        The probability of each pair.
+
+    Examples
+    --------
+    >>> policy = tdlab.solve("cliff").policy
+    >>> policy((3, 0)), policy.probabilities((3, 0))["up"]
+    ('up', 1.0)
+    """
 
     pairs: Pairs
     weights: Floats  # of each pair; a state's sum to 1, or to 0 where the policy has no answer
@@ -58,3 +77,21 @@ class Policy:
 
     def __repr__(self) -> str:
         return f"<Policy over {len(self.pairs.states):,} states>"
+
+
+class SupportsItems(Protocol):
+    """A dict, a Series or a DataFrame. Naming the last two would import pandas, which is slow."""
+
+    def items(self) -> Iterable[tuple[Any, Any]]: ...
+
+
+# Every form in which a user may give a policy.
+PolicyLike = (
+    Policy  # a result's `.policy`
+    | str  # "uniform", or the path of a policy table
+    | os.PathLike[str]
+    | SupportsItems  # a policy table, or {state: action}, or {state: {action: probability}}
+    | Callable[[Any], Any]  # state -> action, or state -> {action: probability}
+    | NDArray[Any]  # [state] -> action, or [state, action] -> probability
+    | Sequence[Any]
+)

@@ -1,13 +1,12 @@
 """A policy from whatever form the user has it in."""
 
 import os
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from numbers import Real
 from types import MappingProxyType
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from tdlab.base.arrays import Floats, Offsets
 from tdlab.base.errors import Error
@@ -15,26 +14,9 @@ from tdlab.mdp.labels import Labels
 from tdlab.mdp.outcomes import Place
 from tdlab.mdp.pairs import Pairs
 from tdlab.mdp.policy import Policy
+from tdlab.mdp.policy import PolicyLike as PolicyLike
 from tdlab.mdp.starts import ROUNDING
 from tdlab.problems.loading import is_frame
-
-
-class SupportsItems(Protocol):
-    """A dict, a Series or a DataFrame. Naming the last two would import pandas, which is slow."""
-
-    def items(self) -> Iterable[tuple[Any, Any]]: ...
-
-
-# Every form in which a user may give a policy.
-PolicyLike = (
-    Policy  # a result's `.policy`
-    | str  # "uniform", or the path of a policy table
-    | os.PathLike[str]
-    | SupportsItems  # a policy table, or {state: action}, or {state: {action: probability}}
-    | Callable[[Any], Any]  # state -> action, or state -> {action: probability}
-    | NDArray[Any]  # [state] -> action, or [state, action] -> probability
-    | Sequence[Any]
-)
 
 _Choices = tuple[Offsets, Offsets, Floats]  # states, actions and their probabilities
 

@@ -5,8 +5,6 @@ import traceback
 from tdlab.base.errors import DivergenceError, Error
 from tdlab.jit.part import is_builtin
 from tdlab.jit.user_code import is_users_file, place
-from tdlab.mdp.box import Box
-from tdlab.mdp.pairs import Pairs
 from tdlab.methods.method import setting_text
 from tdlab.methods.rule import Rule
 from tdlab.methods.setup import Setup
@@ -19,8 +17,8 @@ def explained(failure: Exception, setup: Setup, rule: Rule) -> Error:
     """The error for one of `FAILURES`. `Machine` has dealt with those in users' compiled code."""
     if isinstance(failure, DivergenceError):
         return divergence(setup, rule)
-    if isinstance(failure, UncoveredStateError) and isinstance(setup.space, Pairs):
-        state = setup.space.states[failure.args[0]]
+    if isinstance(failure, UncoveredStateError):
+        state = setup.space.decode(failure.args[0])
         return Error(f"The given policy has no action for state {state!r}, which the run reached.")
     culprit = "the run" if is_builtin(type(setup.method)) else type(rule).__name__
     return Error(f"An index is out of range in {culprit}: {failure}.{_users_line(failure)}")
@@ -32,7 +30,7 @@ def divergence(setup: Setup, rule: Rule) -> DivergenceError:
         cause = "A step size above 1 overshoots its target. Use a smaller alpha."
     elif rule.divergence_hint:
         cause = rule.divergence_hint
-    elif isinstance(setup.space, Box) and setup.target is not None:
+    elif setup.storage != "table" and setup.target is not None:
         cause = (
             "Off-policy bootstrapping can be unstable with tiles. Use sarsa, or a smaller alpha."
         )
