@@ -3,6 +3,7 @@ from .base.errors import Error as Error
 from .base.intervals import Interval as Interval
 from .logs.fitting import fit as fit
 from .logs.result import Fit as Fit
+from .mdp.bins import Bins as Bins
 from .mdp.model import Model as Model
 from .mdp.policy import Policy as Policy
 from .methods.custom import method as method
@@ -51,6 +52,7 @@ from .studies.comparing import compare as compare
 from .studies.study import Study as Study
 from .training.agent import Agent as Agent
 from .training.agent import load_agent as load_agent
+from .training.estimating import estimate_model as estimate_model
 from .training.learned_policy import LearnedPolicy as LearnedPolicy
 from .training.run import Run as Run
 from .training.simulating import simulate as simulate

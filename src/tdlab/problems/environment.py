@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 from tdlab.base.errors import Error
 from tdlab.base.stored import stored
+from tdlab.mdp.bins import Bins
 from tdlab.mdp.settings import DEFAULT_GAMMA
 
 if TYPE_CHECKING:
@@ -47,6 +48,14 @@ class Environment:
         The shortest limit among its wrappers.
     gamma : float
         The discount that is used when none is given.
+    state_bins : Bins or None
+        The bins in which a learner sees the observations.
+
+    Examples
+    --------
+    >>> with tdlab.load("Acrobot-v1") as problem:
+    ...     problem.reason, problem.time_limit
+    ('it has no transition table', 500)
     """
 
     name: str
@@ -56,6 +65,7 @@ class Environment:
     gamma: float = DEFAULT_GAMMA
     closer: Closer | None = None  # None if the environment is the user's own
     disposable: bool = False  # a copy for a single run, which nothing will be resumed on
+    state_bins: Bins | None = None
 
     @property
     def observation_space(self) -> "Space[Any]":
@@ -103,7 +113,8 @@ class Environment:
     def __identity__(self) -> Any:
         from tdlab.problems.gymnasium.identifying import identity_of
 
-        return identity_of(self.env) or self.env  # the second shows why it is unknown
+        own = identity_of(self.env) or self.env  # the second shows why it is unknown
+        return own if self.state_bins is None else (own, self.state_bins)
 
     def __enter__(self) -> Self:
         return self
@@ -122,7 +133,7 @@ class Environment:
 
         with self._copying():
             attributes = lost_attributes(self.env)
-        names = "name", "env", "reason", "time_limit", "gamma"
+        names = "name", "env", "reason", "time_limit", "gamma", "state_bins"
         return {name: getattr(self, name) for name in names} | {"attributes": attributes}
 
     @classmethod
@@ -134,11 +145,12 @@ class Environment:
         time_limit: int | None,
         gamma: float,
         attributes: Sequence[Any] = (),
+        state_bins: Bins | None = None,
     ) -> Self:
         from tdlab.problems.gymnasium.copying import restore
 
         restore(list(attributes))
-        return cls(name, env, reason, time_limit, gamma, Closer(env))
+        return cls(name, env, reason, time_limit, gamma, Closer(env), state_bins=state_bins)
 
     @contextmanager
     def _copying(self) -> Iterator[None]:

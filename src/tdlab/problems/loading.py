@@ -10,8 +10,10 @@ from typing import TYPE_CHECKING, Any, TypeAlias, Union
 
 from tdlab.base import checks
 from tdlab.base.errors import Error
+from tdlab.mdp.bins import Bins, BinsLike, as_bins
 from tdlab.mdp.building import restated
 from tdlab.mdp.model import Model
+from tdlab.mdp.starts import StartLike, StatesLike
 from tdlab.problems.builtin.catalogue import BUILTINS, build_builtin, names_a_builtin
 from tdlab.problems.environment import HAS_OWN_TABLE, Closer, Environment
 from tdlab.problems.options import advice_on, parameters_of, spelling_hint
@@ -39,9 +41,10 @@ _FILE_SUFFIXES = ".csv", ".tsv", ".txt", ".xlsx", ".xls", ".ods", ".map", ".grid
 def load(
     problem: ProblemLike,
     *,
-    start: Any = None,
-    terminal: Any = None,
+    start: StartLike | None = None,
+    terminal: StatesLike | None = None,
     time_limit: int | None = None,
+    state_bins: BinsLike | None = None,
     **options: Any,
 ) -> Problem:
     """Load a problem. Every function that takes a problem calls this, and passes options to it.
@@ -58,6 +61,8 @@ def load(
         The states where episodes end, or a flag for each state. It needs a model.
     time_limit : int, optional
         The step at which an episode is truncated. By default the problem's own limit.
+    state_bins : Bins, int, list or dict, optional
+        Make a simulator or an environment a table, by cutting its states into `Bins`.
     **options
         Arguments for the built-in, the environment or the grid map, or the names of a table's
         columns (``state=``, ``cost=`` and so on). One that cannot take effect is refused.
@@ -80,12 +85,15 @@ def load(
     """
     if time_limit is not None:
         time_limit = checks.whole_number("time_limit", time_limit)
+    bins = None if state_bins is None else as_bins(state_bins)
+    for name in (name for name, value in options.items() if isinstance(value, Bins)):
+        raise Error(f"Give Bins as state_bins=, not as {name}=.")
     options = {k: v for k, v in options.items() if v is not None or k not in _TABLE_OPTIONS}
     if isinstance(terminal, list | tuple) and not terminal:
         terminal = None
     with _advising(options):
         if is_gymnasiums(problem):
-            return _from_gymnasium(problem, start, terminal, time_limit, options)
+            return with_bins(_from_gymnasium(problem, start, terminal, time_limit, options), bins)
         loaded: Problem
         if isinstance(problem, str) and names_a_builtin(problem):
             loaded = build_builtin(problem, options)
@@ -101,7 +109,24 @@ def load(
                 "A problem is a built-in's name, a Gymnasium id or single environment, a path, "
                 f"a DataFrame, a Model or a Simulator, not {problem!r:.80}."
             )
-    return _adjusted(loaded, start, terminal, time_limit)
+    return with_bins(_adjusted(loaded, start, terminal, time_limit), bins)
+
+
+def with_bins(problem: Problem, bins: Bins | None) -> Problem:
+    """The problem as a table over these bins, in place of any that it has."""
+    if bins is None:
+        return problem
+    if isinstance(problem, Model):
+        raise Error(f"{problem.name} is a model, whose states are listed. Leave out state_bins.")
+    if isinstance(problem, Simulator):  # its own ways to store values give way to the table
+        own = problem.method_settings if problem.features is None else None
+        return replace(
+            problem, state_bins=bins, features=None, afterstate=None, method_settings=own
+        )
+    from tdlab.problems.gymnasium.spaces import learning_space
+
+    learning_space(problem.observation_space, problem.action_space, bins)  # to check them now
+    return replace(problem, state_bins=bins)
 
 
 @contextmanager
@@ -124,10 +149,15 @@ def load_model(problem: ProblemLike, **options: Any) -> Model:
             " If you know that it does follow P, make the model with "
             "tdlab.Model.from_function(env.unwrapped.P.__getitem__, start)."
         )
+        estimate = (
+            " To solve an approximation over bins, use estimate_model (solve --state-bins)."
+            if isinstance(loaded, Simulator) and loaded.allowed is None
+            else ""
+        )
         raise Error(
             f"{loaded.name} has no exact model, since {loaded.reason}."
             f"{vouch if loaded.reason == HAS_OWN_TABLE else ''} Learn from its steps with `train`, "
-            "or from a log of them with `fit`."
+            f"or from a log of them with `fit`.{estimate}"
         )
 
 

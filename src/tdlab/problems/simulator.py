@@ -11,6 +11,7 @@ import numpy as np
 from tdlab.base.errors import Error
 from tdlab.base.stored import stored
 from tdlab.jit.identity import identity
+from tdlab.mdp.bins import Bins, as_bins
 from tdlab.mdp.box import Box
 from tdlab.mdp.pairs import Pairs
 from tdlab.mdp.settings import DEFAULT_GAMMA, checked_settings
@@ -58,6 +59,8 @@ class Simulator:
         the features of afterstates.
     method_settings : dict, default None
         Settings that suit this problem, such as `{"epsilon": 0}`, for a method that leaves them out.
+    state_bins : Bins, default None
+        The bins in which a learner sees the states. `load` sets them on a simulator that exists.
     costs : bool, default False
         The rewards are costs, to be minimised.
     average : bool, default False
@@ -93,6 +96,7 @@ class Simulator:
     afterstate: Callable[[Any, int], tuple[Any, float]] | None = None
     features: FeaturesLike | None = None
     method_settings: Mapping[str, Any] | None = None
+    state_bins: Bins | None = None
     costs: bool = False
     average: bool = False
     gamma: float | None = None
@@ -115,6 +119,20 @@ class Simulator:
         functions, rng = self.functions, np.random.default_rng(0)
         state = functions.first_state(rng)
         functions.outcome(state, functions.actions(state)[0], rng)
+        if self.state_bins is not None:
+            vars(self)["state_bins"] = as_bins(self.state_bins)
+            self._check_bins()
+
+    def _check_bins(self) -> None:
+        if self.allowed is not None or len(set(self.declaration.counts)) > 1:
+            raise Error(
+                f"{self.name} cannot be put into bins, since two states in one bin may allow "
+                "different actions. Leave out state_bins, or allow every action and have step "
+                "treat a forbidden one as the nearest that is not."
+            )
+        if self.features is not None or self.afterstate is not None:
+            raise Error("A table over state_bins uses neither features nor afterstate.")
+        self.survey()  # which checks the bins against the states
 
     @property
     def sign(self) -> float:
@@ -135,7 +153,8 @@ class Simulator:
         """Its space and afterstates. They are found afresh if anything that it reads has changed."""
         now = identity(self)
         if now is None or vars(self).get("_surveyed") != now:
-            found = survey(self.declaration, self.functions, self.sign, self.time_limit, compiled)
+            how = self.sign, self.time_limit, compiled, self.state_bins
+            found = survey(self.declaration, self.functions, *how)
             vars(self).update(_surveyed=now, _survey=found)
         latest: Survey = vars(self)["_survey"]
         return latest

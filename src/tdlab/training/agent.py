@@ -11,6 +11,7 @@ from tdlab.base.arrays import Floats
 from tdlab.base.budget import UNLIMITED, Budget
 from tdlab.base.errors import Error
 from tdlab.base.stored import stored
+from tdlab.mdp.bins import BinsLike, as_bins
 from tdlab.mdp.model import Model
 from tdlab.mdp.policy import Policy
 from tdlab.mdp.space import Space
@@ -21,7 +22,7 @@ from tdlab.methods.setup import Setup
 from tdlab.parts.randomness import AGENT
 from tdlab.problems.gymnasium.masks import mask_in
 from tdlab.problems.gymnasium.spaces import learning_space
-from tdlab.problems.loading import ProblemLike
+from tdlab.problems.loading import ProblemLike, with_bins
 from tdlab.problems.simulator import Simulator
 from tdlab.training.failures import FAILURES, divergence, explained
 from tdlab.training.learned import Learned
@@ -53,6 +54,8 @@ class Agent:
         If it has costs, `step` is then given costs.
     action_space : gymnasium.Space, default None
         Needed beside an observation space.
+    state_bins : Bins, int, list or dict, default None
+        Keep a table over these bins. The agent is still given raw observations.
     gamma : float, default None
         The discount. By default it is the problem's own, or else 0.99.
     average : bool, default None
@@ -79,6 +82,7 @@ class Agent:
         observation_space: "gymnasium.Space[Any] | Simulator | Model",
         action_space: "gymnasium.Space[Any] | None" = None,
         *,
+        state_bins: BinsLike | None = None,
         gamma: float | None = None,
         average: bool | None = None,
         seed: int = 0,
@@ -86,9 +90,11 @@ class Agent:
         episodes: int | None = None,
         compiled: bool = True,
     ) -> None:
-        problem = observation_space if isinstance(observation_space, Simulator | Model) else None
+        bins, problem = None if state_bins is None else as_bins(state_bins), None
+        if isinstance(observation_space, Simulator | Model):
+            problem, bins = with_bins(observation_space, bins), None
         if problem is None:
-            space: Space = learning_space(observation_space, action_space)
+            space: Space = learning_space(observation_space, action_space, bins)
             known = dict[str, Any]()
         elif action_space is not None:
             raise Error(f"{problem.name} has its own actions, so give no action_space.")
@@ -103,7 +109,8 @@ class Agent:
             raise Error("Exploring starts need a model to start from. Use train for those.")
         check_coverage(setup)
         self._seed, self._compiled = checks.seed(seed), compiled
-        self._spaces, self._checked = (observation_space, action_space), False
+        self._spaces = observation_space if problem is None else problem, action_space
+        self._bins, self._checked = bins, False
         self._stepper: Stepper | None = None
         self._masks: Masks | VectorMasks | None = None
         self._step: Any = self._refuse_step
@@ -197,6 +204,7 @@ class Agent:
         return {
             "observation_space": self._spaces[0],
             "action_space": self._spaces[1],
+            "state_bins": self._bins,
             "snapshot": Snapshot.of(self._synced(), self._setup, self._seed, self._masks),
             "compiled": self._compiled,
             "checked": self._checked,
@@ -214,8 +222,10 @@ class Agent:
         started: bool,
         under_way: bool,
         checked: bool = False,
+        state_bins: BinsLike | None = None,
     ) -> "Agent":
         options = {"seed": snapshot.seed, **snapshot.objective, **vars(snapshot.budget)}
+        options |= {"state_bins": state_bins}
         agent = cls(snapshot.method, observation_space, action_space, compiled=compiled, **options)
         agent._checked = checked
         agent._build(snapshot.exact(agent._setup))

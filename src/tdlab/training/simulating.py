@@ -8,12 +8,16 @@ from tdlab.base.budget import Budget
 from tdlab.base.errors import Error
 from tdlab.base.intervals import Interval
 from tdlab.base.progress_bar import with_progress_bar
+from tdlab.mdp.binned import BinnedLabels
+from tdlab.mdp.bins import Bins
+from tdlab.mdp.model import Model
+from tdlab.mdp.policy import Policy
 from tdlab.methods.method import Method
 from tdlab.methods.rule import Rule
 from tdlab.methods.settings import Defaults, Storage
 from tdlab.methods.setup import Setup
 from tdlab.parts.values import ActionValues
-from tdlab.problems.loading import Problem, ProblemLike, load
+from tdlab.problems.loading import Problem, ProblemLike, load, with_bins
 from tdlab.problems.policies import PolicyLike
 from tdlab.training.drivers import make_driver
 from tdlab.training.learner import Observer
@@ -46,7 +50,7 @@ def simulate(
         Anything that `load` takes.
     policy : policy, default "uniform"
         A function from a state to an action, a result's policy, or a table of any kind. A function
-        that cannot be compiled runs as plain Python.
+        that cannot be compiled runs as plain Python. A policy over bins brings its own bins.
     episodes : int, default 100
     seed : int, default 0
     against : policy, default None
@@ -105,6 +109,7 @@ def _trial(
 ) -> Trial:
     if policy is None:
         raise Error('simulate needs a policy, such as a function, run.policy or "uniform".')
+    problem = _as_seen_by(policy, problem)
     task = Task.of(problem, _Following(policy=policy), gamma, Budget(1), average, compiled=compiled)
     driver = make_driver(task, seed, Observer())
     trial = Trial(driver, {"compiled": compiled}, reseed=True)
@@ -114,6 +119,20 @@ def _trial(
         except Error:  # if compiling was not the cause, plain Python meets the same error
             return Trial(driver, {"compiled": False}, reseed=True)
     return trial
+
+
+def _as_seen_by(policy: Any, problem: Problem) -> Problem:
+    """A policy over bins sees its own bins, and a function sees the true state."""
+    if isinstance(problem, Model):
+        return problem
+    if isinstance(policy, Policy) and isinstance(states := policy.pairs.states, BinnedLabels):
+        try:
+            return with_bins(problem, Bins(states.axes))
+        except Error as error:
+            raise Error(f"The policy belongs to another problem. {error}") from None
+    if callable(policy) and problem.state_bins is not None:
+        return replace(problem, state_bins=None)
+    return problem
 
 
 class _NoValues(ActionValues):

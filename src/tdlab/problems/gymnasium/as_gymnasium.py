@@ -46,6 +46,8 @@ def to_gymnasium(
     >>> info["state"], reward
     ((2, 0), -1.0)
     """
+    if options.get("state_bins") is not None:
+        raise Error("Leave out state_bins: a policy over bins takes the raw observations.")
     if isinstance(problem, Environment):
         problem = problem.release()
     if isinstance(problem, gymnasium.Env):

@@ -1,7 +1,7 @@
 """Gymnasium's spaces as tdlab's: labels for discrete values, and ranges for the rest."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from operator import itemgetter, methodcaller
@@ -14,6 +14,8 @@ from gymnasium.spaces import Box, Dict, Discrete, MultiBinary, MultiDiscrete, Tu
 from tdlab.base.errors import Error
 from tdlab.base.stored import stored
 from tdlab.mdp import box
+from tdlab.mdp.binned import BinGrid, BinnedAxis
+from tdlab.mdp.bins import Bins, Dimension
 from tdlab.mdp.outcomes import MOST_STATES
 from tdlab.mdp.pairs import Pairs
 from tdlab.mdp.product import ProductLabels
@@ -182,7 +184,24 @@ class CompositeBox(box.Box):
         return super().encode(_leaves(self.observation_space, observation))
 
 
-def learning_space(observation_space: Any, action_space: Any) -> Pairs | box.Box:
+@stored("SpaceBins")
+class SpaceBins(BinGrid):
+    """Bins of a space's numbers. Like `SpaceLabels`, it takes and gives the space's own form."""
+
+    def __init__(self, axes: Sequence[BinnedAxis], space: Space[Any]) -> None:
+        super().__init__(axes, [axis.name for axis in _axes(space, "state", "state")])
+        self.space = space
+
+    def parts_of(self, label: Any) -> Sequence[Any]:
+        return super().parts_of(label) if isinstance(label, str) else _leaves(self.space, label)
+
+    def observation(self, index: int) -> Any:
+        return _in_own_form(self.space, iter(self.parts_of(self[index])))
+
+
+def learning_space(
+    observation_space: Any, action_space: Any, bins: Bins | None = None
+) -> Pairs | box.Box:
     """The space in which a learner works: a table if one fits, or else a range of vectors."""
     if not (isinstance(observation_space, Space) and isinstance(action_space, Space)):
         raise Error("Give the observation and action spaces as gymnasium.spaces, such as Discrete.")
@@ -190,7 +209,14 @@ def learning_space(observation_space: Any, action_space: Any) -> Pairs | box.Box
     axes = _axes(observation_space, "state", "state")
     low, high = np.array([(axis.low, axis.high) for axis in axes], float).T.copy()
     if isinstance(observation_space, Box):
-        return box.Box(*known_range(low, high), actions)
+        low, high = known_range(low, high)
+    if bins is not None:
+        ranges = zip(axes, low.tolist(), high.tolist(), strict=True)
+        dimensions = [Dimension(axis.name, *ends, axis.discrete) for axis, *ends in ranges]
+        binned = bins.axes(dimensions, MOST_PAIRS // len(actions))
+        return Pairs.full(SpaceBins(binned, observation_space), actions)
+    if isinstance(observation_space, Box):
+        return box.Box(low, high, actions)
     size = math.prod(axis.size for axis in axes)
     fits = size <= MOST_STATES and size * len(actions) <= MOST_PAIRS
     if not fits and any(isinstance(axis.space, Box) for axis in axes):

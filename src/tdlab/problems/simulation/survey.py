@@ -11,6 +11,8 @@ from tdlab.base.arrays import Floats, frozen, offsets_of, places_in
 from tdlab.base.checks import whole_number
 from tdlab.base.errors import Error
 from tdlab.mdp.afterstates import AfterstateFunction, AfterstateTable
+from tdlab.mdp.binned import BinGrid
+from tdlab.mdp.bins import Bins, Dimension
 from tdlab.mdp.box import Box
 from tdlab.mdp.labels import Labels
 from tdlab.mdp.pairs import Pairs
@@ -31,6 +33,12 @@ class Survey:
     seen: Floats  # [step, axis]: the states of the pilot run
     sizes: int | tuple[int, ...] | None  # of a table
     as_array: bool  # whether the user's states are arrays
+    unbinned: Box | None = None  # the true states, if those of `space` are bins
+
+    @property
+    def grid(self) -> BinGrid:
+        assert isinstance(self.space, Pairs) and isinstance(self.space.states, BinGrid)
+        return self.space.states
 
     def index_form(self) -> IndexForm:
         """What converts between a table's indices and the user's states."""
@@ -98,13 +106,21 @@ class Declaration:
 
 
 def survey(
-    declared: Declaration, functions: Functions, sign: float, time_limit: int | None, compiled: bool
+    declared: Declaration,
+    functions: Functions,
+    sign: float,
+    time_limit: int | None,
+    compiled: bool,
+    bins: Bins | None = None,
 ) -> Survey:
     states = list(functions.walk(PILOT_STEPS, time_limit))
     example, seen = typical(states, "state"), np.array(list(map(numbers_in, states)), float)
     own = {"example": example, "allowed": functions.allowed, "columns": tuple(declared.columns)}
-    space: Pairs | Box = Box(declared.low, declared.high, declared.actions, **own)
+    vectors = Box(declared.low, declared.high, declared.actions, **own)
+    space: Pairs | Box = vectors
     found = Survey(space, None, seen, declared.sizes, isinstance(example, np.ndarray))
+    if bins is not None:
+        return replace(found, space=_binned(vectors, declared.columns, bins), unbinned=vectors)
     if not declared.tabular:
         whole_number(
             "With vectors for states, actions", max(declared.counts), 1, MOST_VECTOR_ACTIONS
@@ -128,6 +144,13 @@ def survey(
     low, high = (declared.low, declared.high) if length == len(declared.low) else unknown
     box = Box(low, high, Labels(range(1), "action"), example=after)
     return replace(found, afterstates=AfterstateFunction(function, box, sign))
+
+
+def _binned(box: Box, columns: Sequence[str], bins: Bins) -> Pairs:
+    whole = (kind is int for kind in box.encoded_type)
+    dimensions = list(map(Dimension, columns, box.low.tolist(), box.high.tolist(), whole))
+    axes = bins.axes(dimensions, MOST_PAIRS // len(box.actions))
+    return Pairs.full(BinGrid(axes, columns), box.actions)
 
 
 def _bounds(low: Any, high: Any) -> tuple[Floats, Floats]:
