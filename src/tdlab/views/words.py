@@ -112,6 +112,14 @@ class _BlackjackWords(Words):
         return f"The player {result}."
 
 
+class _TileWords(Words):
+    """2048: the tiles themselves, row by row, where a state holds their logarithms."""
+
+    def state(self, label: Any) -> str:
+        tiles = [str(2 ** int(cell)) if cell else "·" for cell in label]
+        return f"({' / '.join(' '.join(tiles[at : at + 4]) for at in range(0, 16, 4))})"
+
+
 class _GridWords(Words):
     """A state is its row and column, and an action its direction."""
 
@@ -172,6 +180,8 @@ def words_for(problem: Any) -> Words:
         return _BlackjackWords(("stick", "hit"))
     if isinstance(problem, Model) and problem.grid and len(problem.grid.moves) > 1:
         return _GridWords(problem, problem.grid)
+    if getattr(problem, "name", "") == "2048":
+        return _TileWords(("left", "up", "right", "down"))
     if name in _CLASSIC_CONTROL:
         return Words(*_CLASSIC_CONTROL[name])
     return Words(_MOVES_WITH_NO_MODEL.get(name, ()), _columns(problem))

@@ -102,6 +102,7 @@ class _MethodData:
             "equation": equation,
             "learnsQ": method.learns_q,
             "hasRatios": method.weighs_by_ratios,
+            "hasNetwork": method.get("network") is not None,
             "moments": moments,
             "policies": {
                 at: self._leaves(at, it.policy) for at, it in enumerate(record.moments) if it.policy
@@ -154,6 +155,7 @@ class _MethodData:
             "critic": update.critic and self._term(update.critic, 1.0),
             "policies": {at: self._leaves(at, pi) for at, pi in update.policies.items()},
             "average": update.average and [*map(value, update.average[:2]), update.average.eta],
+            "addition": update.addition is not None and [value(update.addition)],
             "isDirect": update.direct,
             **self._traces(update),
         }

@@ -33,9 +33,13 @@ function termSymbol(update, term) {
   if (term.kind === "average")
     return [weightSymbol(update, { ...term, moment: null }, 0), averageSymbol()];
   if (fromModel && isReward(term)) return [italic(costs ? "c" : "r"), "(", italic("S, A"), ")"];
-  const depth = first === null ? +fromModel : (term.moment ?? last) - first;
+  const isTimed = first !== null && update.addition === undefined;
+  const depth = isTimed ? Math.max((term.moment ?? last) - first, 0) : +fromModel;
   if (!isReward(term)) return [weightSymbol(update, term, depth), estimateSymbol(update, term)];
-  return [weightSymbol(update, term, depth - 1), timed(update, costs ? "C" : "R", term.moment)];
+  return [
+    weightSymbol(update, term, Math.max(depth - 1, 0)),
+    timed(update, costs ? "C" : "R", term.moment),
+  ];
 }
 
 // One term for all the actions of each state that is averaged over.
@@ -55,7 +59,7 @@ function elided(terms) {
   return [...terms.slice(0, 6), between, ...terms.slice(from)];
 }
 
-function targetLine(update, { G, decimals }) {
+function targetLine(update, { G, decimals }, letter = "G") {
   let recorded = update.terms.filter((term) => term.weight !== 0);
   if (recorded.length > MOST_SHOWN_TERMS) recorded = summed(recorded);
   if (recorded.length > MOST_SHOWN_TERMS) recorded = elided(recorded);
@@ -64,7 +68,7 @@ function targetLine(update, { G, decimals }) {
     terms.push({ symbol: "worked out by the rule", numbers: [amount(update.other)] });
   }
   const found = balanced(G, decimals, terms) ?? roundedTerms(terms, decimals, DIGITS);
-  const line = equationLine("", italic("G"), "=", { result: G, terms: found });
+  const line = equationLine("", italic(letter), "=", { result: G, terms: found });
   const hasPath = Object.keys(update.policies).some((moment) => moment < update.last);
   return [
     line,
@@ -94,21 +98,33 @@ function leftOver({ old, now }, step) {
   return Math.abs(rest) > 1e-9 * Math.max(Math.abs(old), Math.abs(now), Math.abs(step)) ? rest : 0;
 }
 
+// The weight that a rule gave an update beside its step size: its symbol and meaning, if it had one.
+function extraWeight({ alpha, scheduledAlpha, timeline: { method }, critic }) {
+  if (!scheduledAlpha || method.hasNetwork) return null;
+  if (method.hasRatios) return ["ρ", "the importance-sampling ratio"];
+  if (close(alpha, scheduledAlpha)) return null;
+  if (critic && Object.keys(method.policies).length) {
+    return ["g", "the gradient of ln π(A | S) for this preference, times the discount so far"];
+  }
+  return ["c", "the weight that the rule gives this update, such as an importance ratio"];
+}
+
 // α δ. The factor that was applied is called α only if it is the method's own step size.
 function stepTerm(update, error) {
-  const { alpha, scheduledAlpha, timeline } = update;
+  const { alpha, scheduledAlpha } = update;
   const term = (symbol, ...factors) => ({
     symbol,
     numbers: [...factors.map(factor), asPrinted(error)],
   });
-  if (scheduledAlpha && timeline.method.hasRatios) {
-    return term(italic("α ρ δ"), scheduledAlpha, alpha / scheduledAlpha);
-  }
-  if (scheduledAlpha && close(alpha, scheduledAlpha)) return term(italic("α δ"), alpha);
+  const [letter] = extraWeight(update) ?? [];
+  const rate = stepSizeSymbol(update);
+  if (letter) return term([rate, italic(` ${letter} δ`)], scheduledAlpha, alpha / scheduledAlpha);
+  if (scheduledAlpha) return term([rate, italic(" δ")], alpha);
   return alpha === 1 ? term(italic("δ")) : term(["step size × ", italic("δ")], alpha);
 }
 
 const isPlainStep = (update) =>
+  !update.timeline.method.hasNetwork &&
   !leftOver(update, update.alpha * (update.target - baseline(update)));
 
 function moveTerms(update, { old, error }) {
@@ -126,16 +142,45 @@ function roundedFor(update) {
   return roundedError(update.target, baseline(update), update.traces ? undefined : addsUp);
 }
 
+// Why an estimate did not move by just the amount asked for.
+function sharedWeightsRemark({ timeline }, amount) {
+  return remark(
+    timeline.method.hasNetwork
+      ? "The error joins a batch. When that is full, Adam takes one step on all the network’s weights."
+      : `The weights take one gradient step, so this estimate moves by more or less than ${amount}.`,
+  );
+}
+
 function moveLines(update, figures) {
   const decimals = update.critic ? decimalsFor([update.old, update.now]) : figures.least;
   const move = equation(update.now, decimals, moveTerms(update, figures));
+  const weight = extraWeight(update);
   return [
     equationLine("changed", subjectSymbol(update), "←", move),
-    !isPlainStep(update) &&
-      remark(
-        "The weights take one gradient step towards G, so this estimate moves by more or less than α δ.",
-      ),
-    update.timeline.method.hasRatios && remark(italic("ρ"), " is the importance-sampling ratio."),
+    isPlainStep(update)
+      ? weight && remark(italic(weight[0]), ` is ${weight[1]}.`)
+      : sharedWeightsRemark(update, "α δ"),
+    update.critic?.table === update.table &&
+      remark("δ was found before the earlier updates of this step."),
+  ];
+}
+
+// An amount that a rule adds with no target, such as the correction of gradient TD.
+function additionLines(update) {
+  const { addition, old, now } = update;
+  const decimals = decimalsFor([addition]);
+  const added = rounded(addition, decimals);
+  const isExact = !leftOver(update, addition);
+  const step = isExact
+    ? { symbol: italic("Δ"), numbers: [asPrinted(added)] }
+    : { symbol: "change", numbers: [amount(now - old)] };
+  const before = { name: "changed", symbol: subjectSymbol(update), numbers: [amount(old)] };
+  const move = equation(now, decimalsFor([old, now]), [before, step]);
+  return [
+    targetLine(update, { G: added, decimals }, "Δ"),
+    equationLine("changed", subjectSymbol(update), "←", move),
+    remark("The rule adds Δ, with no target."),
+    !isExact && sharedWeightsRemark(update, "Δ"),
   ];
 }
 
@@ -165,6 +210,8 @@ function equations(update) {
     const change = `The largest change is from ${number(update.old)} to ${number(update.now)}.`;
     return html("p", {}, `The rule sets ${moved} directly, with no target for each. ${change}`);
   }
+  if (update.addition !== undefined)
+    return html("div", { class: "equations" }, additionLines(update));
   const figures = roundedFor(update);
   const average = update.average && averageLine(update, figures);
   const moves = update.traces ? traceLines(update, figures) : moveLines(update, figures);

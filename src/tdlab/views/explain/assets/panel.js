@@ -110,7 +110,10 @@ class Panel {
     this.chosen = Math.max(Math.min(index, updates.length - 1), 0);
     const update = updates[this.chosen];
     this.board.show({ timeline, moment, update, changes: timeline.changesAt(moment) });
-    fillSteadily(this.picture, update && !update.isDirect && diagramOf(update, this.diagramWidth));
+    fillSteadily(
+      this.picture,
+      update && !Number.isNaN(update.target) && diagramOf(update, this.diagramWidth),
+    );
     const working = update ? [updateTitle(update), equations(update)] : this.waiting();
     fill(this.sums, working, ownPolicy(timeline, moment - 1));
     const scroller = (content) => html("div", { class: "scroller" }, content);

@@ -14,6 +14,10 @@ function tableSymbol(table) {
   return [italic(letters), digits && lowered(digits)];
 }
 
+// A table beside Q or V, such as an actor's, has a step size of its own.
+const isSideTable = (table) => !/^[QV]\d*$/.test(table);
+const stepSizeSymbol = ({ table }) => [italic("α"), isSideTable(table) && lowered(italic(table))];
+
 // Q(S₃, A₃), or with the action's name where it is not the one that was taken.
 function estimateSymbol(update, { kind, table, moment, state, action }) {
   const { timeline } = update;

@@ -41,6 +41,7 @@ function readUpdate(timeline, fields) {
     policies: optional.policies ?? {},
     traces: optional.traces && readTraces(optional.traces),
     average: optional.average?.map(Number),
+    addition: optional.addition && +optional.addition[0],
     isDirect: optional.isDirect,
   };
 }

@@ -28,11 +28,14 @@ function visitLine(update) {
 }
 
 function visitRemark({ traces, timeline }) {
-  const { before, decay, kept } = traces.visit;
+  const { before, decay, kept, added } = traces.visit;
   if (decay === 0 && +timeline.method.settings.lam > 0 && gamma !== 0) {
     return remark(
       "The earlier traces were cut: the target policy would not have taken this action.",
     );
+  }
+  if (added !== 1 && timeline.method.settings.trace !== "true-online") {
+    return remark("The rule weighs each visit: by an importance ratio, an emphasis or a gradient.");
   }
   return before > 0 && kept === 0 && remark("A replacing trace starts again at each visit.");
 }
@@ -88,7 +91,7 @@ function traceMove(update, row, passed, decimals) {
   const rest = isVisited && leftOver({ old: row.now, now }, 0);
   return equation(now, decimals, [
     { name: "changed", symbol: subjectSymbol(update), numbers: [amount(row.old)] },
-    { symbol: italic(`α ${passed.letter} ${z}`), numbers },
+    { symbol: [stepSizeSymbol(update), italic(` ${passed.letter} ${z}`)], numbers },
     ...(rest ? [correctionTerm(update, rest, passed)] : []),
   ]);
 }

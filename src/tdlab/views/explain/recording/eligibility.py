@@ -10,22 +10,39 @@ class BookTraces:
 
     def __init__(self) -> None:
         self.z: dict[tuple[int, int], float] = {}
-        self.pending_decay = 1.0
         self.latest: tuple[int, int] = 0, 0  # as the rule gave it, with its moment
         self.visit: TraceVisit | None = None
+        self._decay = 1.0  # since the last step's update
+        self._before: dict[tuple[int, int], float] | None = None  # z then, once this step has begun
 
     def decay(self, factor: float) -> None:
-        """This is applied at the next visit, which can then show the trace before and after."""
-        self.pending_decay *= factor
+        self._decay *= factor
+        if self._before is not None:
+            self.z = {pair: z * factor for pair, z in self.z.items()}
 
     def add(self, S: int, A: int, kept: float, added: float) -> None:
-        """z(S, A) ← kept · z(S, A) + added"""
-        pair, decay = (int(S), int(A)), self.pending_decay
-        before = self.z.pop(pair, 0.0)
-        self.z = {other: z * decay for other, z in self.z.items() if z * decay}
-        self.z[pair] = kept * decay * before + added
-        self.latest, self.pending_decay = (S, A), 1.0
-        self.visit = TraceVisit(before, decay, kept, added)
+        """z(S, A) ← kept · z(S, A) + added
+
+        Of several in one step, as an actor makes, the largest addition counts as the visit.
+        """
+        if self._before is None:
+            self._before, self.visit = self.z, None
+            self.z = {pair: z * self._decay for pair, z in self.z.items()}
+        pair = int(S), int(A)
+        self.z[pair] = kept * self.z.get(pair, 0.0) + added
+        if self.visit is None or added > self.visit.added:
+            self.latest = S, A
+            self.visit = TraceVisit(self._before.get(pair, 0.0), self._decay, kept, added)
+
+    def end_step(self) -> tuple[int, int]:
+        """The error is about to be passed back. Gives the pair that was visited."""
+        pair = int(self.latest[0]), int(self.latest[1])
+        if self._before is None:  # no visit in this step, so only the decay is new
+            self.z, self.visit = {it: z * self._decay for it, z in self.z.items()}, None
+        if pair in self.z:
+            self.z[pair] = self.z.pop(pair)
+        self._before, self._decay = None, 1.0
+        return self.latest
 
     def live(
         self, step_of: Callable[[int, int], float], alpha: float, *, for_each_pair: bool
@@ -43,4 +60,4 @@ class BookTraces:
         return {pair: (z, steps[pair] / z if z else alpha) for pair, z in self.z.items()}
 
     def clear(self) -> None:
-        self.z, self.pending_decay, self.visit = {}, 1.0, None
+        self.z, self.visit, self._decay, self._before = {}, None, 1.0, None

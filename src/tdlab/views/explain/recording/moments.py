@@ -28,6 +28,8 @@ class MomentLog:
             self._observations[None if terminated else S] = tuple(numbers)
 
     def step(self, S: int, A: int, R: float, S2: int, ending: str) -> None:
+        if self.tabular and self.moments and self.moments[-1].state != S:  # the run has jumped
+            self.moments[-1].ending = self.moments[-1].ending or "truncated"
         is_first = not self.moments or bool(self.moments[-1].ending)
         if is_first:
             self._episode += 1

@@ -13,6 +13,7 @@ from tdlab.training.learner import Learner
 from tdlab.views.explain.recording.changes import finder_for
 from tdlab.views.explain.recording.eligibility import BookTraces
 from tdlab.views.explain.recording.moments import MomentLog
+from tdlab.views.explain.recording.step_sizes import StepSizes
 from tdlab.views.explain.recording.traced import (
     Source,
     Terms,
@@ -47,7 +48,7 @@ class Recorder:
         self.listening = False
         self.numbers = 0
         # What the spies last saw.
-        self.scheduled_alpha: float | None = None
+        self.step_sizes = StepSizes(setup.method)
         self.reward_terms: Terms = {}  # the reward, and any average that is taken from it
         self._policies: dict[int, list[float]] = {}  # read since the last update
 
@@ -67,10 +68,11 @@ class Recorder:
         """Record one step of the rule. Gives S, R and S2 as numbers that can be followed."""
         self.log.step(S, A, next(iter(self.reward_terms)).value, S2, ending)
         now = self.log.now
-        self.scheduled_alpha, self._policies = None, {}
+        self.step_sizes.clear()
+        self._policies = {}
         self.finder.begin_step(S, A, self.log.moments[now - 1].state)
         terms = {it._replace(moment=now): weight for it, weight in self.reward_terms.items()}
-        with self.listen():
+        with self.listen(not getattr(self.setup.method, "plans_in_sweeps", False)):
             yield Visit.at(S, now - 1), Traced.of(R, terms), Visit.at(S2, now)
         self._record_direct_writes()
         if self.rule.overrides("policy_probability"):
@@ -82,6 +84,9 @@ class Recorder:
         moment, state = self.log.locate(S)
         action = int(A) if has_actions and A is not None else None
         return Source(kind, float(value), moment, name, state, action)
+
+    def step_size(self, table: ActionValues) -> float | None:
+        return self.step_sizes.of(self.tables[id(table)].name)
 
     def averaged(self, S: int, probabilities: list[float]) -> None:
         """The rule has taken an expectation over the actions of S."""
@@ -103,7 +108,7 @@ class Recorder:
         estimate, terms = self.source("value", old, table, S, A), final_terms(G)
         update = Update(
             *(self.log.now, estimate.moment, estimate.table, state, estimate.action, terms),
-            *(float(G), float(alpha), float(old), float(new), self.scheduled_alpha),
+            *(float(G), float(alpha), float(old), float(new), self.step_size(table)),
             policies=self._policies,
             changes=changes,
         )
@@ -114,22 +119,17 @@ class Recorder:
         self._count(_NUMBERS_OF_AN_UPDATE + len(terms) + len(changes))
         return update
 
-    def assign(self, table: ActionValues, S: int, A: int, new: float, write: Write) -> Update:
-        """Record an assignment. If it spells out old + α(G − estimate), show that G and α."""
-        with self.listen(False):
-            old = table[S, A]
-        if (error := error_in(new)) is not None:
-            critic = self._critic(table, error.estimate)
-            spelled = old + error.factor * (float(error.target) - (critic.value if critic else old))
-            if math.isclose(spelled, new, abs_tol=1e-12):
-                update = self.move(table, S, A, error.target, error.factor, write)
-                update.critic = critic
-                return update
-        return self.move(table, S, A, new, 1.0, write)
+    def assign(self, table: ActionValues, S: int, A: int, new: float, write: Write) -> None:
+        """Record an assignment. Unless it spells out a step, `new` is its target."""
+        if self._spelled_step(table, S, A, new, write) is None:
+            self.move(table, S, A, new, 1.0, write)
 
     def add(self, table: ActionValues, S: int, A: int, change: float, write: Write) -> None:
         """Record an addition. Straight after an update by traces, it is a correction to that."""
-        update = self.assign(table, S, A, table[S, A] + change, write)
+        update = self._spelled_step(table, S, A, table[S, A] + change, write)
+        if update is None:
+            update = self.move(table, S, A, change, math.nan, write)
+            update.target, update.addition = math.nan, float(change)
         if len(self.updates) > 1 and _corrects(update, earlier := self.updates[-2]):
             self.updates.pop()
             earlier.new = update.new
@@ -150,16 +150,16 @@ class Recorder:
 
         `step_of(S, A)` is α·z: how far an error of 1 would move that estimate.
         """
-        S, A = book.latest
+        S, A = book.end_step()
         error, has_actions = error_in(delta), self.tables[id(table)].has_actions
         error = error if error and error.factor == 1 else None
         G = error.target if error else delta + table[S, A]
-        setup = self.setup
+        setup, alpha = self.setup, self.step_size(table) or 1.0
         is_table = setup.space.tabular and setup.storage == "table" and not setup.uses_afterstates
         with self.listen(False):
-            live = book.live(step_of, self.scheduled_alpha or 1.0, for_each_pair=is_table)
+            live = book.live(step_of, alpha, for_each_pair=is_table)
             before = [table[pair] for pair in live]
-        update = self.move(table, S, A, G, self.scheduled_alpha or 1.0, write)
+        update = self.move(table, S, A, G, alpha, write)
         update.critic = self._critic(table, error.estimate) if error else None
         update.trace_error, update.visit = float(delta), book.visit if is_table else None
         with self.listen(False):
@@ -171,6 +171,22 @@ class Recorder:
             moved = [Change(*it[:2], it.old, it.new) for it in update.traces if it.old != it.new]
             update.changes = self.finder.completed(update.changes, moved)
         self._count(max(len(live) - len(update.changes), 0))
+
+    def _spelled_step(
+        self, table: ActionValues, S: int, A: int, new: float, write: Write
+    ) -> Update | None:
+        """Record `new` as old + α(G − estimate), if that is how it was worked out."""
+        if (error := error_in(new)) is None:
+            return None
+        with self.listen(False):
+            old = table[S, A]
+        for critic in self._critic(table, error.estimate), source_of(error.estimate):
+            spelled = old + error.factor * (float(error.target) - (critic.value if critic else old))
+            if math.isclose(spelled, new, abs_tol=1e-12):
+                update = self.move(table, S, A, error.target, error.factor, write)
+                update.critic = critic
+                return update
+        return None
 
     def _critic(self, table: ActionValues, estimate: float) -> Source | None:
         source = source_of(estimate)

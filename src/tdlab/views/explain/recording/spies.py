@@ -116,11 +116,12 @@ class _PolicySpy(Chooser):
 
 class _RateSpy(Rate):
     _recorder: Recorder
+    _name: str
 
     def __call__(self, S: int, A: int = 0) -> float:
         rate = super().__call__(S, A)
         if self._recorder.listening:
-            self._recorder.scheduled_alpha = float(rate)
+            self._recorder.step_sizes.given(self._name, float(rate))
         return rate
 
 
@@ -132,7 +133,7 @@ class _TracesSpy(Traces):
         return BookTraces()
 
     def add(self, Q: LinearValues, S: int, A: int, alpha: float, share: float, kept: float) -> None:
-        emphasis = alpha / (self._recorder.scheduled_alpha or alpha or 1.0)
+        emphasis = alpha / (self._recorder.step_size(Q) or alpha or 1.0)
         self._book.add(S, A, float(kept), float(share * emphasis))
         super().add(Q, S, A, alpha, share, kept)
 
@@ -202,7 +203,7 @@ def install_spies(rule: Rule, recorder: Recorder) -> None:
             _hold_objects(part)
         if spy and not isinstance(part, Watched):  # which only passes the questions on
             part.__class__ = _spying((spy, type(part)))
-            vars(part)["_recorder"] = recorder
+            vars(part).update(_recorder=recorder, _name=_name(path))
 
 
 def _name(path: str) -> str:

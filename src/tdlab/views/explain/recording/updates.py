@@ -89,7 +89,7 @@ class Update:
     old: float
     new: float
     scheduled_alpha: float | None = None  # what the rule's own `alpha` last gave
-    # The estimate that the error is measured from, if it is another table's: an actor's critic.
+    # The estimate that the error is measured from, if that is not `old`: an actor's critic, say.
     critic: Source | None = None
     # For each moment at which the target averages over actions, the probability of each.
     policies: dict[int, list[float]] = field(default_factory=dict)
@@ -99,6 +99,8 @@ class Update:
     trace_error: float = 0.0
     visit: TraceVisit | None = None
     average: AverageMove | None = None
+    # The rule added this amount, of which `terms` are the parts, and there is no target.
+    addition: float | None = None
     # The rule wrote its estimates directly, so only `changes` are known, and there is no target.
     direct: bool = False
 
@@ -131,7 +133,8 @@ class Update:
     @property
     def other(self) -> float:
         """The part of the target that the rule took from its own arrays, or did not add up."""
-        return remainder(self.target, self.terms, self.old)
+        total = self.target if self.addition is None else self.addition
+        return remainder(total, self.terms, self.old * (self.addition is None))
 
 
 @stored("MethodRecord")
