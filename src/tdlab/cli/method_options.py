@@ -38,6 +38,7 @@ class MethodOptions:
     sampling: Annotated[List, option("Monte Carlo: weighted or ordinary.", "KIND")] = None
     exploring_starts: Annotated[bool, Option("--exploring-starts", help="Monte Carlo ES.")] = False
     centring: Annotated[List, option("Learn the values' shared offset apart.", "yes|no")] = None
+    restarts: Annotated[List, option("Go back to states that were seen.", "yes|no")] = None
     average_step: Annotated[List, option("The average's step size, over alpha.", "X")] = None
     initial: Annotated[List, option("The first estimates.", "X")] = None
     policy: Annotated[str | None, option("Follow uniform, optimal, or a file.", "NAME")] = None

@@ -1,6 +1,7 @@
 """The update rules: one file for each idea of the book. Importing this package registers them."""
 
 from tdlab.methods import (  # noqa: F401
+    certainty_equivalence,
     double_q_learning,
     dyna,
     expected_sarsa,

@@ -236,7 +236,7 @@ class MonteCarlo(Control, name="monte-carlo", trusted=True):
         return self.learns == "q" or self.exploring_starts or not self._has_fixed_policy()
 
     @property
-    def starts_anywhere(self) -> bool:
+    def has_exploring_starts(self) -> bool:
         return self.exploring_starts
 
     def check_effective(self, storage: Storage) -> None:

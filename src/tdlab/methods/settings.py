@@ -149,6 +149,12 @@ class Settings(_Declared):
         doc="float: The step size of the average reward, as a multiple of `alpha`: the book's "
         "β / α. It is for `average=True`, and for `centring`.",
     )
+    restarts: bool | None = setting(
+        None,
+        checks.flag,
+        doc="bool: Spend half of the steps on going back to states that were seen, each in turn. It "
+        "needs a model, or a simulator with listed states. Those steps belong to no episode.",
+    )
 
     # The defaults for each kind of storage that the method can use.
     defaults: ClassVar[dict[Storage, Defaults]] = {
@@ -162,6 +168,7 @@ class Settings(_Declared):
     stores_values: ClassVar[bool] = True  # so that it needs a representation
     can_centre: ClassVar[bool] = True  # its rule may be given R − R̄ in place of R
     can_share: ClassVar[bool] = True  # pairs with the same afterstate may share an estimate
+    plans_in_sweeps: ClassVar[bool] = False  # it rewrites Q as a whole, not update by update
     equation: ClassVar[str] = ""  # the update's target, for `explain`
     if_stochastic: ClassVar[str] = ""  # a warning, from a method that assumes determinism
 
@@ -201,7 +208,17 @@ class Settings(_Declared):
 
     @property
     def starts_anywhere(self) -> bool:
-        """Whether episodes begin in other states than the problem's own starts."""
+        """Whether the run acts in states to which the problem's own starts did not just lead."""
+        return self.has_exploring_starts or bool(self.restarts)
+
+    @property
+    def has_exploring_starts(self) -> bool:
+        """Whether episodes themselves begin in any of a model's states."""
+        return False
+
+    @property
+    def explores_by_restarts(self) -> bool:
+        """Whether the method restarts wherever it can, and then tries each action in turn."""
         return False
 
     @property

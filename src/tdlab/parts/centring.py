@@ -35,6 +35,16 @@ class AverageReward(Centring):
         self.average += self.eta * change
 
 
+class PlannedAverage(AverageReward):
+    """For a rule that counts the rewards as they are, and finds R̄ by planning."""
+
+    def __init__(self) -> None:
+        super().__init__(0.0)
+
+    def centred(self, R: float, terminated: bool) -> float:
+        return R
+
+
 class SharedOffset(AverageReward):
     """Reward centring under a discount (Naik and others, 2024): all values share R̄ / (1 − γ).
 

@@ -5,6 +5,8 @@ from collections.abc import Collection
 from dataclasses import replace
 
 from tdlab.base.budget import Budget
+from tdlab.mdp.pairs import Pairs
+from tdlab.methods.certainty_equivalence import CertaintyEquivalence
 from tdlab.methods.facts import Facts
 from tdlab.methods.method import Method
 from tdlab.methods.q_learning import QLearning
@@ -16,10 +18,12 @@ DEFAULT_STEPPED_STEPS = 300_000  # through an environment's own `step`
 def default_method(facts: Facts, settings: Collection[str] = ()) -> Method:
     """For the problem that `facts` describe, and for a user who is about to give these `settings`.
 
-    The method in `facts` is only a placeholder.
+    The method in `facts` is only a placeholder. For a table, any setting but `restarts` asks for
+    Q-learning, as does a table with more pairs than a run could try.
     """
-    if facts.storage == "table" and facts.space.tabular:
-        return QLearning()
+    if facts.storage == "table" and isinstance(facts.space, Pairs):
+        countable = len(facts.space) <= CertaintyEquivalence().suitable_defaults().steps
+        return CertaintyEquivalence() if countable and {*settings} <= {"restarts"} else QLearning()
     return vector_method(facts, settings)
 
 

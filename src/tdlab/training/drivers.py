@@ -12,6 +12,7 @@ from tdlab.training.cross_check import cross_check
 from tdlab.training.driver import Advance, Driver
 from tdlab.training.learner import Observer
 from tdlab.training.loop import Loop
+from tdlab.training.restarting import RestartingLoop
 from tdlab.training.simulated import simulated_world
 from tdlab.training.stepped import SteppedDriver
 from tdlab.training.task import Task
@@ -36,7 +37,8 @@ def make_world(task: Task, *, from_the_start: bool = False) -> World:
         assert task.survey is not None
         return simulated_world(task.problem, task.survey, task.episode_limit())
     model = task.sampled_model
-    start = model.live.astype(float) if task.starts_anywhere and not from_the_start else model.start
+    anywhere = task.method.has_exploring_starts and not from_the_start
+    start = model.live.astype(float) if anywhere else model.start
     return ModelWorld(model, start, task.setup.longest_episode)
 
 
@@ -45,7 +47,12 @@ class CompiledDriver(Driver):
 
     def __init__(self, task: Task, setup: Setup, seed: int, log: Observer) -> None:
         super().__init__(task, setup, seed, log)
-        self.root = Loop(self.learner, make_world(task), seed)
+        world, timed = make_world(task), bool(task.problem.time_limit)
+        self.root = (
+            RestartingLoop(self.learner, world, seed, setup, timed)
+            if setup.method.restarts
+            else Loop(self.learner, world, seed)
+        )
 
     def engage(self, **how: bool) -> Advance:
         machine = Machine(self.root, **how)

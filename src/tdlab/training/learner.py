@@ -35,6 +35,7 @@ class Learner(Part):
         "length",
         "total",
         "steps_before",
+        "restarted_steps",
         "episodes",
         "cut_episodes",
         "largest_reward",
@@ -50,6 +51,7 @@ class Learner(Part):
         self.S = self.A = 0
         self.length, self.total = 0, 0.0  # of the episode under way
         self.steps_before = self.episodes = self.cut_episodes = 0
+        self.restarted_steps = 0  # those that belong to no episode
         self.total_return = 0.0  # of the episodes that have ended
         self.largest_reward, self.largest_initial = 0.0, largest_initial
         self.last_step = self.last_episode = self.endless = UNLIMITED
@@ -74,15 +76,32 @@ class Learner(Part):
         return self.rule.encoder.place(self.S, self.A)
 
     def begin(self, observation: Any) -> int:
+        self.start_from(observation)
+        return self.set_out(observation)
+
+    def restart(self, S: int, any_action: bool) -> None:
+        """Go back to a listed state, after an ending or a cut."""
+        if any_action:
+            self.S, self.A = S, self.rule.policy.choose_any(self.rule.Q, S)
+        else:
+            self.S = self.rule.observe(S, False)
+            self.A = self.rule.begin(self.S)
+        self.set_out(S)
+
+    def set_out(self, observation: Any) -> int:
         self.steps_before += self.length
         self.length, self.total = 0, 0.0
-        self.start_from(observation)
         self.rule.offered.check(self.S, self.A)
         self.tape.begin(observation, self.place())
         return self.place()
 
     def step(self, R: float, observation: Any, terminated: bool, truncated: bool) -> int:
         """Learn from what the last action led to. Return the next, which at an ending means little."""
+        place = self.feed(R, observation, terminated, truncated)
+        self.count_step(R, terminated, truncated)
+        return place
+
+    def feed(self, R: float, observation: Any, terminated: bool, truncated: bool) -> int:
         self.rule.leave(self.S, self.A)
         self.visits.add(self.S, self.A)
         self.learn(R, observation, terminated, truncated)
@@ -91,15 +110,28 @@ class Learner(Part):
             self.rule.offered.check(self.S, self.A)
         place = self.A if terminated else self.place()
         self.tape.step(R, observation, place, terminated, truncated)
+        self.largest_reward = max(self.largest_reward, abs(R))
+        return place
+
+    def count_step(self, R: float, terminated: bool, truncated: bool) -> None:
         self.length += 1
         self.total += R
-        self.largest_reward = max(self.largest_reward, abs(R))
         if terminated or truncated:
             self.episodes += 1
             self.cut_episodes += 0 if terminated else 1
             self.total_return += self.total
             self.log.end(self, not terminated)
-        return place
+
+    def count_restarted_step(self) -> None:
+        self.steps_before += 1
+        self.restarted_steps += 1
+
+    def awaits_start(self) -> bool:
+        """Whether the last step cannot be learned from until the next episode's start is known."""
+        return False
+
+    def cut_at(self, start: Any) -> None:
+        """Learn from that step, and go no further."""
 
     def start_from(self, observation: Any) -> None:
         self.S = self.rule.observe(observation, False)
@@ -140,6 +172,13 @@ class ContinuingLearner(Learner):
     def __init__(self, rule: Rule, log: Observer, largest_initial: float) -> None:
         super().__init__(rule, log, largest_initial)
         self.holding, self.held_reward = False, 0.0
+
+    def awaits_start(self) -> bool:
+        return self.holding
+
+    def cut_at(self, start: Any) -> None:
+        self.holding = False
+        super().learn(self.held_reward, start, False, True)
 
     def start_from(self, observation: Any) -> None:
         if self.holding:

@@ -47,10 +47,13 @@ class Loop(Part):
             self.started = True
             learner.rule.random.seed(self.seed, AGENT)
             self.world.seed(self.seed, WORLD)
-            learner.begin(self.world.reset())
+            self.begin()
         learner.rule.Q.flush()  # so that the compiler knows how every step finds the table
         self.pause = learner.steps() + min(steps, learner.steps_left())
         return self.plan_ahead()
+
+    def begin(self) -> None:
+        self.learner.begin(self.world.reset())
 
     def advance(self) -> bool:
         """Take one step, and say whether to go on."""
@@ -63,11 +66,14 @@ class Loop(Part):
         learner.step(R, observation, terminated, truncated)
         if terminated or truncated:
             self.world.note_ending(t, terminated)
-            learner.begin(self.world.reset())
+            self.begin()
         return self.plan_ahead()
 
     def plan_ahead(self) -> bool:
+        self.milestone = min(self.world.limit, self.pause - self.learner.steps_before)
+        return self.goes_on()
+
+    def goes_on(self) -> bool:
         learner = self.learner
-        self.milestone = min(self.world.limit, self.pause - learner.steps_before)
         last_episode = min(learner.last_episode, self.pause_episode)
         return learner.steps() != self.pause and learner.episodes != last_episode

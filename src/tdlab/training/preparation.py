@@ -59,7 +59,8 @@ def _completed(facts: Facts) -> Any:
     defaults = method.suitable_defaults(facts.storage)
     method.check_effective(facts.storage)
     _check_centring(facts)
-    if (facts.average or method.centring) and method.average_step is None:
+    centres = (facts.average or method.centring) and "average_step" in method.setting_names()
+    if centres and method.average_step is None:
         method = replace(method, average_step=defaults.average_step)
     return method.completed(defaults, facts.budget)
 

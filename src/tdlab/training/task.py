@@ -59,11 +59,12 @@ class Task:
         chosen = _with_own_settings(as_method(method, facts), problem)
         stepped = isinstance(problem, Environment)
         budget = budget or default_budget(replace(facts, method=chosen), stepped=stepped)
+        chosen = _with_restarts(chosen, problem, space)
         if isinstance(problem, Model):
             model = problem.continuing if facts.average else problem
             if not problem.time_limit and (chosen.starts_anywhere or model.can_strand):
                 known["longest_episode"] = restart_interval(gamma)
-        elif chosen.starts_anywhere:
+        elif chosen.has_exploring_starts:
             raise Error(f"Exploring starts need a model, and {problem.name} starts by itself.")
         setup = make_setup(chosen, space, gamma, budget, hidden_states(problem), **known)
         task = cls(problem, setup, survey)
@@ -95,12 +96,13 @@ class Task:
         if self.problem.time_limit or isinstance(self.problem, Model):
             return EpisodeLimit(self.setup.longest_episode)
         interval = restart_interval(self.setup.gamma)
-        return EpisodeLimit(interval) if self.setup.average else AdaptiveLimit(interval)
+        is_fixed = self.setup.average or self.method.restarts
+        return EpisodeLimit(interval) if is_fixed else AdaptiveLimit(interval)
 
     @property
     def restart_note(self) -> str | None:
         """What to say if episodes were cut that the problem itself would not have cut."""
-        if self.problem.time_limit or self.setup.average:
+        if self.problem.time_limit or self.setup.average or self.method.restarts:
             return None
         if limit := self.setup.longest_episode:
             return f"Episodes here need not end, so each was restarted after {limit:,} steps."
@@ -115,7 +117,7 @@ class Task:
         model = self.problem
         if not isinstance(model, Model):
             return None
-        return model.live if self.starts_anywhere else self.on_the_policys_path
+        return model.live if self.method.has_exploring_starts else self.on_the_policys_path
 
     @cached_property
     def on_the_policys_path(self) -> Flags:
@@ -168,14 +170,28 @@ def facts_of(problem: Problem, survey: Survey | None) -> dict[str, Any]:
 
 def _with_own_settings(method: Method, problem: Problem) -> Method:
     """With those that the problem brings, such as Baird's policies, where it leaves them out."""
-    own = problem.method_settings if isinstance(problem, Model) else {}
+    own = getattr(problem, "method_settings", None) or {}
     left_out = set(method.setting_names()) - method.settings().keys() - {"features"}
     if method.representation is not None:
-        left_out -= {"initial"}  # those are the first weights of the problem's own features
-    if method.settings().keys() & {"epsilon", "temperature"}:
-        left_out -= {"policy"}
+        left_out -= {"initial", "alpha"}  # those suit the problem's own features
+    if method.settings().keys() & (ways_of_acting := {"epsilon", "temperature", "policy"}):
+        left_out -= ways_of_acting
     given = {name: value for name, value in own.items() if name in left_out}
     return replace(method, **given) if given else method
+
+
+def _with_restarts(method: Method, problem: Problem, space: Space) -> Method:
+    possible = space.tabular and not isinstance(problem, Environment)
+    if method.restarts and not possible:
+        raise Error(
+            f"restarts need a model, or a simulator with listed states, and {problem.name} is "
+            "neither. Leave restarts out."
+        )
+    if method.restarts and method.has_exploring_starts:
+        raise Error("Give exploring_starts or restarts, not both: each decides where to begin.")
+    if method.restarts is None and method.explores_by_restarts:
+        return replace(method, restarts=possible)
+    return method
 
 
 def method_for(
@@ -197,8 +213,8 @@ def method_for(
 def as_method(method: MethodLike | None, facts: Facts | Space | None = None) -> Method:
     """A method from itself, its class or its name; by default, one that suits the problem."""
     if method is None:
-        if isinstance(facts, Space):
-            facts = Facts(Method(), facts, DEFAULT_GAMMA, Budget())
+        if isinstance(facts, Space):  # all that a log tells, so its rule makes one update a step
+            return default_method(Facts(Method(), facts, DEFAULT_GAMMA, Budget()), ["alpha"])
         return REGISTRY["q-learning"]() if facts is None else default_method(facts)
     if isinstance(method, str):
         method = REGISTRY[checks.one_of("method", method, REGISTRY)]
