@@ -6,8 +6,8 @@ from .logs.result import Fit as Fit
 from .mdp.bins import Bins as Bins
 from .mdp.model import Model as Model
 from .mdp.policy import Policy as Policy
-from .methods.custom import method as method
 from .methods.certainty_equivalence import CertaintyEquivalence as CertaintyEquivalence
+from .methods.custom import method as method
 from .methods.double_q_learning import DoubleQLearning as DoubleQLearning
 from .methods.dyna import DynaQ as DynaQ
 from .methods.expected_sarsa import ExpectedSarsa as ExpectedSarsa

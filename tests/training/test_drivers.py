@@ -1,5 +1,7 @@
 """One rule serves every driver: the same experience gives the same bits."""
 
+from dataclasses import replace
+
 import gymnasium
 import numpy as np
 import pandas as pd
@@ -51,6 +53,7 @@ def through_python(method, log, **how):
 
 @pytest.mark.parametrize("method", METHODS + VARIANTS, ids=repr)
 def test_every_driver_learns_the_compiled_loops_table(method):
+    method = replace(method, restarts=False)  # which an environment would not allow
     compiled = tdlab.train(LAKE, method, steps=STEPS, seed=5)
     plain = tdlab.train(LAKE, method, steps=STEPS, seed=5, compiled=False, log=True)
     assert compiled.path == "compiled" and compiled.cut_episodes and np.any(table(compiled))

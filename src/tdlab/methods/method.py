@@ -31,7 +31,7 @@ target_setting = partial(
 
 
 class Method(Settings):
-    """The base of all methods. A method is a frozen set of settings, and can serve any number of runs.
+    """The base of all methods. A method is frozen settings, and can serve any number of runs.
 
     To write one, decorate a rule with `tdlab.method`.
 

@@ -5,7 +5,8 @@ unlike dropping the episode leaves no bias in the limit, and the run reports how
 """
 
 import math
-from typing import ClassVar
+from dataclasses import replace
+from typing import ClassVar, Self
 
 import numpy as np
 
@@ -258,6 +259,14 @@ class MonteCarlo(Control, name="monte-carlo", trusted=True):
         if self.target is not None or self.policy is not None:
             return Defaults(alpha=Visits(1))
         return Defaults(control.alpha, 0.0) if self.exploring_starts else control
+
+    def spelled_out(self, storage: Storage) -> Self:
+        return replace(
+            self,
+            visits=self.visits or ("first" if storage == "table" else "every"),
+            learns="q" if self.learns_q else "v",
+            sampling="weighted" if self._is_weighted() else self.sampling,
+        )
 
     def steps_remembered(self, longest_episode: int | None) -> int:
         return min(longest_episode or LONGEST_VECTOR_RETURN, LONGEST_VECTOR_RETURN)

@@ -152,8 +152,8 @@ class Settings(_Declared):
     restarts: bool | None = setting(
         None,
         checks.flag,
-        doc="bool: Spend half of the steps on going back to states that were seen, each in turn. It "
-        "needs a model, or a simulator with listed states. Those steps belong to no episode.",
+        doc="bool: Spend half of the steps on going back to states that were seen, each in turn. "
+        "It needs a model, or a simulator with listed states. Those steps belong to no episode.",
     )
 
     # The defaults for each kind of storage that the method can use.
@@ -252,6 +252,14 @@ class Settings(_Declared):
     def step_cost(self, predecessors: float) -> float:
         """How many ordinary steps one step costs, if so many pairs lead to a typical state."""
         return 1.0
+
+    def default_steps(self, facts: Any) -> int | None:
+        """A default budget that depends on the problem's size, if the method has one."""
+        return None
+
+    def spelled_out(self, storage: Storage) -> Self:
+        """With a value for each setting that was left out and follows from the others."""
+        return self
 
     def gaps(self) -> list[str]:
         """The settings that are still to be filled in from the defaults."""

@@ -93,7 +93,7 @@ class CloseCalls(Chooser, Explorer, trusted=True):
 class Tours(CloseCalls, trusted=True):
     """For a run that cannot restart: for half of its steps it travels to the least tried pairs.
 
-    A pair's novelty is 1 / (1 + tries), or if that is more, the discounted novelty that it leads to.
+    A pair's novelty is 1 / (1 + tries), or the discounted novelty that it leads to, if more.
     """
 
     saved = "U", "starts", "episodes", "after_ending", "touring", "lead"

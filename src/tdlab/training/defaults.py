@@ -41,4 +41,5 @@ def default_budget(facts: Facts, *, stepped: bool) -> Budget:
     cost = max(facts.method.step_cost(predecessors), 1)
     steps = math.ceil(facts.method.suitable_defaults(facts.storage).steps / cost)
     steps = network_steps(facts) if facts.storage == "network" else steps
+    steps = facts.method.default_steps(facts) or steps
     return Budget(min(steps, DEFAULT_STEPPED_STEPS) if stepped else steps)

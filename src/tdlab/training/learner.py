@@ -96,7 +96,7 @@ class Learner(Part):
         return self.place()
 
     def step(self, R: float, observation: Any, terminated: bool, truncated: bool) -> int:
-        """Learn from what the last action led to. Return the next, which at an ending means little."""
+        """Learn from what the last action led to. Return the next, unless the episode ended."""
         place = self.feed(R, observation, terminated, truncated)
         self.count_step(R, terminated, truncated)
         return place

@@ -16,7 +16,7 @@ def notes_on_experience(driver: Driver) -> Iterator[str]:
     """From what the run saw. These need no model."""
     learner, task = driver.learner, driver.task
     learns_from_endings = isinstance(learner.rule, EpisodeRule)
-    if learner.largest_reward == 0:
+    if learner.largest_reward == 0 and not (task.setup.predicts and learner.largest_initial):
         yield f"No reward was ever seen, so nothing was learned. {_why_no_reward(driver)}"
     if learner.length >= learner.endless:
         yield (
@@ -53,8 +53,8 @@ def notes_on_scores(
         gaps = setup.sign * (estimate - best), setup.sign * (best - earned)
         if min(gaps) > _CLEARLY * abs(best) + slack:
             yield (
-                f"The run's own estimate, {estimate:.7g}, is better than the optimum, so it has not "
-                "settled. Train for longer. A maximum over noisy estimates can stay too hopeful "
+                f"The run's own estimate, {estimate:.7g}, is better than the optimum, so it has "
+                "not settled. Train for longer. A maximum over noisy estimates can stay too high "
                 "for very long, which double-q-learning avoids."
             )
             return
@@ -62,8 +62,8 @@ def notes_on_scores(
         explores = not setup.predicts and setup.target is None
         why = "it counts the cost of exploring, or " * explores
         yield (
-            f"The run's own estimate of the start, {estimate:.4g}, is far from the {earned:.4g} that "
-            f"its policy earns: {why}it has not settled. Train for longer."
+            f"The run's own estimate of the start, {estimate:.4g}, is far from the {earned:.4g} "
+            f"that its policy earns: {why}it has not settled. Train for longer."
         )
 
 

@@ -62,7 +62,7 @@ def _completed(facts: Facts) -> Any:
     centres = (facts.average or method.centring) and "average_step" in method.setting_names()
     if centres and method.average_step is None:
         method = replace(method, average_step=defaults.average_step)
-    return method.completed(defaults, facts.budget)
+    return method.spelled_out(facts.storage).completed(defaults, facts.budget)
 
 
 def _check_centring(facts: Facts) -> None:

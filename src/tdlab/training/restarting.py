@@ -35,7 +35,7 @@ class RestartingLoop(Loop):
         self.place = self.had_a_turn = 0  # among the seen states: the next old one, and new one
 
     def begin(self) -> None:
-        """With no time limit, an episode may at most double the run, so restarts soon get a turn."""
+        """With no time limit, an episode may at most double the run, so restarts begin soon."""
         S, self.left, self.restarted = self.world.reset(), self.world.limit, False
         if not self.timed:
             self.left = min(self.left, max(self.learner.steps(), _SHORTEST_LIMIT))

@@ -1,6 +1,6 @@
 """A problem, a method and a budget, checked against each other and ready to run."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -56,7 +56,8 @@ class Task:
         space, known = space_of(problem), facts_of(problem, survey)
         gamma, known["average"] = objective(problem, gamma, average)
         facts = Facts(Method(), space, gamma, budget, **known)
-        chosen = _with_own_settings(as_method(method, facts), problem)
+        chosen = _default_for(problem, facts) if method is None else as_method(method)
+        chosen = _with_own_settings(chosen, problem)
         stepped = isinstance(problem, Environment)
         budget = budget or default_budget(replace(facts, method=chosen), stepped=stepped)
         chosen = _with_restarts(chosen, problem, space)
@@ -108,7 +109,7 @@ class Task:
             return f"Episodes here need not end, so each was restarted after {limit:,} steps."
         return (
             "Episodes that showed no sign of ending were restarted, after at least "
-            f"{restart_interval(self.setup.gamma):,} steps. To choose the length, give a time limit."
+            f"{restart_interval(self.setup.gamma):,} steps. To choose how many, give a time limit."
         )
 
     @cached_property
@@ -168,10 +169,26 @@ def facts_of(problem: Problem, survey: Survey | None) -> dict[str, Any]:
     return known | {"own_features": None if features is None else feature_set(features)}
 
 
+def _own_settings(problem: Problem) -> Mapping[str, Any]:
+    return {} if isinstance(problem, Environment) else problem.method_settings or {}
+
+
+def _default_for(problem: Problem, facts: Facts, settings: Collection[str] = ()) -> Method:
+    """The method that the problem names, if it has those settings; or else tdlab's choice."""
+    own = _own_settings(problem)
+    if "method" in own and {*settings} <= {*(named := as_method(own["method"])).setting_names()}:
+        return named
+    return default_method(facts, {*settings, *own} - {"method"})
+
+
 def _with_own_settings(method: Method, problem: Problem) -> Method:
     """With those that the problem brings, such as Baird's policies, where it leaves them out."""
-    own = getattr(problem, "method_settings", None) or {}
-    left_out = set(method.setting_names()) - method.settings().keys() - {"features"}
+    own, names = _own_settings(problem), method.setting_names()
+    left_out = {name for name in names if getattr(method, name) is None} - {"features"}
+    if "initial" in names and "initial" not in method.settings():
+        left_out.add("initial")
+    if method.learns_policy:
+        left_out -= {"policy"}
     if method.representation is not None:
         left_out -= {"initial", "alpha"}  # those suit the problem's own features
     if method.settings().keys() & (ways_of_acting := {"epsilon", "temperature", "policy"}):
@@ -207,7 +224,7 @@ def method_for(
     gamma, averages = objective(problem, None, average)
     known = facts_of(problem, survey)
     facts = Facts(Method(), space_of(problem), gamma, Budget(), average=averages, **known)
-    return default_method(facts, settings)
+    return _default_for(problem, facts, settings)
 
 
 def as_method(method: MethodLike | None, facts: Facts | Space | None = None) -> Method:
