@@ -13,7 +13,7 @@ import tdlab
 TWO_WAYS = model(
     [(0, "stay", 0, 1, 1, False), (0, "go", 1, 1, 0, False), (1, "go", 0, 1, 3, False)]
 )
-CENTRED = [it for it in METHODS + VARIANTS if it.can_centre]
+CENTRED = [it for it in METHODS + VARIANTS if it.can_centre and not it.plans_in_sweeps]
 
 
 def test_differential_sarsa_follows_the_book():

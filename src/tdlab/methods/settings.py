@@ -12,6 +12,7 @@ from tdlab.base import checks
 from tdlab.base.budget import Budget
 from tdlab.base.errors import Error
 from tdlab.base.stored import stored
+from tdlab.mdp.policy import PolicyLike
 from tdlab.methods.guesses import unknown_setting
 from tdlab.parts import schedules
 from tdlab.parts.features import FeatureSet
@@ -21,7 +22,7 @@ from tdlab.parts.schedules import Exponential, Linear, Schedule, Visits
 from tdlab.parts.tiles import Tiles
 
 Storage = Literal["table", "linear", "network"]  # how values are kept; each has its own defaults
-GivenPolicy = Any  # a `PolicyLike`, which is defined in a higher layer
+GivenPolicy = PolicyLike | None
 REGISTRY: dict[str, type["Settings"]] = {}
 
 

@@ -8,12 +8,12 @@ from tdlab.methods.setup import Setup
 from tdlab.parts.exploration import Watched
 from tdlab.problems.environment import Environment
 from tdlab.problems.simulator import Simulator
+from tdlab.training.binned import world_for
 from tdlab.training.cross_check import cross_check
 from tdlab.training.driver import Advance, Driver
 from tdlab.training.learner import Observer
 from tdlab.training.loop import Loop
 from tdlab.training.restarting import RestartingLoop
-from tdlab.training.simulated import simulated_world
 from tdlab.training.stepped import SteppedDriver
 from tdlab.training.task import Task
 from tdlab.training.visits import VisitCounts
@@ -35,7 +35,7 @@ def make_world(task: Task, *, from_the_start: bool = False) -> World:
     """`from_the_start` keeps to the problem's own starts, whatever the method asks for."""
     if isinstance(task.problem, Simulator):
         assert task.survey is not None
-        return simulated_world(task.problem, task.survey, task.episode_limit())
+        return world_for(task.problem, task.survey, task.episode_limit())
     model = task.sampled_model
     anywhere = task.method.has_exploring_starts and not from_the_start
     start = model.live.astype(float) if anywhere else model.start

@@ -28,11 +28,19 @@ def make_setup(
     gamma: float,
     budget: Budget,
     looks_like: Mapping[int, int],
+    can_restart: bool = False,
     **known: Any,
 ) -> Setup:
     """`known` holds further fields of `Facts`."""
     if method.tiles is not None and space.tabular:
         raise Error("Tiles are for continuous observations, and this problem's are discrete.")
+    if method.restarts and not can_restart:
+        raise Error(
+            "restarts need `train` on a model, or on a simulator with listed states and no bins. "
+            "An environment, an Agent or a log cannot go back to a state. Leave restarts out."
+        )
+    if method.restarts and method.has_exploring_starts:
+        raise Error("Give exploring_starts or restarts, not both: each decides where to begin.")
     facts = with_representation(Facts(method, space, gamma, budget, **known))
     method = _completed(facts)
     policy = method.policy

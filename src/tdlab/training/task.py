@@ -60,14 +60,18 @@ class Task:
         chosen = _with_own_settings(chosen, problem)
         stepped = isinstance(problem, Environment)
         budget = budget or default_budget(replace(facts, method=chosen), stepped=stepped)
-        chosen = _with_restarts(chosen, problem, space)
+        can_restart = _can_restart(problem, space)
+        if chosen.restarts is None and chosen.explores_by_restarts:
+            chosen = replace(chosen, restarts=can_restart)
         if isinstance(problem, Model):
             model = problem.continuing if facts.average else problem
             if not problem.time_limit and (chosen.starts_anywhere or model.can_strand):
                 known["longest_episode"] = restart_interval(gamma)
         elif chosen.has_exploring_starts:
             raise Error(f"Exploring starts need a model, and {problem.name} starts by itself.")
-        setup = make_setup(chosen, space, gamma, budget, hidden_states(problem), **known)
+        setup = make_setup(
+            chosen, space, gamma, budget, hidden_states(problem), can_restart, **known
+        )
         task = cls(problem, setup, survey)
         task._check_range()
         check_coverage(setup, lambda: task.reachable)
@@ -197,18 +201,11 @@ def _with_own_settings(method: Method, problem: Problem) -> Method:
     return replace(method, **given) if given else method
 
 
-def _with_restarts(method: Method, problem: Problem, space: Space) -> Method:
-    possible = space.tabular and not isinstance(problem, Environment)
-    if method.restarts and not possible:
-        raise Error(
-            f"restarts need a model, or a simulator with listed states, and {problem.name} is "
-            "neither. Leave restarts out."
-        )
-    if method.restarts and method.has_exploring_starts:
-        raise Error("Give exploring_starts or restarts, not both: each decides where to begin.")
-    if method.restarts is None and method.explores_by_restarts:
-        return replace(method, restarts=possible)
-    return method
+def _can_restart(problem: Problem, space: Space) -> bool:
+    """Whether a state's index is all that the problem needs in order to go on from it."""
+    if isinstance(problem, Simulator):
+        return space.tabular and problem.state_bins is None
+    return isinstance(problem, Model)
 
 
 def method_for(
@@ -259,7 +256,7 @@ def space_of(problem: Problem) -> Space:
     if isinstance(problem, Environment):
         from tdlab.problems.gymnasium.spaces import learning_space
 
-        return learning_space(problem.observation_space, problem.action_space)
+        return learning_space(problem.observation_space, problem.action_space, problem.state_bins)
     return problem.pairs if isinstance(problem, Model) else problem.space
 
 
