@@ -6,7 +6,8 @@ import numpy as np
 
 from tdlab.base.arrays import Floats, Indices, Offsets, frozen, offsets_of, places_in
 from tdlab.jit.compilation import kernel
-from tdlab.jit.part import Constant, Part
+from tdlab.jit.lanes import prefetch
+from tdlab.jit.part import Constant, Part, address
 from tdlab.jit.primitives import pinned, select, wide_multiply
 from tdlab.parts.randomness import Random
 
@@ -27,7 +28,7 @@ class Draws(Part, trusted=True):
     def __init__(self, width: int, entries: Offsets, labels: Indices) -> None:
         self.width = Constant(width) if width <= _MOST_EVEN_WIDTH else width
         self.labels = frozen(labels[entries])
-        self.entries = entries
+        self.entries, self.address = entries, address(self.labels)
 
     def draw(self, row: int, random: Random) -> tuple[int, int]:
         return self.redeem(row, 0, self.ticket(random.bits()) if self.by_chance() else 0)
@@ -41,8 +42,17 @@ class Draws(Part, trusted=True):
 
     def redeem(self, row: int, later: int, ticket: int) -> tuple[int, int]:
         """The draw from row + later, such as a state's first row and an action."""
-        slot = (row + later) * self.width + ticket
+        slot = self.slot(row, later, ticket)
         return slot, int(np.int64(self.labels[slot]))
+
+    def slot(self, row: int, later: int, ticket: int) -> int:
+        return (row + later) * self.width + ticket
+
+    def fetch(self, row: int, later: int, ticket: int) -> int:
+        """Start loading what `redeem` would read. Return a slot near the one that it would give."""
+        slot = self.slot(row, later, ticket)
+        prefetch(self.address + 4 * slot)
+        return slot
 
 
 class GroupedDraws(Draws, trusted=True):
@@ -55,9 +65,8 @@ class GroupedDraws(Draws, trusted=True):
     def ticket(self, bits: int) -> int:
         return wide_multiply(bits, self.width)[0] * self.group
 
-    def redeem(self, row: int, later: int, ticket: int) -> tuple[int, int]:
-        slot = pinned(row * self.width + ticket) + later
-        return slot, int(np.int64(self.labels[slot]))
+    def slot(self, row: int, later: int, ticket: int) -> int:
+        return pinned(row * self.width + ticket) + later
 
 
 class AliasDraws(Draws, trusted=True):
@@ -74,7 +83,8 @@ class AliasDraws(Draws, trusted=True):
         self.records, self.alias = frozen(records.ravel()), frozen(alias)
         self.first, self.width = frozen(first), int(sizes[0])
         self.even = Constant(sizes.min() == sizes.max())
-        self.entries = entries
+        self.entries, self.address = entries, address(self.records)
+        self.alias_address = address(self.alias)
 
     def by_chance(self) -> bool:
         return True
@@ -82,12 +92,21 @@ class AliasDraws(Draws, trusted=True):
     def ticket(self, bits: int) -> int:
         return bits
 
-    def redeem(self, row: int, later: int, ticket: int) -> tuple[int, int]:
-        row += later
+    def pick(self, row: int, ticket: int) -> tuple[int, int]:
+        """A slot of the row, and the random bits that are left over."""
         first = row * self.width if self.even else self.first[row]
         size = self.width if self.even else self.first[row + 1] - first
         place, rest = wide_multiply(ticket, size)
-        slot = first + place
+        return first + place, rest
+
+    def fetch(self, row: int, later: int, ticket: int) -> int:
+        slot = self.pick(row + later, ticket)[0]
+        prefetch(self.address + 16 * slot)
+        prefetch(self.alias_address + 8 * slot)
+        return slot
+
+    def redeem(self, row: int, later: int, ticket: int) -> tuple[int, int]:
+        slot, rest = self.pick(row + later, ticket)
         kept, both = rest >> 11 & _MANTISSA < self.records[2 * slot], self.records[2 * slot + 1]
         return select(kept, slot, self.alias[slot]), select(kept, both & 0xFFFFFFFF, both >> 32)
 

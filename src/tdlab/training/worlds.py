@@ -8,7 +8,8 @@ import numpy as np
 from tdlab.base.arrays import Floats, frozen
 from tdlab.base.budget import UNLIMITED
 from tdlab.base.errors import Error
-from tdlab.jit.part import Part
+from tdlab.jit.lanes import prefetch
+from tdlab.jit.part import Constant, Part, address
 from tdlab.jit.primitives import pinned
 from tdlab.mdp.model import Model
 from tdlab.parts.randomness import Random
@@ -16,6 +17,7 @@ from tdlab.parts.rows import NARROW, rows_of
 from tdlab.parts.sampling import draws
 
 Outcome = tuple[Any, float, bool, bool]  # observation, reward, terminated, truncated
+_BEYOND_THE_CACHE = 500_000  # outcomes
 
 
 class World(Part):
@@ -51,6 +53,15 @@ class _Dynamics(Part, trusted=True):
         entries = self.draws.entries
         self.rewards = frozen(model.reward[entries])
         self.endings = frozen(model.terminated[entries])
+        self.is_large = Constant(len(entries) > _BEYOND_THE_CACHE)
+        self.rewards_address, self.endings_address = address(self.rewards), address(self.endings)
+
+    def fetch(self, S: int, ticket: int) -> None:
+        """Start loading the outcome of each action, before it is known which will be taken."""
+        for A in range(min(self.rows.count(S), NARROW)):
+            slot = self.draws.fetch(self.rows.start(S), A, ticket)
+            prefetch(self.rewards_address + 8 * slot)
+            prefetch(self.endings_address + slot)
 
 
 _DYNAMICS: WeakKeyDictionary[Model, _Dynamics] = WeakKeyDictionary()
@@ -91,5 +102,7 @@ class ModelWorld(World):
         if dynamics.draws.by_chance():
             self.random.skip()
             self.look_ahead()
+        if dynamics.is_large:  # wait for the next outcome and for the next choice together
+            dynamics.fetch(S2, self.ticket)
         R = float(dynamics.rewards[outcome])
         return S2, R, bool(dynamics.endings[outcome]), False
