@@ -132,7 +132,7 @@ class Subject:
     def exact_returns(self) -> tuple[float, float] | None:
         """What a run's greedy policy and the optimum earn: in an episode, or per step."""
         run, model = self.result, self.model
-        if model is None or self.predicts or run.method.starts_anywhere:
+        if model is None or self.predicts or run.method.has_exploring_starts:
             return None
         if run.cut_episodes and not run.average and model.time_limit is None:
             return None  # the run restarted its episodes, so their returns are only partial

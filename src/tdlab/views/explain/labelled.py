@@ -72,6 +72,11 @@ class LabelledRecording:
             if not any(update.has_effect for update in record.updates):
                 did = "changed no estimate" if record.updates else "made no update"
                 notes.append(f"{label} {did} in these steps.")
+            if record.method.restarts:
+                notes.append(
+                    f"{label} restarts from states that it has seen. Each stretch between two "
+                    "restarts is numbered as an episode here."
+                )
             if record.method.centring and not self.average:
                 notes.append(f"The estimates of {label} are centred: add R̄ / (1 − γ) for values.")
             if record.space.tabular and record.estimates is None:

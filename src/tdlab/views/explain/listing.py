@@ -36,7 +36,7 @@ def _lines(rows: list[dict[str, Any]]) -> list[str]:
     """The table at its natural width, since a number that is folded in two cannot be read."""
     if not rows:
         return []
-    columns = [name for name in rows[0] if any(row[name] is not None for row in rows)]
+    columns = [name for name in rows[0] if any(number(row[name]) != "-" for row in rows)]
     shown = table(columns, ([row[name] for name in columns] for row in rows), _DIGITS)
     shown.padding = 0
     screen = console()
@@ -60,7 +60,7 @@ def _cells(
         "action": None if row["action"] is None else words.action(row["action"]),
         rewards: _runs(row[rewards], more=pooled),
         "weighted": recording.signed(update.reward_sum) if weighs else None,
-        "average": row.get("average"),
+        "average": row.get("average") if update.terms else None,
         "discount": row["discount"] if from_model else None,
         "bootstrap": row["bootstrap"],
         "other": row["other"] or None,

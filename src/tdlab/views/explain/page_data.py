@@ -102,6 +102,7 @@ class _MethodData:
             "equation": equation,
             "learnsQ": method.learns_q,
             "hasRatios": method.weighs_by_ratios,
+            "plansInSweeps": method.plans_in_sweeps,
             "hasNetwork": method.get("network") is not None,
             "moments": moments,
             "policies": {

@@ -20,6 +20,7 @@ VARIANTS = [
     tdlab.MonteCarlo(target="greedy"),
     tdlab.MonteCarlo(target="uniform", sampling="ordinary"),
     tdlab.MonteCarlo(exploring_starts=True),
+    tdlab.Sarsa(n=3, restarts=True),
 ]
 
 
@@ -46,7 +47,9 @@ def test_the_recorded_updates_make_the_table_of_train(method):
     assert learned(run).any()
     np.testing.assert_array_equal(replayed(explanation, run), learned(run))
 
-    it = explanation.updates
+    it = explanation.updates.dropna(
+        subset="target"
+    )  # a rule may solve for its values, or add to them
     parts = it.reward_sum + it.discount * it.bootstrap.fillna(0) + it.other
     np.testing.assert_allclose(parts, it.target, atol=1e-9)
     assert (it.other == 0).all()
@@ -54,7 +57,7 @@ def test_the_recorded_updates_make_the_table_of_train(method):
         np.testing.assert_allclose(it.old + it.alpha * it.td_error, it.new, atol=1e-12)
 
 
-@pytest.mark.parametrize("method", METHODS, ids=repr)
+@pytest.mark.parametrize("method", [it for it in METHODS if not it.plans_in_sweeps], ids=repr)
 def test_a_method_that_follows_itself_makes_the_same_updates(method):
     updates = tdlab.explain(SLIPPERY, [method, method], steps=40, experience="shared").updates
     first, second = (it.drop(columns="method") for _, it in updates.groupby("method", sort=False))
@@ -109,6 +112,8 @@ def test_methods_that_follow_one_fixed_policy_share_their_steps():
     assert td == dyna
     with pytest.raises(tdlab.Error, match="cannot have its own policy"):
         tdlab.explain(SLIPPERY, ["sarsa", tdlab.TD(policy="uniform")], experience="shared")
+    with pytest.raises(tdlab.Error, match="cannot do together"):
+        tdlab.explain(SLIPPERY, [tdlab.Sarsa(restarts=True), "sarsa"], experience="shared")
 
 
 @pytest.mark.parametrize("alpha", [0.1, "visits:0.7"])

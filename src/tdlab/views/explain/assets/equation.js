@@ -208,7 +208,10 @@ function equations(update) {
   if (update.isDirect) {
     const moved = counted(update.changes.length, "estimate");
     const change = `The largest change is from ${number(update.old)} to ${number(update.now)}.`;
-    return html("p", {}, `The rule sets ${moved} directly, with no target for each. ${change}`);
+    const how = update.timeline.method.plansInSweeps
+      ? `The rule plans on its model, sweeping over all states until they settle. That changes ${moved}.`
+      : `The rule solves for its weights, or writes them directly. That changes ${moved}.`;
+    return html("p", {}, `${how} ${change}`);
   }
   if (update.addition !== undefined)
     return html("div", { class: "equations" }, additionLines(update));

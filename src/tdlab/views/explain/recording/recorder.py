@@ -72,7 +72,7 @@ class Recorder:
         self._policies = {}
         self.finder.begin_step(S, A, self.log.moments[now - 1].state)
         terms = {it._replace(moment=now): weight for it, weight in self.reward_terms.items()}
-        with self.listen(not getattr(self.setup.method, "plans_in_sweeps", False)):
+        with self.listen(not self.setup.method.plans_in_sweeps):
             yield Visit.at(S, now - 1), Traced.of(R, terms), Visit.at(S2, now)
         self._record_direct_writes()
         if self.rule.overrides("policy_probability"):

@@ -60,6 +60,12 @@ def act_alike(first: Setup, second: Setup) -> bool:
 
 def check_can_follow(leader: Setup, follower: Setup) -> None:
     """A way of acting that was given to the second method would have no effect."""
+    for method in leader.method, follower.method:
+        if method.restarts:
+            raise Error(
+                f"{method.name} restarts from states that it has seen, which two methods cannot "
+                "do together. Give restarts=False, or let each method act for itself."
+            )
     for name in "policy", "exploring_starts":
         own, led = (getattr(it.method, name, None) for it in (follower, leader))
         if all(own is not it for it in (None, False, led)) and not act_alike(leader, follower):
