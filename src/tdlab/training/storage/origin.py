@@ -28,6 +28,8 @@ class Origin:
     code: dict[str, str | None]  # see `code_of`
     space: str | None = None  # all that can be checked of a problem that could not be told
     is_fingerprint: bool = False  # `problem` is the weaker digest that tdlab 0.1.0 took
+    interface: str | None = None  # see `interface_of`; only a file holds it
+    changes: tuple[int, ...] = ()  # the steps at which the problem was changed on purpose
 
     @classmethod
     def of(cls, problem: Problem, method: Method) -> "Origin":
@@ -69,6 +71,16 @@ class Origin:
                 f"changed: {why}. load_run still opens it. To go on learning, begin a new run "
                 "whose method has initial=run.q."
             )
+
+
+def interface_of(problem: Problem) -> str | None:
+    """The identity of all that a problem must keep for what was learned on it to have a meaning."""
+    if isinstance(problem, Model):
+        features = problem.method_settings.get("features")
+    else:
+        features = getattr(problem, "features", None)
+    costs = getattr(problem, "costs", False)
+    return identity(KIND_OF.get(type(problem)), space_of(problem), costs, features)
 
 
 def code_of(method: Method) -> dict[str, str | None]:

@@ -1,5 +1,6 @@
 """Saving, opening and resuming runs."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -14,7 +15,7 @@ from tdlab.training.episode_log import episode_log_for
 from tdlab.training.stepped import SteppedDriver
 from tdlab.training.storage import archive, files
 from tdlab.training.storage.encoding import Decoder, Encoder
-from tdlab.training.storage.origin import Origin, check_code, code_of
+from tdlab.training.storage.origin import Origin, check_code, code_of, interface_of
 from tdlab.training.storage.release.files import in_current_layout
 from tdlab.training.storage.snapshot import Snapshot, storable_method
 from tdlab.training.task import Task, as_method, space_of
@@ -36,11 +37,16 @@ def check_savable(driver: Driver) -> None:
 
 
 def save(driver: Driver, origin: Origin, path: archive.Path) -> None:
-    origin = replace(origin, problem=origin.digest)
+    origin = replace(origin, problem=origin.digest, interface=interface_of(driver.task.problem))
     archive.write(path, "run", *files.encoded(snapshot_of(driver), origin=origin))
 
 
-def read(path: archive.Path, problem: Problem, method: Any = None) -> tuple[Snapshot, Origin]:
+def read(
+    path: archive.Path,
+    problem: Problem,
+    method: Any = None,
+    check: Callable[[Origin, Problem], object] = Origin.check_problem,
+) -> tuple[Snapshot, Origin]:
     """A saved run's contents. `method` supplies any function among its settings."""
     header, arrays = archive.read(path, "run")
     space = space_of(problem)
@@ -51,7 +57,7 @@ def read(path: archive.Path, problem: Problem, method: Any = None) -> tuple[Snap
         decoder = Decoder(arrays, header["version"], method, problem)
         decoder.pairs = space
         origin: Origin = decoder.decode(header["beside"]["origin"])
-        origin.check_problem(problem)  # first, since a policy's weights fit no other
+        check(origin, problem)  # first, since a policy's weights fit no other
         return files.decoded(header, decoder), origin
 
 
@@ -64,7 +70,7 @@ def reopened(
     if to_resume:
         origin.check_known(problem, snapshot.method)
     if origin.is_fingerprint:
-        origin = Origin.of(problem, snapshot.method)
+        origin = replace(Origin.of(problem, snapshot.method), changes=origin.changes)
     return restored(snapshot, problem, to_resume=to_resume), origin
 
 
