@@ -49,6 +49,11 @@ def test_ice_and_wind_are_named_only_where_they_change_the_move():
     assert windy.event(Step((0, 3), "right", -1, (0, 4), False)) == ""
 
 
+def test_2048_shows_its_tiles():
+    words = words_for(tdlab.load("2048"))
+    assert words.state((0, 1, 2, 11) + (0,) * 12).startswith("(· 2 4 2048 / · · · · /")
+
+
 def test_a_wrapper_that_changes_the_actions_gets_no_words():
     lake = gymnasium.make("FrozenLake-v1")
     paid = gymnasium.wrappers.TransformReward(lake, lambda reward: 2 * reward)

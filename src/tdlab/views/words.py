@@ -56,21 +56,21 @@ class Words:
     explains_states = False  # whether `state` says more than the label does
 
     def __init__(self, actions: Sequence[str] = (), dimensions: Sequence[str] = ()) -> None:
-        self._actions, self._dimensions = dict(enumerate(actions)), dimensions
+        self._actions, self.dimensions = dict(enumerate(actions)), dimensions
 
     def action(self, label: Any) -> str:
         return self._actions.get(label) or as_text(label)
 
     def dimension(self, axis: int) -> str:
-        return self._dimensions[axis] if self._dimensions else f"observation[{axis}]"
+        return self.dimensions[axis] if self.dimensions else f"observation[{axis}]"
 
     def state(self, label: Any) -> str:
         """A state as a sentence names it. Measurements are given to four digits."""
         if not isinstance(label, tuple):
             return as_text(label)
         parts = [f"{part:.4g}" if isinstance(part, float) else as_text(part) for part in label]
-        if len(self._dimensions) == len(parts):
-            parts = [f"{name} {part}" for name, part in zip(self._dimensions, parts, strict=True)]
+        if len(self.dimensions) == len(parts):
+            parts = [f"{name} {part}" for name, part in zip(self.dimensions, parts, strict=True)]
         return f"({', '.join(parts)})"
 
     def event(self, step: Step) -> str:
@@ -213,7 +213,9 @@ def _has_hands(problem: Any) -> bool:
 
 def gymnasium_name(problem: Any) -> str:
     """Taxi for Taxi-v4; empty if a wrapper may have changed what states or actions mean."""
-    found = re.fullmatch(r"([A-Za-z]+)(8x8)?-v[0-9]+", getattr(problem, "name", ""))
+    found = re.fullmatch(
+        r"([A-Za-z]+)(8x8)?-v[0-9]+( \(estimated model\))?", getattr(problem, "name", "")
+    )
     if found is None:
         return ""
     if (env := getattr(problem, "env", None)) is not None:

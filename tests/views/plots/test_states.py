@@ -182,6 +182,14 @@ def test_blackjack_s_surfaces_have_its_values(monkeypatch):
             tdlab.plot_surface(result, ax)
 
 
+def test_binned_states_keep_their_words_and_any_value_names_its_bin():
+    run = tdlab.train("CartPole-v1", LEARNER, state_bins=3, steps=300, compiled=False)
+    assert rendered(tdlab.plot, run).get_xlabel() == "step"
+    ax = rendered(tdlab.plot_policy, run, at={"cart position": 0.1, "cart velocity": -0.1})
+    assert (ax.get_xlabel(), ax.get_ylabel()) == ("pole angle", "angular velocity")
+    assert "at cart position = 0, cart velocity = 0" in ax.get_title("left")
+
+
 def test_a_slice_of_a_table():
     best = tdlab.solve("blackjack")
     ax = rendered(tdlab.plot_values, best, dimensions=("player", "usable_ace"), at={"dealer": 7})

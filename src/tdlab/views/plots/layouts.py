@@ -8,6 +8,7 @@ import numpy as np
 
 from tdlab.base.arrays import Offsets
 from tdlab.base.errors import Error
+from tdlab.mdp.binned import BinnedLabels
 from tdlab.mdp.geometry import Grid
 from tdlab.mdp.labels import Labels
 from tdlab.views import taxi
@@ -32,7 +33,7 @@ def board_of(subject: Subject, wanted: Slice = _WHOLE) -> Board | None:
         return _taxi(states)
     if labels.columns == BLACKJACK_COLUMNS:
         return _blackjack(labels, states)
-    if len(_dimension_names(labels, states)) != 2:
+    if len(_dimension_names(subject, states)) != 2:
         return None
     board = _slice(subject, states, _WHOLE)
     is_mostly_empty = board.shape[0] * board.shape[1] > 5 * len(states)
@@ -85,16 +86,18 @@ def _blackjack(labels: Labels, states: Offsets) -> Board | None:
 
 
 def _slice(subject: Subject, states: Offsets, wanted: Slice) -> Board:
-    """Parts that are neither shown nor held are as in the likeliest start, or the first state."""
-    labels, model = subject.pairs.states, subject.model
-    if len(names := _dimension_names(labels, states)) < 2:
+    """Parts that are neither shown nor held are as in the usual state."""
+    labels = subject.pairs.states
+    if len(names := _dimension_names(subject, states)) < 2:
         raise Error(
             "dimensions and at choose among the parts of a state, and these states have one."
         )
     shown, held = wanted.resolve(names)
-    across, up = shown if wanted.dimensions else shown[::-1]
-    usual = labels[int(model.start.argmax()) if model else int(states[0])]
-    held = {axis: held.get(axis, usual[axis]) for axis in range(len(names)) if axis not in shown}
+    across, up = shown if wanted.dimensions or isinstance(labels, BinnedLabels) else shown[::-1]
+    point = tuple(held.get(axis, part) for axis, part in enumerate(labels[_usual(subject, states)]))
+    if (its_bin := labels.get(point)) is not None:
+        point = labels[its_bin]
+    held = {axis: part for axis, part in enumerate(point) if axis not in shown}
     found = {state: labels[state] for state in states.tolist()}
     found = {k: it for k, it in found.items() if all(it[axis] == held[axis] for axis in held)}
     if not found:
@@ -107,15 +110,24 @@ def _slice(subject: Subject, states: Offsets, wanted: Slice) -> Board:
     return Board(np.array(list(found)), row, column, rows, columns, titles, downward, caption)
 
 
-def _dimension_names(labels: Labels, states: Offsets) -> Sequence[str]:
+def _usual(subject: Subject, states: Offsets) -> int:
+    """A model's likeliest start, or else the state that a run or a log has seen most."""
+    if subject.model is not None:
+        return int(subject.model.start.argmax())
+    counts = subject.result.counts if subject.is_fit else subject.result.visits
+    return int(states[0] if counts is None else counts.sum(axis=1).argmax())
+
+
+def _dimension_names(subject: Subject, states: Offsets) -> Sequence[str]:
     """None at all, unless every state is a tuple of the same length."""
-    if isinstance(labels.names, range):
+    if isinstance((labels := subject.pairs.states).names, range):
         return []
     names = (labels[state] for state in states.tolist())
     lengths = {len(name) if isinstance(name, tuple) else 0 for name in names}
     count = lengths.pop() if len(lengths) == 1 else 0
-    if len(labels.columns) == count:
-        return labels.columns
+    for given in subject.words.dimensions, labels.columns:
+        if len(given) == count:
+            return given
     return ["first", "second"] if count == 2 else [f"state[{axis}]" for axis in range(count)]
 
 

@@ -50,7 +50,7 @@ def plot_values(
         By default, the first two that `at` does not hold.
     at : dict, default None
         The values at which to hold other parts. By default a continuous part is at the middle of
-        its range, and any other is as in the likeliest start.
+        its range, and any other is as in the likeliest start, or the most visited state.
 
     Returns
     -------
