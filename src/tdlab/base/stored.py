@@ -7,9 +7,10 @@ the class is free to move and to change. `training/storage` holds the formats an
 import inspect
 import sys
 from collections.abc import Callable
-from functools import cache
+from functools import cache, wraps
 from types import FunctionType
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
+from weakref import WeakKeyDictionary
 
 VERSION = 3  # of saved runs, saved agents and pickles alike
 UNVERSIONED = 2  # what a pickle of tdlab 0.1.0, which names no version, is taken to be
@@ -17,6 +18,7 @@ UNVERSIONED = 2  # what a pickle of tdlab 0.1.0, which names no version, is take
 Fields = dict[str, Any]
 BY_KIND: dict[str, Any] = {}
 KIND_OF: dict[Any, str] = {}
+_RECIPES: WeakKeyDictionary[FunctionType, tuple[Any, ...]] = WeakKeyDictionary()
 
 _Declared = TypeVar("_Declared", bound=Callable[..., Any])
 
@@ -33,12 +35,34 @@ def stored(kind: str) -> Callable[[_Declared], _Declared]:
     """
 
     def declare(thing: Any) -> Any:
+        if (known := BY_KIND.get(kind)) and _full_name(known) == _full_name(thing):
+            return thing  # its module is being run again, and the first class is the one in use
         BY_KIND[kind], KIND_OF[thing] = thing, kind
         if isinstance(thing, type):
             thing.__reduce_ex__ = _reduce  # type: ignore[assignment]
             if not issubclass(thing, BaseException | tuple):
                 thing.__setstate__ = _set_state  # type: ignore[attr-defined]
         return thing
+
+    return declare
+
+
+def stored_closures(kind: str) -> Callable[[_Declared], _Declared]:
+    """A decorator for a function that makes a problem out of closures, which pickle cannot name.
+
+    Each is stored as this kind and the call's arguments, and is made again by the same call.
+    """
+
+    def declare(make: _Declared) -> _Declared:
+        @wraps(make)
+        def making(*arguments: Any, **options: Any) -> Any:
+            made = make(*arguments, **options)
+            for name, value in fields_of(made).items():
+                if isinstance(value, FunctionType) and "<locals>" in value.__qualname__:
+                    _RECIPES[value] = kind, arguments, options, name
+            return made
+
+        return cast(_Declared, stored(kind)(making))
 
     return declare
 
@@ -63,14 +87,18 @@ def fields_of(thing: Any) -> Fields:
     return {name: getattr(thing, it.name) for name, it in parameters(thing.__class__).items()}
 
 
+def _full_name(thing: Any) -> tuple[str, str]:
+    return thing.__module__, thing.__qualname__
+
+
 def _reduce(thing: Any, protocol: int) -> Any:
     if (kind := KIND_OF.get(type(thing))) is None:  # a user's subclass
         return object.__reduce_ex__(thing, protocol)
     fields = fields_of(thing)
     functions = {
-        name: KIND_OF[value]
+        name: recipe
         for name, value in fields.items()
-        if isinstance(value, FunctionType) and value in KIND_OF
+        if isinstance(value, FunctionType) and (recipe := KIND_OF.get(value, _RECIPES.get(value)))
     }
     if functions:
         return _unpickle(), (kind, VERSION, fields | functions, tuple(functions))

@@ -1,10 +1,12 @@
 """Today's pickles: what they name, and what may change without breaking them."""
 
 import copy
+import inspect
 import io
 import os
 import pickle
 import pickletools
+import runpy
 import subprocess
 import sys
 from dataclasses import dataclass
@@ -177,3 +179,9 @@ def test_unpickling_a_rule_leaves_the_arrays_that_it_was_made_from_alone():
     record = copy.deepcopy(record)
     bonuses[:] = 1
     assert not function(*record).rule.bonuses.any() and bonuses.all()
+
+
+def test_running_a_module_again_does_not_replace_its_classes():
+    env = tdlab.to_gymnasium("cliff")
+    runpy.run_path(inspect.getfile(type(env)), run_name=type(env).__module__)
+    assert type(pickle.loads(pickle.dumps(env))) is type(env)

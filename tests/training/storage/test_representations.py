@@ -6,9 +6,11 @@ import gymnasium
 import numpy as np
 import pytest
 import stored_cases as cases
-from gymnasium.spaces import Box
+from gymnasium.spaces import Box, Discrete
 
 import tdlab
+from tdlab.jit.identity import identity
+from tdlab.problems.builtin.catalogue import BUILTINS
 
 FIXED = {"alpha": 0.1, "epsilon": 0.3}
 
@@ -62,6 +64,9 @@ CASES = {
     "own features": (lambda: unlisted(features=numbers, average=True), sarsa()),
     "sparse": (unlisted, sarsa(features=tdlab.Sparse(indices, size=7))),
     "fourier": (lambda: unlisted(allowed=fits), sarsa(features=tdlab.Fourier(order=2))),
+    "bins": (lambda: tdlab.load(unlisted(), state_bins=2), sarsa()),
+    "network": (lambda: unlisted(allowed=fits), sarsa(network=tdlab.Network(hidden=4))),
+    "n-tuples": (unlisted, sarsa(features=tdlab.NTuples([(0, 1), (1,)], values=4))),
     "afterstates": (lambda: unlisted(afterstate=ordered, allowed=fits), sarsa(tiles=cases.TILES)),
 }
 NEEDS_ITS_METHOD = "listed features", "function", "sparse"
@@ -144,3 +149,30 @@ def test_a_policy_that_holds_a_function_is_given_again(tmp_path):
         tdlab.load_run(tmp_path / "run", unlisted())
     resumed = train(unlisted(), method, resume=tmp_path / "run")
     assert learned(resumed) == learned(train(unlisted(), method))
+
+
+@pytest.mark.parametrize("name", [name for name in BUILTINS if name != "car-rental"])  # 40 MB
+def test_every_built_in_problem_is_pickled_as_the_same_problem(name):
+    problem = tdlab.load(name)
+    assert identity(repickled(problem)) == identity(problem) is not None
+
+
+def test_a_built_in_simulator_of_closures_is_pickled_with_its_run():
+    problem = tdlab.load("lost-sales", lead_time=3, simulator=True)
+    run = train(problem, sarsa(network=tdlab.Network(hidden=4)), 20)
+    resumed = train(problem, resume=repickled(run), steps=40)
+    assert np.array_equal(
+        *(it.policy.action_values((1, 2, 3)) for it in (resumed, train(problem, run.method, 40)))
+    )
+    assert repickled(run.policy)((1, 2, 3)) == run.policy((1, 2, 3))
+
+
+def test_an_agent_keeps_its_bins(tmp_path):
+    method = tdlab.Sarsa(policy=[0, 1, 1, 0])
+    agent = tdlab.Agent(method, cases.SQUARE, Discrete(2), state_bins=[2, [0.1]], compiled=False)
+    agent.begin([0.2, 0.7])
+    agent.save(tmp_path / "agent")
+    twins = tdlab.load_agent(tmp_path / "agent"), repickled(agent), agent
+    for twin in twins:
+        twin.step(1.0, [0.9, 0.0], True)
+    assert agent.q.any() and all(np.array_equal(twin.q, agent.q) for twin in twins)

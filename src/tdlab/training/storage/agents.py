@@ -50,7 +50,8 @@ def load(path: archive.Path, method: MethodLike | None, problem: ProblemLike | N
         elif loaded is not None:
             raise Error(f"The agent in {path} was made from two spaces, so give no problem.")
         else:
-            decoder.pairs = learning_space(fields["observation_space"], fields["action_space"])
+            spaces = fields["observation_space"], fields["action_space"]
+            decoder.pairs = learning_space(*spaces, fields.get("state_bins"))
         snapshot = files.decoded(header, decoder)
         check_code(fields.pop("code"), snapshot.method)
         # Compiled code may not trust the indices in a file.

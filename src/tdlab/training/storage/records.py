@@ -10,7 +10,7 @@ from tdlab.training.storage.pending import Pending
 
 
 def rebuilt(kind: str, version: int, fields: Fields, functions: tuple[str, ...] = ()) -> Any:
-    """The object that was stored. The fields listed in `functions` hold a function's kind."""
+    """The object that was stored. The fields listed in `functions` hold a kind or a recipe."""
     if version > VERSION:
         raise Error(f"This {kind} was stored by a newer tdlab. Upgrade tdlab to open it.")
     if version < VERSION:
@@ -20,7 +20,7 @@ def rebuilt(kind: str, version: int, fields: Fields, functions: tuple[str, ...] 
     known = parameters(cls)
     if issubclass(cls, BaseException) and "args" in known:
         return cls(*fields["args"])
-    fields = fields | {name: declared(fields[name]) for name in functions}
+    fields = fields | {name: _function(fields[name]) for name in functions}
     for name in fields.keys() - known.keys():
         raise Error(
             f"This {kind} has the field {name!r}, which only a newer tdlab knows. "
@@ -28,6 +28,13 @@ def rebuilt(kind: str, version: int, fields: Fields, functions: tuple[str, ...] 
         )
     build = getattr(cls, "_from_stored", cls)
     return build(**{known[name].name: value for name, value in fields.items()})
+
+
+def _function(recipe: Any) -> Any:
+    if isinstance(recipe, str):
+        return declared(recipe)
+    kind, arguments, options, field = recipe
+    return getattr(declared(kind)(*arguments, **options), field)
 
 
 def _built(value: Any) -> Any:

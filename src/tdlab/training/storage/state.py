@@ -19,7 +19,8 @@ from tdlab.base.arrays import trimmed
 from tdlab.base.stored import Fields
 from tdlab.jit.part import Part, is_builtin
 
-# What a wrapper holds has the path of the wrapper, so that no name depends on whether it is there.
+# What a wrapper holds has the path of the wrapper, so that no name depends on whether it is there,
+# unless the two save attributes of the same name.
 _WRAPPED = "inner", "values"
 _CODE = type, ModuleType, partial, np.ufunc, Logger
 
@@ -30,6 +31,7 @@ def state_of(root: Part) -> tuple[Fields, Fields]:
     for path, part in _each_once(root):
         for name in _saved(part):
             value = getattr(part, name)
+            assert path + name not in values | buffers, f"two parts both save {path}{name}"
             if isinstance(value, np.ndarray) and is_builtin(type(part)):
                 buffers[path + name] = trimmed(value.ravel())
             else:
@@ -100,6 +102,7 @@ def _paths(part: Part, path: str = "", above: tuple[int, ...] = ()) -> Iterator[
         for name, child in _parts_in(attribute, value):
             if id(child) not in above:
                 is_wrapped = name in _WRAPPED and is_builtin(type(part))
+                is_wrapped = is_wrapped and set(part.saved).isdisjoint(child.saved)
                 yield from _paths(child, path if is_wrapped else f"{path}{name}.", above)
 
 
