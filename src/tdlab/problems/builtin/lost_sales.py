@@ -9,6 +9,7 @@ import numpy as np
 
 from tdlab.base import checks
 from tdlab.base.arrays import offsets_of, owners_of, places_in
+from tdlab.base.stored import stored_closures
 from tdlab.mdp.model import Model
 from tdlab.problems.builtin.poisson import poisson_chances, poisson_overshoot, poisson_quantile
 from tdlab.problems.simulator import Simulator
@@ -47,6 +48,7 @@ def lost_sales(
     return lost_sales_model(lead_time, penalty)
 
 
+@stored_closures("lost-sales")
 def lost_sales_simulator(lead_time: int, penalty: float) -> Simulator:
     """The afterstate is the state with the new order at its end."""
     most_order, most_position = largest_order(penalty), largest_position(lead_time, penalty)
