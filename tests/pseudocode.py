@@ -195,3 +195,95 @@ def online_lambda_return(w, e, alpha, gamma, lam):
                 h - t - 1
             ) * G[-1]
             w[x[t]] += alpha * (mixed - w[x[t]])
+
+
+def lambda_return(V, e, t, gamma, lam):
+    """Equation 12.3, from the n-step returns."""
+    G = [
+        discounted(e, t, h, gamma) + e.live(h) * gamma ** (h - t) * V[e.S[h]]
+        for h in range(t + 1, e.T + 1)
+    ]
+    return (1 - lam) * sum(lam**i * g for i, g in enumerate(G[:-1])) + lam ** (len(G) - 1) * G[-1]
+
+
+def offline_lambda_return(V, e, alpha, gamma, lam, updates):
+    first = V.copy()
+    for t in range(e.T):
+        G = lambda_return(V if updates == "recomputed" else first, e, t, gamma, lam)
+        V[e.S[t]] += alpha * (G - (first if updates == "summed" else V)[e.S[t]])
+
+
+def offline_traces(V, e, alpha, gamma, lam):
+    """TD(λ) as in Sutton (1988): the increments wait for the end of the episode."""
+    z, increments = np.zeros_like(V), np.zeros_like(V)
+    for t in range(e.T):
+        z *= gamma * lam
+        z[e.S[t]] += 1
+        increments += alpha * (e.R[t + 1] + e.live(t + 1) * gamma * V[e.S[t + 1]] - V[e.S[t]]) * z
+    V += increments
+
+
+def linear_steps(e, X, target):
+    """x, x', R and ρ of each step, for the features X[state] and the policy target[state]."""
+    for t in range(e.T):
+        rho = 1.0 if target is None else target[e.S[t], e.A[t]] / e.b[t]
+        yield X[e.S[t]], e.live(t + 1) * X[e.S[t + 1]], e.R[t + 1], rho
+
+
+def gradient_td(w, v, steps, alpha, beta, gamma, form):
+    """Section 11.7."""
+    for x, x2, R, rho in steps:
+        delta = R + gamma * w @ x2 - w @ x
+        if form == "tdc":
+            w += alpha * rho * (delta * x - gamma * x2 * (x @ v))
+        else:
+            w += alpha * rho * (x - gamma * x2) * (x @ v)
+        v += beta * rho * (delta - v @ x) * x
+
+
+def gradient_td_lambda(w, v, steps, alpha, beta, gamma, form, lam):
+    """Equation 12.30."""
+    z = np.zeros_like(w)
+    for x, x2, R, rho in steps:
+        delta = R + gamma * w @ x2 - w @ x
+        z = rho * (gamma * lam * z + x)
+        main = delta * z if form == "tdc" else (v @ x) * x
+        w += alpha * main - alpha * gamma * (1 - lam) * (z @ v) * x2
+        v += beta * delta * z - beta * (v @ x) * x
+
+
+def emphatic_td(w, steps, alpha, gamma, lam):
+    z, F, rho_before = np.zeros_like(w), 0.0, 0.0
+    for x, x2, R, rho in steps:
+        F = rho_before * gamma * F + 1
+        z = rho * (gamma * lam * z + (lam + (1 - lam) * F) * x)
+        w += alpha * (R + gamma * w @ x2 - w @ x) * z
+        rho_before = rho
+
+
+def lstd(A, b, steps, gamma, lam):
+    """Equation 9.20, with traces and ratios."""
+    z = np.zeros_like(b)
+    for x, x2, R, rho in steps:
+        z = rho * (gamma * lam * z + x)
+        A += np.outer(z, x - gamma * x2)
+        b += R * z
+
+
+def softmax(h):
+    return np.exp(h) / np.exp(h).sum()
+
+
+def actor_critic(w, theta, e, X, alpha, actor_alpha, gamma, lam, average=None, beta=0.0):
+    """Section 13.5, for theta[feature, action]; or 13.6, given the average reward. Returns that."""
+    z, z_theta, discount = np.zeros_like(w), np.zeros_like(theta), 1.0
+    for t, (x, x2, R, _) in enumerate(linear_steps(e, X, None)):
+        delta = R - (average or 0) + gamma * w @ x2 - w @ x
+        if average is not None:
+            average += beta * delta
+        gradient = np.outer(x, np.eye(theta.shape[1])[e.A[t]] - softmax(x @ theta))
+        z, z_theta = gamma * lam * z + x, gamma * lam * z_theta + discount * gradient
+        w += alpha * delta * z
+        theta += actor_alpha * delta * z_theta
+        discount *= gamma
+    return average

@@ -18,6 +18,9 @@ VARIANTS = [
     tdlab.TDLambda(trace="true-online"),
     tdlab.SarsaLambda(trace="true-online"),
     tdlab.QLambda(trace="true-online"),
+    tdlab.GradientTD(form="gtd2", lam=0.5, target="uniform"),
+    tdlab.ActorCritic(lam=0.5),
+    tdlab.DynaQ(kappa=1e-6),
 ]
 
 

@@ -6,11 +6,16 @@ from .logs.result import Fit as Fit
 from .mdp.bins import Bins as Bins
 from .mdp.model import Model as Model
 from .mdp.policy import Policy as Policy
+from .methods.actor_critic import ActorCritic as ActorCritic
 from .methods.certainty_equivalence import CertaintyEquivalence as CertaintyEquivalence
 from .methods.custom import method as method
 from .methods.double_q_learning import DoubleQLearning as DoubleQLearning
 from .methods.dyna import DynaQ as DynaQ
+from .methods.emphatic_td import EmphaticTD as EmphaticTD
 from .methods.expected_sarsa import ExpectedSarsa as ExpectedSarsa
+from .methods.gradient_td import GradientTD as GradientTD
+from .methods.lambda_return import LambdaReturn as LambdaReturn
+from .methods.lstd import LSTD as LSTD
 from .methods.method import Method as Method
 from .methods.monte_carlo import MonteCarlo as MonteCarlo
 from .methods.off_policy_traces import Retrace as Retrace

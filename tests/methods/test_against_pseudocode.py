@@ -46,6 +46,10 @@ def cases():
         yield case(tdlab.QLambda, book.watkins, own, lam=0.8, kind=trace)
     for cls in tdlab.TDLambda, tdlab.SarsaLambda:
         yield case(cls, book.online_lambda_return, {"lam": 0.8, "trace": "true-online"}, lam=0.8)
+    for updates in "in-order", "summed", "recomputed":
+        own = {"lam": 0.8, "updates": updates}
+        yield case(tdlab.LambdaReturn, book.offline_lambda_return, own, **own)
+    yield case(tdlab.LambdaReturn, book.offline_traces, {"lam": 0.8, "updates": "summed"}, lam=0.8)
     for cls in tdlab.TreeBackupLambda, tdlab.Retrace:
         for target, pi in TARGETS.values():
             own, retrace = {"lam": 0.9, "target": target}, cls is tdlab.Retrace
@@ -114,21 +118,26 @@ def test_double_q_learning(regime):
 
 
 @pytest.mark.parametrize("regime", REGIMES)
-def test_dyna_q(regime):
+@pytest.mark.parametrize("kappa", [0, 0.1])
+def test_dyna_q(regime, kappa):
     Q, model, random = initial(regime, True), {}, agent_draws()
+    time, last_tried = 0, np.zeros_like(Q)
 
     def learn(S, A):
         R, S2, live = model[S][A]
+        R += kappa * np.sqrt(time - last_tried[S, A])
         Q[S, A] += ALPHA * (R + live * GAMMA * Q[S2].max() - Q[S, A])
 
     for e in episodes(regime):
         for t in range(e.T):
-            model.setdefault(e.S[t], {})[e.A[t]] = e.R[t + 1], e.S[t + 1], e.live(t + 1)
+            untried = {a: (0, e.S[t], True) for a in range(Q.shape[1]) if kappa}
+            model.setdefault(e.S[t], untried)[e.A[t]] = e.R[t + 1], e.S[t + 1], e.live(t + 1)
+            time = last_tried[e.S[t], e.A[t]] = time + 1
             learn(e.S[t], e.A[t])
             for _ in range(3):
                 S = list(model)[random.below(len(model))]
                 learn(S, list(model[S])[random.below(len(model[S]))])
-    method = tdlab.DynaQ(alpha=ALPHA, planning=3, initial=initial(regime, True))
+    method = tdlab.DynaQ(alpha=ALPHA, planning=3, kappa=kappa, initial=initial(regime, True))
     np.testing.assert_allclose(replay(method, episodes(regime)), Q, atol=1e-12, rtol=0)
 
 

@@ -7,7 +7,9 @@ import pytest
 from recordings import ALPHA, BEHAVIOUR, REGIMES, TARGET, episodes, initial, replay
 
 from tdlab import (
+    TD,
     ExpectedSarsa,
+    LambdaReturn,
     MonteCarlo,
     QLambda,
     QLearning,
@@ -15,6 +17,7 @@ from tdlab import (
     Retrace,
     Sarsa,
     SarsaLambda,
+    TDLambda,
     TreeBackup,
     TreeBackupLambda,
 )
@@ -66,6 +69,18 @@ IDENTITIES = {
         [MonteCarlo(visits="first"), SarsaLambda(lam=1, trace="replacing")],
     ),
     "no revisits, cuts": (["acyclic"], [QLambda(lam=1, trace="accumulating"), TreeBackup(n=LONG)]),
+    "off-line, whole returns": (
+        ENDING,
+        [LambdaReturn(lam=1), MonteCarlo(visits="every", policy="uniform")],
+    ),
+    "off-line, one step": (REGIMES, [LambdaReturn(lam=0, updates="recomputed"), TD()]),
+    "no revisits, off-line": (
+        ["acyclic"],
+        [
+            *(LambdaReturn(updates=it) for it in ("in-order", "summed", "recomputed")),
+            *(TDLambda(trace=trace) for trace in TRACES),
+        ],
+    ),
     "no ties": (UNTIED, [QLambda(lam=0.8, trace="accumulating"), TreeBackupLambda(lam=0.8)]),
 }
 LOOKALIKES = {
@@ -86,7 +101,7 @@ LOOKALIKES = {
 def test_methods_agree_just_where_they_should(name):
     regimes, methods = (IDENTITIES | LOOKALIKES)[name]
     for regime in REGIMES:
-        settings = {"alpha": ALPHA, "initial": initial(regime, True)}
+        settings = {"alpha": ALPHA, "initial": initial(regime, methods[0].learns_q)}
         tables = np.array([replay(replace(it, **settings), episodes(regime)) for it in methods])
         gap = np.abs(tables - tables[0]).max()
         if regime in regimes:

@@ -1,10 +1,11 @@
 """Dyna-Q: Q-learning that also replays what it has seen."""
 
+import math
 from typing import ClassVar
 
 import numpy as np
 
-from tdlab.base.checks import whole_number
+from tdlab.base.checks import number, whole_number
 from tdlab.jit.part import Part
 from tdlab.methods.method import Control
 from tdlab.methods.rule import Rule
@@ -70,8 +71,39 @@ class TabularDynaQ(Rule):
         self.Q.move(S, A, G, self.alpha(S, A))
 
 
+class DynaQPlus(TabularDynaQ, trusted=True):
+    """Dyna-Q+, Section 8.3:  planning uses the reward R + κ√τ, for a pair last tried τ steps ago
+
+    As in the book's footnote, an action that was never tried in a known state is planned with
+    too: as staying there with a reward of 0, and as last tried at time 0.
+    """
+
+    saved = "time", "last_tried"
+
+    kappa: float
+
+    def __init__(self, setup: Setup) -> None:
+        super().__init__(setup)
+        self.time, self.last_tried = 0, np.zeros(self.Q.rows.size, np.int64)
+
+    def step(self, S: int, A: int, R: float, S2: int, terminated: bool, truncated: bool) -> int:
+        model, rows = self.model, self.Q.rows
+        self.learn(S, A, R, S2, terminated)
+        if model.tried[S] == 0:
+            for a in range(rows.count(S)):
+                model.store(S, a, 0.0, S, False)
+        model.store(S, A, R, S2, terminated)
+        self.time += 1
+        self.last_tried[rows.cell(S, A)] = self.time
+        for _ in range(self.planning):
+            s, a, r, s2, ended = model.sample(self.random)
+            tau = self.time - self.last_tried[rows.cell(s, a)]
+            self.learn(s, a, r + self.kappa * math.sqrt(tau), s2, ended)
+        return self.policy.choose(self.Q, S2)
+
+
 class DynaQ(Control, name="dyna-q", trusted=True):
-    """Dyna-Q. Its model keeps one outcome for each pair, so it suits deterministic problems.
+    """Dyna-Q and Dyna-Q+. The model keeps one outcome a pair, so it suits deterministic problems.
 
     Examples
     --------
@@ -82,6 +114,13 @@ class DynaQ(Control, name="dyna-q", trusted=True):
 
     planning: int = setting(
         5, whole_number, 0, 1_000_000, doc="int: The remembered updates after each real one."
+    )
+    kappa: float = setting(
+        0.0,
+        number,
+        0,
+        doc="float: Above 0, Dyna-Q+: planning adds κ√τ to the reward of a pair that has not been "
+        "tried for τ steps. The estimates include those bonuses.",
     )
 
     defaults: ClassVar[dict[Storage, Defaults]] = {"table": Defaults(steps=20_000_000)}
@@ -97,4 +136,4 @@ class DynaQ(Control, name="dyna-q", trusted=True):
         return self.planning / 20
 
     def rule(self, setup: Setup) -> Rule:
-        return TabularDynaQ(setup)
+        return DynaQPlus(setup) if self.kappa else TabularDynaQ(setup)

@@ -63,3 +63,14 @@ class TraceRule(Rule):
         self.z.clear()
         self.old = 0.0
         return self.policy.choose(self.Q, S)
+
+
+class FineTraceRule(TraceRule):
+    """Drops a trace only once it is lost in rounding, since a ratio or a later δ may be large."""
+
+    def __init__(self, setup: Setup) -> None:
+        super().__init__(setup)
+        self.z = self.make_traces(self.Q)
+
+    def make_traces(self, values: LinearValues) -> Traces:
+        return Traces(values.weight_count(), self.gamma * self.lam, cutoff=1e-15)

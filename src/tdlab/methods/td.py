@@ -37,6 +37,14 @@ class NStepTD(NStepRule, StateRule):
 class OffPolicyTD(RatioRule, StateRule):
     """Off-policy n-step TD, equation 7.9:  V(S(τ)) ← V(S(τ)) + αρ(τ:τ+n−1)[G − V(S(τ))]"""
 
+    def __init__(self, setup: Setup) -> None:
+        super().__init__(setup)
+        if setup.storage != "table":
+            self.divergence_hint = (  # type: ignore[misc]
+                "Off-policy semi-gradient TD can diverge with features at any step size. "
+                "Use gradient-td or lstd."
+            )
+
     def step(self, S: int, A: int, R: float, S2: int, terminated: bool, truncated: bool) -> int:
         V, w = self.V, self.w
         w.store(S, A, R)

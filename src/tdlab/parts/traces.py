@@ -19,13 +19,13 @@ class Traces(Part, trusted=True):
     saved = "place", "cells", "amounts", "live", "scale", "smallest_step"
     not_rewound = "cells", "amounts"
 
-    def __init__(self, size: int, fading: float) -> None:
+    def __init__(self, size: int, fading: float, cutoff: float = CUTOFF) -> None:
         self.place = np.full(size, -1, np.int32)  # of each weight among the live traces
         self.cells = np.zeros(size, np.int32)
         self.amounts = np.zeros(size)
         self.live = 0
         self.scale = 1.0
-        self.cutoff = CUTOFF * (1 - fading)
+        self.cutoff = cutoff * (1 - fading)
         self.smallest_step = np.inf
         self.alpha = 0.0  # of the latest visit
 
@@ -41,10 +41,18 @@ class Traces(Part, trusted=True):
             total += self.amounts[place] * Q.activation(S, A, k) if place >= 0 else 0.0
         return total * self.scale
 
+    def dot(self, Q: LinearValues) -> float:
+        """α zᵀw for the weights of Q, on the scale that `add` takes."""
+        total = 0.0
+        for place in range(self.live):
+            total += self.amounts[place] * Q.weight(self.cells[place])
+        return total * self.scale * Q.norm()
+
     def add(self, Q: LinearValues, S: int, A: int, alpha: float, share: float, kept: float) -> None:
         """z ← kept·z + share·αx(S, A), on the active features of (S, A)"""
         self.alpha = alpha
-        self.smallest_step = min(self.smallest_step, alpha / Q.norm())
+        if alpha > 0:  # a ratio of 0 must not keep every trace alive
+            self.smallest_step = min(self.smallest_step, alpha / Q.norm())
         step = share * alpha / (Q.norm() * self.scale)
         for k in range(Q.active(S, A)):
             cell, amount = Q.feature(S, A, k), step * Q.activation(S, A, k)
@@ -70,7 +78,7 @@ class Traces(Part, trusted=True):
             self.rescale()
 
     def rescale(self) -> None:
-        floor, kept = self.cutoff * self.smallest_step, 0
+        floor, kept = self.cutoff * self.smallest_step if self.cutoff else 0.0, 0
         for place in range(self.live):
             cell, amount = self.cells[place], self.amounts[place] * self.scale
             alive = abs(amount) > floor

@@ -15,8 +15,11 @@ from tdlab.base.errors import Error
 from tdlab.mdp.geometry import CellKind, Grid
 from tdlab.mdp.model import Model
 from tdlab.problems.builtin.access_control import access_control
+from tdlab.problems.builtin.baird import baird
 from tdlab.problems.builtin.blackjack import blackjack
 from tdlab.problems.builtin.car_rental import car_rental
+from tdlab.problems.builtin.changing_mazes import blocking_maze, shortcut_maze
+from tdlab.problems.builtin.jumping_walk import jumping_walk
 from tdlab.problems.builtin.lost_sales import lost_sales
 from tdlab.problems.builtin.racetrack import racetrack
 from tdlab.problems.grids import gridworld, refuse_unused
@@ -91,7 +94,8 @@ def short_corridor() -> Model:
         moves = {"left": -1, "right": 1} if state != 1 else {"left": 1, "right": -1}
         return {a: [(1, max(state + move, 0), -1, state + move == 3)] for a, move in moves.items()}
 
-    return Model.from_function(outcomes, 0, gamma=1)
+    alike = {"features": frozen(np.ones((4, 1)))}  # no learner can tell the states apart
+    return Model.from_function(outcomes, 0, gamma=1, method_settings=alike)
 
 
 def _game_2048() -> Simulator:
@@ -124,7 +128,11 @@ BUILTINS = {
     ),
     "cliff": Builtin("Cliff walking (Example 6.6)", partial(_shortest_path, _CLIFF)),
     "dyna-maze": Builtin("The Dyna maze (Example 8.1)", partial(gridworld, _MAZE, gamma=0.95)),
+    "blocking-maze": Builtin("The blocking maze (Example 8.2); changed=true", blocking_maze),
+    "shortcut-maze": Builtin("The shortcut maze (Example 8.3); changed=true", shortcut_maze),
+    "jumping-walk": Builtin("The 1000-state random walk (Example 9.1)", jumping_walk),
     "access-control": Builtin("The access-control queue (Example 10.2)", access_control),
+    "baird": Builtin("Baird's counterexample (Figure 11.1)", baird),
     "short-corridor": Builtin("The corridor with switched actions (Example 13.1)", short_corridor),
     "lost-sales": Builtin("Inventory with a lead time and lost sales (Zipkin)", lost_sales),
     "2048": Builtin("The game 2048, with afterstates and n-tuple features", _game_2048),
