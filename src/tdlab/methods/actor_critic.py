@@ -96,7 +96,7 @@ class TracedActorCritic(FineTraceRule, ActorRule):
 
 @dataclass(frozen=True)
 class _Defaults(Defaults):
-    actor_alpha: Schedule = 0.1
+    actor_alpha: Schedule = 0.03
     lam: float = 0.0
 
 
@@ -126,8 +126,9 @@ class ActorCritic(Normalising, name="actor-critic", trusted=True):
         "rewards' unit does not matter. Left out, it is on if `actor_alpha` is left out."
     )
 
+    # A slow critic stays hopeful about rare states, which keeps the actor exploring.
     defaults: ClassVar[dict[Storage, Defaults]] = {
-        "table": _Defaults(0.1, steps=20_000_000),
+        "table": _Defaults(0.003, steps=20_000_000),
         "linear": _Defaults(Linear(0.2, 0), steps=5_000_000),
     }
     normalised_steps = ("actor_alpha",)

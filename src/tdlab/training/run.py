@@ -25,6 +25,7 @@ from tdlab.training.assessment import SCORES, Assessment, assess, work_allowed
 from tdlab.training.driver import Driver
 from tdlab.training.drivers import make_driver
 from tdlab.training.episode_log import EpisodeLog
+from tdlab.training.growth import notes_on_growth
 from tdlab.training.learned import Learned
 from tdlab.training.notes import notes_on_experience, notes_on_scores
 from tdlab.training.scores import Scores
@@ -227,7 +228,7 @@ class Run(Learned):
         """The exact scores that take no longer than the run did, and all its notes."""
         if not whatever_it_takes and "_assessment" in vars(self):
             return self._assessment
-        notes = list(notes_on_experience(self._driver))
+        notes = [*notes_on_growth(self._driver, self.values), *notes_on_experience(self._driver)]
         try:
             exact = self.scores(None if whatever_it_takes else work_allowed(self.steps))
         except Error as refusal:  # the rule has no policy to score
