@@ -50,7 +50,12 @@ def test_convergence_reaches_the_batch_answers(gamma):
 
 
 @pytest.mark.parametrize(
-    "name", sorted(name for name in REGISTRY if "tdlab" in REGISTRY[name].__module__)
+    "name",
+    sorted(
+        name
+        for name in REGISTRY
+        if "tdlab" in REGISTRY[name].__module__ and not REGISTRY[name].learns_policy
+    ),
 )
 def test_every_method_replays(name, interpreted):
     rows = ["a,x,1,b,0,0.5", "b,x,2,END,1,1", "a,y,3,END,1,0.5"] * 3

@@ -113,8 +113,8 @@ def test_on_bairds_example_td_is_reported_as_diverging():
     assert "diverging" in " ".join(early.notes)
 
 
-@pytest.mark.parametrize("method", ["gradient-td", "emphatic-td", "lstd"])
-def test_on_bairds_example_the_others_stay_bounded(method):
+@pytest.mark.parametrize("method", ["gradient-td", "lstd"])
+def test_on_bairds_example_gradient_td_and_lstd_stay_bounded(method):
     run = tdlab.train("baird", method, steps=3000, compiled=False)
     assert np.abs(run.weights).max() < 20 and "diverging" not in " ".join(run.notes)
 

@@ -4,7 +4,7 @@ H(S, A) holds the preferences θᵀx(S, A). Under the average objective the same
 Section 13.6: R is then R − R̄, and γ and I are 1.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import ClassVar
 
 from tdlab.methods.eligibility import FineTraceRule, lam_setting
@@ -120,7 +120,11 @@ class ActorCritic(Normalising, name="actor-critic", trusted=True):
         1e300,
         doc="float or schedule: The step size of the preferences. `alpha` is the critic's.",
     )
-    lam: float | None = lam_setting(None)
+    lam: float | None = lam_setting(
+        None,
+        doc="float: λ, for the traces of both. The default step sizes are multiplied by 1 − λ, or "
+        "by 0.03 at least.",
+    )
     normalise: bool | None = normalise_setting(
         doc="bool: Divide `actor_alpha` by the root mean square reward so far, so that the "
         "rewards' unit does not matter. Left out, it is on if `actor_alpha` is left out."
@@ -129,14 +133,28 @@ class ActorCritic(Normalising, name="actor-critic", trusted=True):
     # A slow critic stays hopeful about rare states, which keeps the actor exploring.
     defaults: ClassVar[dict[Storage, Defaults]] = {
         "table": _Defaults(0.003, steps=20_000_000),
-        "linear": _Defaults(Linear(0.2, 0), steps=5_000_000),
+        "linear": _Defaults(Linear(0.2, 0), steps=5_000_000, actor_alpha=Linear(0.04, 0)),
     }
     normalised_steps = ("actor_alpha",)
     learns_policy = True
     equation = "R₁ + γV(S₁)"
+
+    def suitable_defaults(self, storage: Storage = "table") -> Defaults:
+        defaults = super().suitable_defaults(storage)
+        if not self.lam:
+            return defaults
+        share = max(1 - self.lam, 0.03)  # a trace adds up about 1 / (1 − λ) steps
+        steps = {name: _times(getattr(defaults, name), share) for name in ("alpha", "actor_alpha")}
+        return replace(defaults, **steps)  # type: ignore[arg-type]
 
     def gaps(self) -> list[str]:
         return super().gaps() + ["lam"] * (self.lam is None)
 
     def rule(self, setup: Setup) -> Rule:
         return TracedActorCritic(setup) if self.lam else OneStepActorCritic(setup)
+
+
+def _times(step: float | Linear, share: float) -> Schedule:
+    if isinstance(step, Linear):
+        return Linear(round(step.start * share, 10), 0)
+    return round(step * share, 10)

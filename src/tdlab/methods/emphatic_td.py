@@ -21,7 +21,7 @@ class Emphatic(FineTraceRule, StepRatioRule):
     saved = ("followon",)
     divergence_hint = (
         "The emphasis multiplies the step size, and grows with the length of an episode and with "
-        "the importance ratios. Use a much smaller alpha, or leave it out."
+        "the importance ratios. Use a smaller alpha or a larger lam, or else gradient-td."
     )
 
     def __init__(self, setup: Setup) -> None:

@@ -3,7 +3,7 @@
 A second estimate v(S) = vᵀx(S) learns the expected TD error.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import ClassVar
 
 from tdlab.base.checks import one_of
@@ -22,7 +22,7 @@ from tdlab.parts.values import LinearValues
 class GradientRule(StepRatioRule):
     divergence_hint = (
         "Importance ratios multiply the step sizes. Use a smaller alpha, beta or lam, with alpha "
-        "below beta; or leave both step sizes out."
+        "well below beta."
     )
 
     def __init__(self, setup: Setup) -> None:
@@ -31,9 +31,9 @@ class GradientRule(StepRatioRule):
         self.v_step = setup.rate(setup.method.get("beta"), self.Q.estimates())
         self.normaliser = LargestSoFar() if setup.method.get("normalise") else Normaliser()
 
-    def step_sizes(self, S: int, rho: float) -> tuple[float, float]:
-        """α and β"""
-        scale = self.normaliser.scale(max(rho, 1.0))
+    def step_sizes(self, S: int, weight: float) -> tuple[float, float]:
+        """α and β, for an update that is multiplied by up to `weight`."""
+        scale = self.normaliser.scale(max(weight, 1.0))
         return scale * self.alpha(S), scale * self.v_step(S)
 
     def tick(self, episode_over: bool) -> None:
@@ -73,6 +73,7 @@ class GTD2(GradientRule):
 class GradientTraceRule(FineTraceRule, GradientRule):
     """A trace has its step size folded in, so w has the trace `z` = αz, and v has `zv` = βz."""
 
+    saved = ("trace_size",)
     divergence_hint = GradientRule.divergence_hint
 
     def __init__(self, setup: Setup) -> None:
@@ -80,18 +81,23 @@ class GradientTraceRule(FineTraceRule, GradientRule):
         assert isinstance(self.v.values, LinearValues)
         self.v_weights = self.v.values
         self.zv = self.make_traces(self.v_weights)
+        self.trace_size = 0.0  # the trace of a feature that is always 1
 
     def begin(self, S: int) -> int:
         self.z.clear()
         self.zv.clear()
+        self.trace_size = 0.0
         return self.choose(S)
 
-    def trace(self, S: int, rho: float, alpha: float, beta: float) -> None:
-        """z ← ρ(γλz + x)"""
+    def trace(self, S: int, rho: float) -> tuple[float, float]:
+        """z ← ρ(γλz + x). Returns α and β."""
+        self.trace_size = rho * (self.gamma * self.lam * self.trace_size + 1)
+        alpha, beta = self.step_sizes(S, self.trace_size)
         self.z.decay(rho * self.gamma * self.lam)
         self.z.mark(self.Q, S, 0, alpha * rho)
         self.zv.decay(rho * self.gamma * self.lam)
         self.zv.mark(self.v_weights, S, 0, beta * rho)
+        return alpha, beta
 
     def correct(self, S: int, S2: int, terminated: bool, delta: float, beta: float) -> None:
         """w ← w − αγ(1 − λ)(zᵀv)x';  v ← v + βδz − β(vᵀx)x"""
@@ -106,9 +112,8 @@ class TDCLambda(GradientTraceRule):
     """GTD(λ), equation 12.30:  w ← w + αδz − αγ(1 − λ)(zᵀv)x';  v ← v + βδz − β(vᵀx)x"""
 
     def step(self, S: int, A: int, R: float, S2: int, terminated: bool, truncated: bool) -> int:
-        V, rho = self.V, self.ratio(S, A)
-        alpha, beta = self.step_sizes(S, rho)
-        self.trace(S, rho, alpha, beta)
+        V = self.V
+        _, beta = self.trace(S, self.ratio(S, A))
         delta = (R if terminated else R + self.gamma * V[S2]) - V[S]
         self.z.update(self.Q, delta)
         self.correct(S, S2, terminated, delta, beta)
@@ -122,9 +127,8 @@ class GTD2Lambda(GradientTraceRule):
     """
 
     def step(self, S: int, A: int, R: float, S2: int, terminated: bool, truncated: bool) -> int:
-        V, rho = self.V, self.ratio(S, A)
-        alpha, beta = self.step_sizes(S, rho)
-        self.trace(S, rho, alpha, beta)
+        V = self.V
+        alpha, beta = self.trace(S, self.ratio(S, A))
         delta = (R if terminated else R + self.gamma * V[S2]) - V[S]
         self.Q.add(S, 0, alpha * self.v[S])
         self.correct(S, S2, terminated, delta, beta)
@@ -155,20 +159,29 @@ class GradientTD(Normalising, name="gradient-td", trusted=True):
         doc="float or schedule: The step size of the second estimate v, on the scale of `alpha`.",
     )
     lam: float = lam_setting(0.0)
-    form: str = setting("tdc", one_of, ("tdc", "gtd2"), doc='{"tdc", "gtd2"}: Which rule.')
+    form: str = setting(
+        "tdc",
+        one_of,
+        ("tdc", "gtd2"),
+        doc='{"tdc", "gtd2"}: Which rule. For "gtd2" the default `alpha` starts at 0.1.',
+    )
     target: GivenPolicy = fixed_target_setting()
     normalise: bool | None = normalise_setting(
-        doc="bool: Divide `alpha` and `beta` by the largest importance ratio so far. Left out, "
-        "it is on if both of them are left out."
+        doc="bool: Divide `alpha` and `beta` by the largest importance ratio so far, or "
+        "with `lam`, the largest trace of them. Left out, it is on if both of them are left out."
     )
 
-    defaults: ClassVar[dict[Storage, Defaults]] = {
-        "table": _Defaults(Linear(0.4, 0)),
-        "linear": _Defaults(Linear(0.4, 0)),
-    }
+    defaults: ClassVar[dict[Storage, Defaults]] = dict.fromkeys(
+        ("table", "linear"), _Defaults(Linear(0.25, 0), steps=100_000_000)
+    )
     normalised_steps = "alpha", "beta"
     can_centre = False
     equation = "R₁ + γV(S₁)"
+
+    def suitable_defaults(self, storage: Storage = "table") -> Defaults:
+        defaults = super().suitable_defaults(storage)
+        # GTD2 moves w by v alone, and the two oscillate unless w is much the slower.
+        return replace(defaults, alpha=Linear(0.1, 0)) if self.form == "gtd2" else defaults
 
     def rule(self, setup: Setup) -> Rule:
         if self.form == "tdc":

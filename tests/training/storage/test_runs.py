@@ -20,7 +20,9 @@ FADING = tdlab.Linear(0.5, 0.1, steps=300)
 
 def with_own_span(method):
     """A default that decays spans the first budget, so it would differ from one longer run."""
-    return replace(method, epsilon=FADING) if "epsilon" in method.gaps() else method
+    defaults = method.suitable_defaults()
+    decaying = [it for it in method.gaps() if hasattr(getattr(defaults, it), "span")]
+    return replace(method, **dict.fromkeys(decaying, FADING))
 
 
 @pytest.fixture
