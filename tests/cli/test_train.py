@@ -26,5 +26,7 @@ def test_a_range_of_counts_takes_whole_numbers():
 
 
 def test_a_poor_policy_with_an_impossible_estimate_gets_a_note(result):
-    assert "better than the optimum" in " ".join(result("train cliff --steps 100")["notes"])
-    assert result("train cliff --steps 100000")["notes"] == []
+    assert "better than the optimum" in " ".join(
+        result("train cliff --method q-learning --steps 100")["notes"]
+    )
+    assert result("train cliff --method q-learning --steps 100000")["notes"] == []

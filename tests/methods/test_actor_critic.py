@@ -84,5 +84,5 @@ def test_the_defaults_come_within_a_tenth_of_the_optimum(problem):
 
 @pytest.mark.slow
 def test_it_finds_the_best_random_policy_of_the_short_corridor():
-    run = tdlab.train("short-corridor", tdlab.ActorCritic(lam=1))
+    run = tdlab.train("short-corridor")
     assert run.policy.probabilities(1)["right"] == pytest.approx(2 - 2**0.5, abs=0.04)

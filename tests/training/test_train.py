@@ -137,7 +137,7 @@ def test_an_episode_that_never_ends_stops_the_run_and_says_so():
 
 
 def test_a_run_that_saw_no_reward_says_why():
-    run = tdlab.train(tdlab.gridworld("S....G"), time_limit=3, steps=1000)
+    run = tdlab.train(tdlab.gridworld("S....G"), "q-learning", time_limit=3, steps=1000)
     assert "No reward" in run.notes[0] and "limit of 3 steps: it takes 5" in run.notes[0]
 
 

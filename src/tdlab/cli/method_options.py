@@ -34,6 +34,10 @@ class MethodOptions:
     trace: Annotated[List, option("accumulating, replacing or true-online.", "KIND")] = None
     sigma: Annotated[List, option("The sigma of q-sigma.", "X")] = None
     planning: Annotated[List, option("Planning updates for each step.", "N")] = None
+    kappa: Annotated[List, option("The exploration bonus of Dyna-Q+.", "X")] = None
+    beta: Annotated[List, option("Gradient TD's second step size.", "RATE")] = None
+    form: Annotated[List, option("Gradient TD: tdc or gtd2.", "KIND")] = None
+    actor_alpha: Annotated[List, option("Actor-critic: the actor's step size.", "RATE")] = None
     visits: Annotated[List, option("Monte Carlo: first or every.", "KIND")] = None
     sampling: Annotated[List, option("Monte Carlo: weighted or ordinary.", "KIND")] = None
     exploring_starts: Annotated[bool, Option("--exploring-starts", help="Monte Carlo ES.")] = False

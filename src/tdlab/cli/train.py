@@ -47,6 +47,9 @@ def train(
     checkpoints: Annotated[int | None, option("How many there are. Default: 100.", "N")] = None,
     save: Annotated[Path | None, option("Save the run, also on Ctrl-C.", "FILE")] = None,
     resume: Annotated[Path | None, option("Go on with a saved run.", "FILE")] = None,
+    problem_changed: Annotated[
+        bool, Option("--problem-changed", help="Let it go on with other dynamics or rewards.")
+    ] = False,
     log: Annotated[Path | None, option("Write a CSV log, for `fit`.", "FILE", csv_path)] = None,
     out: options.Out = None,
     out_q: options.OutQ = None,
@@ -67,6 +70,7 @@ def train(
         how: dict[str, Any] = {"gamma": gamma, "average": average or None, "seed": seed}
         how |= {"steps": steps, "episodes": episodes, "until_stable": until_stable}
         how |= {"resume": resume, "save": save, "log": log or False, "checkpoints": checkpoints}
+        how["problem_changed"] = problem_changed
         how["callback"] = callback and (from_python_file(callback) or callback)
         try:
             run = training.train(problem, method, progress=progress, **how)
@@ -137,6 +141,7 @@ def _facts(run: "Run") -> dict[str, Any]:
         "episodes": run.episode_count,
         "time_limit": run.problem.time_limit,
     }
+    facts |= {"problem_changes": run.problem_changes} if run.problem_changes else {}
     return facts | ({"measures": run.readings} if run.readings else {})
 
 
@@ -165,6 +170,8 @@ def _describe(run: "Run", result: dict[str, Any]) -> None:
     path = "compiled" if run.path == "compiled" else f"through its own step, since {problem.reason}"
     say(f"{problem.name}: {run.method.name}{settings}, {objective}, seed {run.seed}")
     say(f"{run.steps:,} steps and {run.episode_count:,} episodes in {run.seconds:.2f} s, {path}")
+    if run.problem_changes:
+        say(f"The problem changed at step {run.problem_changes[-1]:,}.")
     if run.stable_since is not None:
         say(f"The policy had stood since step {run.stable_since:,}.")
     say("")

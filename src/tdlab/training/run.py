@@ -22,6 +22,7 @@ from tdlab.parts.centring import AverageReward
 from tdlab.parts.features import FeatureSet
 from tdlab.problems.loading import Problem
 from tdlab.training.assessment import SCORES, Assessment, assess, work_allowed
+from tdlab.training.changed_problem import notes_on_changes
 from tdlab.training.driver import Driver
 from tdlab.training.drivers import make_driver
 from tdlab.training.episode_log import EpisodeLog
@@ -56,7 +57,10 @@ class Run(Learned):
     problem, method, gamma, average, seed, budget
         What was run. The method has its defaults filled in.
     steps, episode_count, cut_episodes, seconds
-        How much was done, and the time that learning took.
+        How much was done, and the time that learning took. `steps` includes those from restarts,
+        which belong to no episode.
+    problem_changes : tuple of int
+        The steps at which it went on with a changed problem. Exact scores are for the last one.
     path : {"compiled", "step"}
         "step" means through an environment's own `step`.
     finished : bool
@@ -91,6 +95,7 @@ class Run(Learned):
         self.budget = Budget(*(None if limit == UNLIMITED else limit for limit in limits))
         self.steps, self.episode_count = learner.steps(), learner.episodes
         self.cut_episodes, self.finished = learner.cut_episodes, learner.steps_left() == 0
+        self.problem_changes = tuple(origin.changes) if origin else ()
         self.stable_since: int | None = None
         self.log: pd.DataFrame | None = None
         hidden, compiled = hidden_states(self.problem), how.get("compiled", True)
@@ -122,9 +127,10 @@ class Run(Learned):
         """Each episode's return, length and last step.
 
         Past 262,144 episodes a run keeps only `episode_sample`, and repeats itself to make this.
+        One that cannot, on an environment or after a change of problem, warns and gives the sample.
         """
         log = self._episode_log
-        if log.stride > 1 and self.path == "compiled":
+        if log.stride > 1 and self.path == "compiled" and not self.problem_changes:
             again = make_driver(
                 self._driver.task, self.seed, whole := EpisodeLog(self.episode_count)
             )
@@ -229,6 +235,7 @@ class Run(Learned):
         if not whatever_it_takes and "_assessment" in vars(self):
             return self._assessment
         notes = [*notes_on_growth(self._driver, self.values), *notes_on_experience(self._driver)]
+        notes += notes_on_changes(self.method, self.problem_changes)
         try:
             exact = self.scores(None if whatever_it_takes else work_allowed(self.steps))
         except Error as refusal:  # the rule has no policy to score
@@ -265,14 +272,15 @@ class Run(Learned):
 
     def _recent_score(self) -> list[str]:
         log = self._driver.learner.log
-        if not isinstance(log, EpisodeLog) or not log.rows or self._driver.task.starts_anywhere:
+        if not isinstance(log, EpisodeLog) or not log.rows or self.method.has_exploring_starts:
             return ["To score the policy, call test()."]
         last = slice(log.rows - math.ceil(log.rows / 10), log.rows)
         count = np.abs(log.lengths[last]).sum() if self.average else len(log.returns[last])
         what = "cost" if self.sign < 0 else "reward" if self.average else "return"
+        mean = self.sign * log.returns[last].sum() / count
         return [
             f"In the last tenth of training, while it still explored, the mean {what} per "
-            f"{'step' if self.average else 'episode'} was {self.sign * log.returns[last].sum() / count:.5g}. "
+            f"{'step' if self.average else 'episode'} was {mean:.5g}. "
             "To score the policy itself, call test()."
         ]
 

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable
+from dataclasses import replace
 from signal import SIGINT
 from typing import Any
 
@@ -12,6 +13,7 @@ from tdlab.base.errors import Error
 from tdlab.base.progress_bar import with_progress_bar
 from tdlab.base.stored import stored
 from tdlab.problems.loading import Problem, ProblemLike, load
+from tdlab.training.changed_problem import check_interface, reopened_on
 from tdlab.training.driver import Driver
 from tdlab.training.drivers import make_driver
 from tdlab.training.episode_log import episode_log_for
@@ -19,8 +21,8 @@ from tdlab.training.experience import TAPE_STEPS
 from tdlab.training.run import Run
 from tdlab.training.run_log import RunLog
 from tdlab.training.storage import runs
-from tdlab.training.storage.origin import Origin
-from tdlab.training.task import MethodLike, Task
+from tdlab.training.storage.origin import Origin, interface_of
+from tdlab.training.task import MethodLike, Task, method_for, space_of
 from tdlab.training.watching import Callback, Checkpoints, Drive, Stability, Watcher
 
 Path = str | os.PathLike[str]
@@ -89,6 +91,7 @@ def train(
     callback: Callback | None = None,
     checkpoints: int | None = None,
     resume: Run | Path | None = None,
+    problem_changed: bool = False,
     save: Path | None = None,
     log: Path | bool = False,
     compiled: bool = True,
@@ -121,6 +124,9 @@ def train(
         How many there are, evenly spaced over the budget: 100 unless given.
     resume : Run or path, default None
         A run to go on with. `steps` and `episodes` then count from its start.
+    problem_changed : bool, default False
+        Let that run go on with a problem that has the same states and actions, but other dynamics
+        or rewards. It keeps all that it has learned. Otherwise a changed problem is refused.
     save : path, default None
         A file to write the run to, at its end or when it is interrupted.
     log : path or bool, default False
@@ -153,7 +159,11 @@ def train(
     checks.progress(progress)
     log_file = None if isinstance(log, bool) else log
     check_outputs(log_file, save)
+    if checks.flag("problem_changed", problem_changed) and resume is None:
+        raise Error("problem_changed is for a run that goes on. Give the run as resume.")
     if resume is None:
+        if log and space_of(problem).tabular:  # the default method would restart, as no log can
+            method = method_for(method, problem, average, ["alpha"])
         budget = budget or Budget(DEFAULT_LOGGED_STEPS if log else None)
         task = Task.of(problem, method, gamma, budget, average, compiled=compiled)
         seed = checks.seed(0 if seed is None else seed)
@@ -163,12 +173,13 @@ def train(
         raise Error("A log begins with its run, so it cannot be combined with resume.")
     else:
         given = {"gamma": gamma, "average": average, "seed": seed}
-        driver, origin = _resumed(resume, problem, method, budget, given)
+        driver, origin = _resumed(resume, problem, method, budget, given, problem_changed)
     if save is not None:
         runs.check_savable(driver)
     # A file is input like any other: compiled code may not trust the indices in it.
     how = {"compiled": checks.flag("compiled", compiled), "checked": resume is not None}
     drive = Drive(driver, how, _watchers(driver, callback, checkpoints, until_stable), progress)
+    drive.origin = origin
     with RunLog(driver, log or False) as recorder:
         if log:
             drive.after_chunk, drive.most = recorder.drain, TAPE_STEPS
@@ -235,19 +246,31 @@ def _watchers(
     return watchers
 
 
+def _reopened(
+    resume: Run | Path, problem: Problem, method: MethodLike | None, changed: bool
+) -> tuple[Driver, Origin]:
+    if isinstance(resume, Run):
+        resume._current_rule()
+        snapshot, origin = runs.snapshot_of(resume._driver), resume._origin
+        if changed:
+            origin = replace(origin, interface=interface_of(resume.problem))
+    else:
+        check = check_interface if changed else Origin.check_problem
+        snapshot, origin = runs.read(resume, problem, method, check)
+    if changed:
+        return reopened_on(problem, snapshot, origin)
+    return runs.reopened(snapshot, origin, problem, to_resume=True)
+
+
 def _resumed(
     resume: Run | Path,
     problem: Problem,
     method: MethodLike | None,
     budget: Budget,
     given: dict[str, Any],
+    changed: bool,
 ) -> tuple[Driver, Origin]:
-    if isinstance(resume, Run):
-        resume._current_rule()
-        saved = runs.snapshot_of(resume._driver), resume._origin
-    else:
-        saved = runs.read(resume, problem, method)
-    driver, origin = runs.reopened(*saved, problem, to_resume=True)
+    driver, origin = _reopened(resume, problem, method, changed)
     setup, learner = driver.setup, driver.learner
     if method is not None:
         gamma = None if setup.average else setup.gamma

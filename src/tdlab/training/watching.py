@@ -15,6 +15,7 @@ from tdlab.training.checkpoints import as_numbers, evenly_spaced
 from tdlab.training.driver import Driver, Pacer
 from tdlab.training.pacing import deferred_interrupt
 from tdlab.training.run import Run
+from tdlab.training.storage.origin import Origin
 
 Callback = Callable[[Run], float | Mapping[str, float] | None]
 _LOOKS_IN_A_STRETCH = 20  # for `until_stable`
@@ -97,6 +98,7 @@ class Drive:
     progress: Callable[[float], object] | None = None
     after_chunk: Callable[[], object] | None = None
     most: int = UNLIMITED  # steps in a chunk
+    origin: Origin | None = None
     seconds: float = 0.0
     signal: int = 0  # the number of the one that stopped the run, if any
 
@@ -119,7 +121,7 @@ class Drive:
             self.signal = interrupted()
 
     def _look(self) -> bool:
-        learner, run = self.driver.learner, Run(self.driver, self.how, self.seconds)
+        learner, run = self.driver.learner, Run(self.driver, self.how, self.seconds, self.origin)
         due = [
             it
             for it in self.watchers
@@ -134,7 +136,11 @@ class Drive:
     def _tally(self) -> tuple[int, int, float]:
         learner = self.driver.learner
         under_way = learner.total if self.driver.setup.average else 0.0
-        return learner.steps(), learner.episodes, learner.total_return + under_way
+        return (
+            learner.steps() - learner.restarted_steps,
+            learner.episodes,
+            learner.total_return + under_way,
+        )
 
     def _report(self) -> None:
         if self.after_chunk:
@@ -144,7 +150,9 @@ class Drive:
         self._history.append(now := self._tally())
         steps, episodes, total = np.subtract(now, self._history[0])
         setup, done = self.driver.setup, Progress(self.driver.learner.progress())
-        if (count := steps if setup.average else episodes) and not self.driver.task.starts_anywhere:
+        if (
+            count := steps if setup.average else episodes
+        ) and not setup.method.has_exploring_starts:
             what = "cost" if setup.sign < 0 else "reward" if setup.average else "return"
             unit = "step" if setup.average else "episode"
             done.recent = f"recent {what} per {unit} {setup.sign * total / count + 0.0:,.5g}"

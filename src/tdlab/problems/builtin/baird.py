@@ -17,6 +17,7 @@ def baird() -> Model:
 
     features = np.column_stack([np.diag([2.0] * 6 + [1]), [1] * 6 + [2]])
     settings = {
+        "method": "gradient-td",
         "features": frozen(features),
         "initial": frozen(np.array([1.0, 1, 1, 1, 1, 1, 10, 1])),
         "policy": frozen(np.tile([6 / 7, 1 / 7], (7, 1))),

@@ -94,8 +94,9 @@ def short_corridor() -> Model:
         moves = {"left": -1, "right": 1} if state != 1 else {"left": 1, "right": -1}
         return {a: [(1, max(state + move, 0), -1, state + move == 3)] for a, move in moves.items()}
 
-    alike = {"features": frozen(np.ones((4, 1)))}  # no learner can tell the states apart
-    return Model.from_function(outcomes, 0, gamma=1, method_settings=alike)
+    # The states look alike, so a policy must be random, and a critic cannot be bootstrapped from.
+    own = {"features": frozen(np.ones((4, 1))), "method": "actor-critic", "lam": 1.0}
+    return Model.from_function(outcomes, 0, gamma=1, method_settings=own)
 
 
 def _game_2048() -> Simulator:

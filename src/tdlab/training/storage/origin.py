@@ -52,7 +52,7 @@ class Origin:
             raise Error(
                 f"It was saved on a different problem, {self.name!r}: the states, actions or "
                 f"dynamics of {problem.name!r}, or values that its code reads, are not the same. "
-                + _AFRESH
+                f"{_AFRESH} To go on learning with new dynamics, resume with problem_changed=True."
             )
 
     def _may_be(self, problem: Problem) -> bool:
