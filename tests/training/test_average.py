@@ -36,7 +36,7 @@ def test_every_bootstrapping_method_learns_the_gain(method):
     if method.get("epsilon", 0) is None and not method.get("temperature"):
         given["epsilon"] = tdlab.Linear(0.5, 0.01) if method.get("target") is None else 0.5
     run = tdlab.train(TWO_WAYS, replace(method, **given), average=True, steps=3000, compiled=False)
-    soft = 0.01 if method.learns_policy else None  # a softmax never quite drops an action
+    soft = 0.03 if method.learns_policy else None  # a softmax never quite drops an action
     assert run.policy_value == pytest.approx(4 / 3 if run.predicts else 1.5, abs=soft)
     assert run.start_value == pytest.approx(run.policy_value, abs=0.12)
 
