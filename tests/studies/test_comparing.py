@@ -1,11 +1,13 @@
 """A study's runs are those of `train`, however they are divided and wherever they run."""
 
+from dataclasses import replace
+
 import gymnasium
 import numba
 import numpy as np
 import pandas as pd
 import pytest
-from registered import METHODS, model
+from registered import METHODS, VARIANTS, model, table
 
 import tdlab
 from tdlab.base.budget import Budget
@@ -16,6 +18,10 @@ from tdlab.studies.grids import grid_points
 from tdlab.studies.measures import MEASURES
 from tdlab.studies.plan import rows_of
 from tdlab.studies.results import Batch
+from tdlab.training.drivers import make_driver
+from tdlab.training.learner import Observer
+from tdlab.training.run import Run
+from tdlab.training.task import Task
 
 SARSA = tdlab.Sarsa(alpha=0.5, epsilon=0.1)
 PAIR = [SARSA, tdlab.QLearning(alpha=0.5, epsilon=0.1)]
@@ -43,6 +49,32 @@ def test_seed_k_is_the_run_that_train_makes_with_each_step_size(method):
             alone = tdlab.compare("cliff", own, seeds=[9], compiled=False, workers=1, **options)
             assert study.scores[row, 2] == alone.scores[0, 0]
             assert alone.curves["mean"].iloc[-1] == pytest.approx(run.rms_error)
+
+
+STORAGE = {
+    "table": {},
+    "linear": {"features": tdlab.Polynomial(1)},
+    "network": {"network": tdlab.Network(hidden=4)},
+}
+
+
+@pytest.mark.parametrize("method", [*METHODS, *VARIANTS], ids=repr)
+def test_no_built_in_rule_depends_on_the_step_size_that_it_was_made_with(method):
+    """A sweep over α makes one rule, and then sets `rule.alpha.value` for each run."""
+
+    def learned(stored, made_with):
+        given = replace(method, alpha=made_with, **stored)
+        task = Task.of(tdlab.load("cliff", time_limit=6), given, 0.9, Budget(40))
+        driver = make_driver(task, 0, Observer())
+        driver.learner.rule.alpha.value = 0.02
+        list(driver.advancing(compiled=False))
+        run = Run(driver, {"compiled": False})
+        return repr(replace(task.method, alpha=0.02)), table(run), run.policy.weights
+
+    for storage, stored in STORAGE.items():
+        needs_table = stored and isinstance(method, tdlab.MonteCarlo) and method.target
+        if "alpha" in method.gaps() and method.can_store(storage) and not needs_table:
+            np.testing.assert_equal(learned(stored, 0.5), learned(stored, 0.02))
 
 
 @pytest.mark.parametrize("problem", ["cliff", pytest.param("CartPole-v1", marks=pytest.mark.slow)])

@@ -181,3 +181,30 @@ def test_the_average_objective_is_measured_per_step_and_by_the_exact_gain():
         assert study.scores[0, 0] == pytest.approx(score) and study.gamma is None
         assert study.notes == () and set(study.runs["status"]) == {"finished"}
         assert study.measure.name == {None: "reward", "value": "gain"}.get(measure, measure)
+
+
+def test_steps_from_restarts_are_in_no_episode_and_earn_nothing():
+    paid = model([(0, a, 0, 0.5, 2, ends) for a in (0, 1) for ends in (False, True)])
+    study = tdlab.compare(paid, steps=300, seeds=3, measure="reward", points=30, **PYTHON)
+    assert study.settings[0].method.restarts and "restarts" in study.notes[-1]
+    assert set(study.curves["mean"]) == set(study.scores[0]) == {2}
+    runs = tdlab.compare(paid, steps=300, seeds=3, measure="return", **PYTHON).runs
+    assert set(runs["status"]) == {"finished"}
+
+
+@pytest.mark.parametrize("has_model", [True, False])
+def test_the_default_method_is_ranked_by_the_policy_that_it_learns(has_model):
+    def step(state, action, rng):
+        return 1, 1.0 + action if state else 4.0 - action, state == 1
+
+    rows = [(s, a, 1, 1, *step(s, a, None)[1:]) for s in (0, 1) for a in (0, 1)]
+    simulator = tdlab.Simulator(lambda rng: 0, step, states=2, actions=2)
+    problem, frozen = (
+        model(rows) if has_model else simulator,
+        tdlab.Sarsa(alpha=0, initial=[[0, 1]] * 2),
+    )
+    options = {"gamma": 0.5, "steps": 60, "seeds": 4, "points": 2, **PYTHON}
+    assert tdlab.compare(problem, **options).scores.tolist() == [[5] * 4]
+    study = tdlab.compare(problem, [frozen, None], **options)
+    assert study.measure.name == ("value" if has_model else "test")
+    assert study.summary["mean"].tolist() == [4, 5] and study.winner.setting is study.settings[1]

@@ -24,8 +24,8 @@ if TYPE_CHECKING:
     from tdlab.studies.study import Study
 
 _MEASURES = (
-    "return, reward, length, episodes, seconds, change; with a model value, gain, rms, q-rms, "
-    "weighted-rms, start-error; or file.py:function."
+    "return, reward, length, episodes, test, seconds, change; with a model value, gain, rms, "
+    "q-rms, weighted-rms, start-error; or file.py:function."
 )
 
 

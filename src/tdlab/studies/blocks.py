@@ -194,10 +194,9 @@ class Block:
     def _scores_and_curves(self, sheet: Sheet) -> tuple[Floats, Floats]:
         """From what the compiled code wrote."""
         sums, counts, setup = sheet.sums[:-1], sheet.counts[:-1], self.task.setup
-        if self.measure.read_at == "steps":  # the sums are running totals
+        if self.measure.read_at == "steps":  # both are running totals
             sums = setup.sign * np.diff(sums, prepend=0.0) + 0.0
-            steps = np.diff(evenly_spaced(setup.budget.length, self.points), prepend=0)
-            counts = np.broadcast_to(steps, sums.shape)
+            counts = np.diff(counts, prepend=0.0)
         if self.measure.name == "episodes":
             curves = np.minimum(counts.cumsum(axis=1), sheet.facts[:-1, [EPISODES]])
         else:
@@ -238,7 +237,11 @@ def runs_alone(problem: Problem, measure: Measure, *, compiled: bool) -> bool:
 
 
 def takes_any_alpha(method: Method) -> bool:
-    """Whether runs that share a call may differ in α. A user's rule might keep a copy of it."""
+    """Whether runs that share a call may differ in α. A user's rule might keep a copy of it.
+
+    A trusted rule must read α only through `self.alpha`, and derive no default from its value.
+    The tests check that for every registered method, with each way of storing values.
+    """
     return isinstance(method.get("alpha"), float) and method.trusted
 
 

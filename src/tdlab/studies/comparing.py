@@ -74,11 +74,12 @@ def compare(
     seeds : int or list of int, default 30
         How many, from 0, or which. Seed k is the run that `train(seed=k)` makes.
     measure : str or function, default None
-        "return", "reward" (per step), "length", "episodes", "seconds" or "change"; and with a
-        model, "value", "gain", "rms", "q-rms", "weighted-rms" or "start-error". A function is
-        given the `Run` at each checkpoint, the last of which is its end. It returns a number, or
+        "return", "reward" (per step), "length", "episodes", "test", "seconds" or "change"; and
+        with a model, "value", "gain", "rms", "q-rms", "weighted-rms" or "start-error". A function
+        is given the `Run` at each checkpoint, the last of which is its end. It returns a number, or
         a dict of numbers whose first is the score. The default is "return" in control, "reward"
-        with `average`, and "rms" in prediction.
+        with `average`, and "rms" in prediction. If a method restarts, as the default one does, it
+        is "value" on a model and "test" on a simulator.
     score : {"mean", "final"}, default None
         Whether a run's score is the mean of its curve, or its last point. By default, the mean
         for returns, rewards, lengths and errors, and otherwise the last point.

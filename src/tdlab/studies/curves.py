@@ -87,6 +87,10 @@ class Curve(Observer, trusted=True):
         self.returns += learner.total
         self.steps += learner.length
 
+    def played(self, learner: Learner) -> int:
+        """The steps that belong to episodes, which those from restarts do not."""
+        return learner.steps() - learner.restarted_steps
+
     def cell(self, done: int) -> int:
         """The cell of the point that holds this step or episode."""
         return self.row * self.points + (done - 1) * self.points // self.length
@@ -106,7 +110,7 @@ class Curve(Observer, trusted=True):
 
         Otherwise a run that got stuck would be scored by the few episodes that came before.
         """
-        stalled = learner.length >= learner.endless or learner.steps() > 2 * self.steps
+        stalled = learner.length >= learner.endless or self.played(learner) > 2 * self.steps
         episodes = learner.episodes + stalled
         if stalled:
             self.add(learner, episodes if self.in_episodes else learner.steps())
@@ -134,15 +138,16 @@ class EpisodeCurve(Curve, trusted=True):
 
 
 class RewardCurve(Curve, trusted=True):
-    """Writes the total reward so far at the last step of each point. No episode need end."""
+    """Writes the reward and the steps so far at the end of each point. No episode need end."""
 
     def steps_to_reading(self, learner: Learner) -> int:
         points_done = learner.steps() * self.points // self.length
         return ((points_done + 1) * self.length - 1) // self.points + 1 - learner.steps()
 
     def read_pause(self, learner: Learner) -> None:
-        unfinished = learner.total if learner.steps() > self.steps else 0.0
-        self.sums[self.cell(learner.steps())] = self.returns + unfinished
+        cell, played = self.cell(learner.steps()), self.played(learner)
+        self.sums[cell] = self.returns + (learner.total if played > self.steps else 0.0)
+        self.counts[cell] = played
 
 
 class FullLog(EpisodeLog, trusted=True):

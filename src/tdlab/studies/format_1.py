@@ -33,6 +33,8 @@ _DEFAULTS: dict[str, list[Any]] = {
     ],
     "epsilon": [0.3, 0.0, Exponential(0.3, 0.001), Exponential(0.5, 0.005), Linear(0.1, 0)],
 }
+# Monte Carlo's defaults in that version, which it left out of the record.
+_FILLED_IN_SINCE = {"visits": "first", "learns": "v", "sampling": "weighted"}
 _RECORDED_FIELDS: dict[type, tuple[str, ...]] = {
     **dict.fromkeys((Linear, Exponential), ("start", "end", "steps", "episodes")),
     Visits: ("power", "delay", "start"),
@@ -114,7 +116,8 @@ def _is_identified(problem: Problem) -> bool:
 
 def _starts_off_its_policys_path(row: Row) -> bool:
     task = row.task
-    return task.starts_anywhere and bool(np.any(task.reachable != task.on_the_policys_path))
+    explores = task.method.has_exploring_starts
+    return explores and bool(np.any(task.reachable != task.on_the_policys_path))
 
 
 def _described(row: Row) -> Description:
@@ -122,6 +125,9 @@ def _described(row: Row) -> Description:
     settings = method.settings() | {"policy": setup.policy, "target": setup.target}
     if row.point.method.tiles is None:
         settings.pop("tiles", None)
+    for name in _FILLED_IN_SINCE:
+        if settings.get(name) == _FILLED_IN_SINCE[name] or row.point.method.get(name, 0) is None:
+            settings.pop(name, None)
     return {"method": method.name, "code": None} | {k: _recorded(v) for k, v in settings.items()}
 
 

@@ -10,6 +10,7 @@ from tdlab.base import checks
 from tdlab.base.errors import Error
 from tdlab.base.stored import stored
 from tdlab.mdp.model import Model
+from tdlab.problems.environment import Environment
 from tdlab.training.task import Task
 
 
@@ -37,7 +38,7 @@ class Measure:
     final: bool = False
     # Readings at episodes and steps are taken in compiled code, and those at checkpoints in Python.
     read_at: Literal["episodes", "steps", "checkpoints"] = "episodes"
-    kind: Literal["reward", "count", "value", "error", "other", "own"] = "other"
+    kind: Literal["reward", "count", "value", "test", "error", "other", "own"] = "other"
 
     @property
     def is_exact(self) -> bool:
@@ -51,7 +52,7 @@ class Measure:
 
     def in_costs(self) -> "Measure":
         """The same measure, for a problem whose rewards are costs."""
-        if self.kind not in ("reward", "value"):
+        if self.kind not in ("reward", "value", "test"):
             return self
         title, axis = (
             re.sub("return|reward|value", "cost", text).replace("gain", "cost per step")
@@ -80,6 +81,9 @@ MEASURES = {
             "value", "final greedy value", "value of the greedy policy", True, kind="value"
         ),
         _at_the_end("gain", "final greedy gain", "gain of the greedy policy", True, kind="value"),
+        _at_the_end(
+            "test", "final tested value", "tested value of the greedy policy", True, kind="test"
+        ),
         _at_the_end("change", "final largest change", "largest change in an estimate", None),
         _at_the_end("seconds", "seconds of learning", "seconds of learning", False),
     )
@@ -143,10 +147,11 @@ def _default(tasks: Sequence[Task]) -> str:
             )
     if all(task.setup.predicts for task in tasks):
         return "rms"
-    starts_differ = len({task.starts_anywhere for task in tasks}) > 1
-    have_models = all(isinstance(task.problem, Model) for task in tasks)
-    if len(unjudged) == len(tasks) or (starts_differ and have_models):
-        return "value"
+    if len(unjudged) == len(tasks) or any(task.starts_anywhere for task in tasks):
+        if all(isinstance(task.problem, Model) for task in tasks):
+            return "value"
+        if not any(isinstance(task.problem, Environment) for task in tasks):
+            return "test"
     return "reward" if any(task.setup.average for task in tasks) else "return"
 
 
@@ -161,6 +166,11 @@ def _check_possible(measure: Measure, task: Task) -> None:
         raise Error(f"The measure {name!r} needs exact values, and {problem.name} has no model.")
     if measure.kind == "own":
         return
+    if name == "test" and isinstance(problem, Environment):
+        raise Error(
+            f"The measure 'test' needs a model or a simulator: {problem.name} is in the middle of "
+            "an episode at a checkpoint. Use 'return', or test the runs that train gives."
+        )
     if name == "episodes" and setup.budget.in_episodes:
         raise Error("To count episodes, give the budget in steps.")
     if name == "reward" and setup.budget.in_episodes:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -102,7 +103,7 @@ class Plan:
         for row in self.rows if self.measure.kind == "error" else ():
             task, method = row.task, row.task.method
             given = id(method.policy), id(method.get("target"))
-            key = row.case, type(method), given, task.setup.predicts, task.starts_anywhere
+            key = row.case, type(method), given, task.setup.predicts, method.has_exploring_starts
             if key not in found:
                 truth = Truth.of(task, self.measure.name)
                 found[key] = next(filter(truth.matches, found.values()), truth)
@@ -143,7 +144,12 @@ class Plan:
                 found.append(row.task.method.if_stochastic)
         reasons: dict[str, Callable[[Task], bool]] = {
             "is that of a fixed policy, which learning cannot change": follows_fixed_policy,
-            "includes episodes that begin away from the start": lambda it: it.starts_anywhere,
+            "includes episodes that begin away from the start": attrgetter(
+                "method.has_exploring_starts"
+            ),
+            "leaves out the steps from restarts, and is of episodes that may be cut early": (
+                attrgetter("method.restarts")
+            ),
         }
         for reason, applies in reasons.items() if self.measure.is_of_behaviour else ():
             if rows := [it for at, it in enumerate(self.settings) if applies(self.rows[at].task)]:
@@ -155,7 +161,8 @@ class Plan:
         problem, measure = id(task.problem), self.measure
         if measure.is_of_behaviour:
             limited = cuts_matter and measure.read_at == "episodes"
-            return problem, task.starts_anywhere, limited and task.episode_limit().steps
+            starts = task.method.has_exploring_starts, bool(task.method.restarts)
+            return problem, starts, limited and task.episode_limit().steps
         if measure.name == "seconds":
             return problem
         return problem, task.setup.gamma, self.truths.get(task)

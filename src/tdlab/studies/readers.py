@@ -13,6 +13,8 @@ from tdlab.studies.truth import Truth
 from tdlab.training.checkpoints import as_numbers
 from tdlab.training.run import Run
 
+TEST_EPISODES = 20  # few are enough, since each seed has its own
+
 MeasureFunction = Callable[[Run], float | Mapping[str, float]]
 Reader = Callable[[Run], Mapping[str, float]]
 
@@ -28,9 +30,17 @@ def reader_for(
         read = truth.error
     elif measure.name == "change":
         read = _LargestChange(unstarted)
+    elif measure.name == "test":
+        read = _tested_value
     else:
         read = attrgetter("seconds" if measure.name == "seconds" else "policy_value")
     return lambda run: as_numbers(read(run), measure.name)
+
+
+def _tested_value(run: Run) -> float:
+    """An estimate of what the run optimises: the discounted return, or the reward per step."""
+    score = run.test(TEST_EPISODES)
+    return (score if score.discounted is None else score.discounted).mean
 
 
 class _LargestChange:

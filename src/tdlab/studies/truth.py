@@ -44,7 +44,7 @@ class Truth:
             weights *= state_distribution(sampled, policy)
         elif of_pairs:
             weights = weights[model.pairs.state]
-            if isinstance(followed, Policy) and not task.starts_anywhere:
+            if isinstance(followed, Policy) and not task.method.has_exploring_starts:
                 weights *= followed.weights > 0  # the other pairs are never updated
         places = np.flatnonzero(weights)
         values = (exact.pair_q if of_pairs else exact.values)[places]
