@@ -230,7 +230,8 @@ def test_measured_numbers_are_refused(columns):
     rows = pd.DataFrame({"state": 0, "action": 0, "reward": np.ones(600), "done": 1, "shop": 1})
     rows[columns[-1]] = random.normal(size=600).round(3)
     state = columns if len(columns) > 1 else "state"
-    with pytest.raises(tdlab.Error, match=f"{columns[-1]}.* holds measured numbers.*pandas.cut"):
+    way_out = "pandas.cut" if columns == ["action"] else "--state-bins"
+    with pytest.raises(tdlab.Error, match=f"{columns[-1]}.* holds measured numbers.*{way_out}"):
         read_log(rows, state=state)
     rows[columns[-1]] = rows[columns[-1]].round(1)
     assert len(read_log(rows, state=state)) == 600

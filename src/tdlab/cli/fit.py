@@ -12,6 +12,7 @@ from tdlab.cli.method_options import MethodOptions
 from tdlab.cli.options import ColumnOptions, option
 from tdlab.cli.output import by_state, say, say_json, say_notes, working
 from tdlab.cli.parsing import from_python_file
+from tdlab.cli.state_bins import parse_bins
 from tdlab.views.terminal import frame_table
 
 if TYPE_CHECKING:
@@ -40,9 +41,11 @@ class LogOptions(ColumnOptions):
     ] = None
     terminal: Annotated[list[str] | None, option("A state that ends episodes.", "STATE")] = None
     start: Annotated[list[str] | None, option("A start state. May be repeated.", "STATE")] = None
+    state_bins: options.StateBins = None
 
     def given(self) -> dict[str, Any]:
         values = {each.name: getattr(self, each.name) for each in fields(self)}
+        values["state_bins"] = parse_bins(self.state_bins) if self.state_bins else None
         return {name: value for name, value in values.items() if value is not None}
 
 

@@ -10,6 +10,7 @@ from tdlab.base.errors import Error
 from tdlab.cli.files import csv_path, picture_path
 from tdlab.cli.output import complain
 from tdlab.cli.parsing import from_python_file, key_values, literal
+from tdlab.cli.state_bins import parse_bins
 
 if TYPE_CHECKING:
     from tdlab.mdp.model import Model
@@ -36,6 +37,14 @@ Out = Annotated[
 ]
 OutQ = Annotated[Path | None, option("Write the action values as CSV.", "FILE", csv_path)]
 Plot = Annotated[Path | None, option("Save a picture (.png, .svg or .pdf).", "FILE", picture_path)]
+StateBins = Annotated[
+    list[str] | None,
+    option(
+        "Cut states into bins: 8 in every dimension, or an entry for each, as in 1x1x6x12. "
+        "An entry is a count, FROM:TO:COUNT, or edges such as -0.5,0,0.5. Or repeat NAME=ENTRY.",
+        "BINS",
+    ),
+]
 Horizon = Annotated[int | None, option("Count only this many steps.")]
 Tolerance = Annotated[float, Option(help="The largest error to allow.")]
 
@@ -72,6 +81,7 @@ class ProblemOptions(ColumnOptions):
         list[str] | None, option("A state that ends episodes. May be repeated.", "STATE")
     ] = None
     time_limit: Annotated[int | None, option("Cut episodes after this many steps.")] = None
+    state_bins: StateBins = None
     arguments: Annotated[
         list[str] | None,
         Option(
@@ -85,6 +95,8 @@ class ProblemOptions(ColumnOptions):
     def given(self) -> dict[str, Any]:
         """The arguments for `load` that were given, by their own options or with -o."""
         given = {name: value for name, value in vars(self).items() if value is not None}
+        if self.state_bins:
+            given["state_bins"] = parse_bins(self.state_bins)
         arguments = key_values(given.pop("arguments", None), literal)
         if twice := given.keys() & arguments.keys():
             raise Error(f"{min(twice)} is given twice: by itself, and with -o. Give it once.")

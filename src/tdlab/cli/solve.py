@@ -1,8 +1,10 @@
 """`tdlab solve`"""
 
+from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
+from tdlab.base.errors import Error
 from tdlab.cli import options
 from tdlab.cli.files import check_outputs, write_plot, write_tables
 from tdlab.cli.options import ProblemOptions, option
@@ -13,6 +15,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from tdlab.planning.solution import Evaluation
+    from tdlab.training.testing import TestScore
 
 
 def solve(
@@ -24,20 +27,39 @@ def solve(
     method: Annotated[str | None, option("policy-iteration or value-iteration.", "NAME")] = None,
     sweeps: Annotated[int | None, option("Evaluation sweeps for each improvement.")] = None,
     max_iterations: Annotated[int | None, option("Stop the named method early.")] = None,
+    samples: Annotated[
+        int | None, option("With --state-bins: steps from each bin and action. Default: 100.")
+    ] = None,
+    seed: options.Seed = None,
     out: options.Out = None,
     out_q: options.OutQ = None,
     plot: options.Plot = None,
     as_json: options.Json = False,
 ) -> None:
-    """Find the optimal policy, with a proven error bound."""
+    """Find the optimal policy, with a proven error bound.
+
+    With --state-bins, it solves a model that it estimates from a simulator's steps, and then tests
+    the policy on the simulator itself.
+    """
     from tdlab.planning import solving
     from tdlab.planning.options import refuse_time_limit
 
-    refuse_time_limit(source.given())
+    given, test = source.given(), None
+    sampling = {name: it for name, it in (("samples", samples), ("seed", seed)) if it is not None}
+    if "state_bins" not in given:
+        refuse_time_limit(given)
     check_outputs([source.problem], out, out_q, plot)
     with working("Solving"):
+        problem = source.load()
+        if estimates := getattr(problem, "state_bins", None) is not None:
+            from tdlab.training.estimating import estimate_model
+
+            if horizon is not None:
+                raise Error("A policy for a horizon cannot be tested on bins. Leave out --horizon.")
+        for name in () if estimates else sampling:
+            raise Error(f"--{name} is for estimating a model, so it needs --state-bins.")
         solution = solving.solve(
-            source.load_model(),
+            estimate_model(problem, **sampling) if estimates else problem,
             gamma=gamma,
             horizon=horizon,
             average=average or None,
@@ -47,14 +69,26 @@ def solve(
             max_iterations=max_iterations,
         )
         write_tables(solution, out, out_q)
-    report(solution, "optimal", plot, as_json)
+        if estimates:
+            from tdlab.training.simulating import simulate
+
+            objective: dict[str, Any] = {"gamma": gamma, "average": average or None}
+            test = simulate(problem, solution.policy, seed=seed or 0, **objective)
+    report(solution, "optimal", plot, as_json, test)
 
 
-def report(result: "Evaluation", whose: str, plot: Path | None, as_json: bool) -> None:
+def report(
+    result: "Evaluation",
+    whose: str,
+    plot: Path | None,
+    as_json: bool,
+    test: "TestScore | None" = None,
+) -> None:
+    """`test` is the policy's score on the real problem, if the model was estimated."""
     write_plot(result, plot)
     model, worth = result.model, "cost" if result.model.costs else "value"
     if as_json:
-        say_json(_facts(result))
+        say_json(_facts(result) | ({} if test is None else {"test": asdict(test)}))
         return
     say(f"{model.name}: {len(model.states):,} states, {result.objective}", "")
     say(frame_table(_states(result, "bias" if result.average else worth)), "")
@@ -64,6 +98,8 @@ def report(result: "Evaluation", whose: str, plot: Path | None, as_json: bool) -
     start = number(denoised(result.start_value, model))
     say(f"The {whose} {worth} from the start is {start} (error at most {result.error_bound:.1g}).")
     say_notes(result.notes)
+    if test is not None:
+        say("", "The policy on the real problem:", *str(test).splitlines())
 
 
 def _facts(result: "Evaluation") -> dict[str, Any]:

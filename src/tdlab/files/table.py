@@ -152,8 +152,7 @@ class InputTable:
         if isinstance(column, CodedColumn) and role == "step" and _holds_times(column):
             values = self._times(role, column)
         elif isinstance(column, CodedColumn):
-            marks = self._decimal or self._source.decimal_marks
-            read = partial(cells.number, marks=marks, strict=self._decimal is not None)
+            read = partial(cells.number, marks=self.decimal_marks, strict=self._decimal is not None)
             values = self._converted(role, read, np.nan)
         if not blanks and (missing := np.isnan(values)).any():
             raise self.error(int(missing.argmax()), f"the {role} is blank or NaN")
@@ -167,6 +166,13 @@ class InputTable:
 
     def labels(self, noun: str, *roles: str) -> tuple[Labels, list[Indices]]:
         """One set of labels for these roles, and each role's positions in it; -1 for a blank."""
+        groups = self.column_groups(*roles)
+        values, positions = combined([shared_labels(group) for _, group in groups])
+        names = [name for name, _ in groups]
+        return Labels(values, noun, names if len(names) > 1 else None), positions
+
+    def column_groups(self, *roles: str) -> list[tuple[str, list[CodedColumn]]]:
+        """Each header of the first role, with the matching column of every role."""
         names = self._headers_of(roles[0])
         for role in roles:
             if len(self._headers_of(role)) != len(names):
@@ -175,9 +181,13 @@ class InputTable:
                     f"{role} needs {len(names)} too. To say which, {headers.option(role)}."
                 )
         groups = zip(*(self._roles[role] for role in roles), strict=True)
-        parts = [shared_labels([self._columns[at] for at in group]) for group in groups]
-        values, positions = combined(parts)
-        return Labels(values, noun, names if len(names) > 1 else None), positions
+        columns = ([self._columns[at] for at in group] for group in groups)
+        return list(zip(names, columns, strict=True))
+
+    @property
+    def decimal_marks(self) -> str:
+        """Those that a number such as 1.234 may have here."""
+        return self._decimal or self._source.decimal_marks
 
     def refuse_blanks(self, role: str, blank: Flags) -> None:
         if blank.any():

@@ -23,6 +23,7 @@ from tdlab.logs.reading.table import read_log
 from tdlab.logs.replay import is_random, replayed
 from tdlab.logs.report import report
 from tdlab.logs.result import Fit
+from tdlab.mdp.bins import BinsLike, as_bins
 from tdlab.mdp.policy import Policy
 from tdlab.mdp.settings import DEFAULT_GAMMA
 from tdlab.mdp.starts import ROUNDING, start_distribution
@@ -49,6 +50,7 @@ def fit(
     terminal: States | None = None,
     endings: bool | None = None,
     done_at_limit: bool | None = None,
+    state_bins: BinsLike | None = None,
     seed: int | None = None,
     progress: Callable[[float], object] | None = None,
     **columns: str | list[str] | tuple[str, ...] | bool | None,
@@ -86,6 +88,9 @@ def fit(
     done_at_limit : bool, optional
         Whether the ending flag is also set where a time limit cut an episode. `fit` asks when the
         log looks that way.
+    state_bins : Bins, int, list or dict, optional
+        Cut columns of the state that hold measured numbers into `Bins`, as in ``{"wear": 8}``.
+        The next state gets the same bins, and the policy takes raw measurements.
     seed : int, default 0
         Decides which rows are held out.
     progress : callable, optional
@@ -115,7 +120,8 @@ def fit(
     passes = None if passes is None else checks.whole_number("passes", passes, 1, 10**9)
     progress = progress or (lambda _: None)
 
-    read = read_log(log, terminal, endings, done_at_limit, **columns)
+    bins = None if state_bins is None else as_bins(state_bins)
+    read = read_log(log, terminal, endings, done_at_limit, bins, **columns)
     counts = Counts.of(read, gamma)
     estimator = Estimator(counts, _start(read, start), checks.seed(seed or 0))
     if gamma == 1 and not read.terminated.any() and estimator.behaviour.unsupported > 1 - ROUNDING:

@@ -16,6 +16,7 @@ from tdlab.logs.estimation.intervals import difference
 from tdlab.logs.log import Log
 from tdlab.logs.replay import Replay
 from tdlab.logs.result import Coverage, Fit, LoggedPolicy
+from tdlab.mdp.binned import BinnedLabels
 from tdlab.mdp.labels import Labels
 from tdlab.mdp.pairs import Pairs
 from tdlab.mdp.starts import ROUNDING
@@ -94,7 +95,7 @@ def _at_own_integers(pairs: Pairs) -> tuple[Pairs, Offsets]:
 
 
 def _without_gaps(labels: Labels) -> tuple[Labels, Offsets]:
-    gaps = labels.names != range(len(labels))
+    gaps = labels.names != range(len(labels)) and not isinstance(labels, BinnedLabels)
     if gaps and all(type(label) is int and 0 <= label <= _LARGEST_POSITION for label in labels):
         return Labels(range(labels[-1] + 1), labels.noun, labels.columns), np.array(labels.names)
     return labels, np.arange(len(labels))

@@ -77,9 +77,11 @@ class Bins:
         ):
             given = getattr(self, name)
             if isinstance(given, Mapping):
-                checked: Any = {key: check(entry) for key, entry in given.items()}
+                checked: Any = {key: check(it) for key, it in given.items() if it is not None}
+            elif _is_list(given):
+                checked = tuple(map(check, given))
             else:
-                checked = tuple(map(check, given)) if _is_list(given) else check(given)
+                checked = check(given)
             object.__setattr__(self, name, checked)
 
     def entries(self, names: Sequence[str]) -> list[tuple[Any, float | None, float | None]]:
@@ -134,8 +136,8 @@ def binned_axis(
     if cut is None:
         if not (whole and top - bottom <= MOST_BINS):
             raise Error(
-                f"{name} has too many values to keep as they are. Give it a count of bins or a list "
-                "of edges, or a count of 1 to ignore it."
+                f"{name} has too many values to keep as they are. Give it a count of bins or "
+                "a list of edges, or a count of 1 to ignore it."
             )
         cut = int(top - bottom)
     if isinstance(cut, int):

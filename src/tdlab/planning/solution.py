@@ -9,6 +9,7 @@ import numpy as np
 
 from tdlab.base.arrays import Flags, Floats, frozen
 from tdlab.base.stored import stored
+from tdlab.mdp.binned import BinGrid
 from tdlab.mdp.estimates import Estimates
 from tdlab.mdp.model import Model
 from tdlab.mdp.pairs import Pairs
@@ -235,6 +236,10 @@ class Solution(Evaluation):
 
 
 _Result = TypeVar("_Result", bound=Evaluation)
+_ESTIMATED = (
+    "These values are exact only for the estimated model, which forgets where in its bin a state "
+    "lies. What the policy earns on the real problem differs, and simulate measures it."
+)
 
 
 @dataclass(frozen=True)
@@ -271,6 +276,8 @@ class Found:
                 model, judged, self.bound, self.values, self.bias_bound, tolerance
             )
             fields |= {"gain": in_user_units(model, judged), "bias_error_bound": self.bias_bound}
+        if isinstance(model.states, BinGrid):
+            remarks.insert(0, _ESTIMATED)
         converged, on_accuracy = accuracy(
             model, judged, self.bound, tolerance, self.stopped_at, what
         )

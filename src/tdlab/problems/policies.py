@@ -10,6 +10,7 @@ import numpy as np
 
 from tdlab.base.arrays import Floats, Offsets
 from tdlab.base.errors import Error
+from tdlab.mdp.binned import BinnedLabels
 from tdlab.mdp.labels import Labels
 from tdlab.mdp.outcomes import Place
 from tdlab.mdp.pairs import Pairs
@@ -54,6 +55,14 @@ def as_policy(
 
 
 def _from_policy(given: Policy, pairs: Pairs) -> _Choices:
+    if isinstance(bins := given.pairs.states, BinnedLabels) and bins != pairs.states:
+        # Several of these states may share one of its bins, so each is looked up.
+        found = ((s, bins.get(pairs.states[s])) for s in np.flatnonzero(pairs.counts).tolist())
+        if not (known := [(s, bins[at]) for s, at in found if at is not None]):
+            raise Error(
+                "The policy belongs to another problem: none of these states is in its bins."
+            )
+        return _from_answers(((s, given.probabilities(label)) for s, label in known), pairs)
     chosen = np.flatnonzero(given.weights)
     return (
         _translated(given.pairs.state[chosen], given.pairs.states, pairs.states),

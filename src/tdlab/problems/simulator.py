@@ -58,7 +58,7 @@ class Simulator:
         The problem's own, for a method that names no representation. With `afterstate`, they are
         the features of afterstates.
     method_settings : dict, default None
-        Settings that suit this problem, such as `{"epsilon": 0}`, for a method that leaves them out.
+        Settings that suit this problem, such as `{"epsilon": 0}`, where a method leaves them out.
     state_bins : Bins, default None
         The bins in which a learner sees the states. `load` sets them on a simulator that exists.
     costs : bool, default False
@@ -150,7 +150,7 @@ class Simulator:
         return Functions(self.reset, self.step, self.allowed, self.afterstate, *checks)
 
     def survey(self, *, compiled: bool = True) -> Survey:
-        """Its space and afterstates. They are found afresh if anything that it reads has changed."""
+        """Its space and afterstates. They are found afresh if anything it reads has changed."""
         now = identity(self)
         if now is None or vars(self).get("_surveyed") != now:
             how = self.sign, self.time_limit, compiled, self.state_bins

@@ -37,7 +37,7 @@ def estimate_model(
 ) -> Model:
     """Estimate a model of a simulator over bins, so that it can be solved.
 
-    Each action is tried from points drawn uniformly within each bin, and the outcomes are counted.
+    Each action is tried from points spread evenly over each bin, and the outcomes are counted.
     The model forgets where in its bin a state lies, so its values are exact only for itself. To
     learn what a policy earns on the real problem, pass it to `simulate`.
 
@@ -134,33 +134,52 @@ def _check_grid(grid: BinGrid, total: int) -> None:
 
 
 class _Sampler(Part):
-    """Puts a binned world into random states, and writes down a batch of the steps that follow."""
+    """Puts a binned world into chosen states, and writes down a batch of the steps that follow.
+
+    A bin's actions share their points and their random numbers, since a policy rests on the
+    differences between them. The points are a Halton sequence, with a random shift for each bin.
+    """
 
     def __init__(self, world: Any, grid: BinGrid, actions: int, samples: int, seed: int) -> None:
-        self.world, self.random, self.actions, self.samples = world, Random(), actions, samples
-        world.seed(seed, WORLD)
-        self.random.seed(seed, AGENT)
-        self.point, self.starts = np.zeros(len(grid.axes)), np.zeros(len(grid))
+        from scipy.stats.qmc import Halton  # slow to import
+
+        self.world, self.random, self.seed, self.actions = world, Random(), seed, actions
+        self.offsets = np.ascontiguousarray(Halton(len(grid.axes), seed=0).random(samples))
+        self.shift, self.point = np.zeros(len(grid.axes)), np.zeros(len(grid.axes))
         self.whole = np.array([axis.whole for axis in grid.axes])
-        size = MOST_SAMPLES // samples * samples  # so that no pair is split between batches
+        self.starts = np.zeros(len(grid))
+        size = min(MOST_SAMPLES // samples, len(grid) * actions) * samples  # of whole pairs
         self.next_states, self.rewards = np.zeros(size, np.int64), np.zeros(size)
         self.endings = np.zeros(size, bool)
 
     def draw_starts(self, count: int) -> None:
+        self.world.seed(self.seed, WORLD)
         for _ in range(count):
             self.starts[self.world.reset()] += 1
 
     def draw_steps(self, first: int, count: int) -> None:
         for at in range(count):
-            S, A = divmod((first + at) // self.samples, self.actions)
-            self.move_into(S)
+            pair, sample = divmod(first + at, len(self.offsets))
+            S, A = divmod(pair, self.actions)
+            if sample == 0:
+                self.seed_for(S)
+            self.move_into(S, sample)
             self.next_states[at], self.rewards[at], self.endings[at], _ = self.world.step(S, A)
 
-    def move_into(self, S: int) -> None:
+    def seed_for(self, S: int) -> None:
+        self.random.seed(self.seed, AGENT + (S << 8))
+        self.world.seed(self.random.bits(), WORLD)
+        for axis in range(len(self.shift)):
+            self.shift[axis] = self.random.uniform()
+
+    def move_into(self, S: int, sample: int) -> None:
         bins, inner = self.world.bins, self.world.inner
         for axis in range(len(self.point) - 1, -1, -1):
             S, found = divmod(S, bins.count(axis))
-            at = bins.first[axis] + found
-            x = bins.limits[at] + self.random.uniform() * (bins.limits[at + 1] - bins.limits[at])
+            at, share = (
+                bins.first[axis] + found,
+                (self.offsets[sample, axis] + self.shift[axis]) % 1,
+            )
+            x = bins.limits[at] + share * (bins.limits[at + 1] - bins.limits[at])
             self.point[axis] = np.floor(x) if self.whole[axis] else x
         inner.state = cast_like(self.point, inner.state)

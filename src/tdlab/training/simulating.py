@@ -129,7 +129,9 @@ def _as_seen_by(policy: Any, problem: Problem) -> Problem:
         try:
             return with_bins(problem, Bins(states.axes))
         except Error as error:
-            raise Error(f"The policy belongs to another problem. {error}") from None
+            raise Error(
+                f"The policy's bins of {', '.join(states.columns)} do not fit {problem.name}."
+            ) from error
     if callable(policy) and problem.state_bins is not None:
         return replace(problem, state_bins=None)
     return problem

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from tdlab.base.arrays import Flags, Floats, Offsets
+from tdlab.mdp.binned import BinnedLabels
 from tdlab.mdp.labels import Labels
 from tdlab.mdp.pairs import Pairs
 from tdlab.problems.policies import PolicyLike, as_policy
@@ -18,6 +19,10 @@ class _OpenLabels(Labels):
 
     def __init__(self, labels: Labels) -> None:
         super().__init__((*labels, _OTHER), labels.noun, labels.columns)
+        self.logged = labels
+
+    def get(self, label: Any) -> int | None:
+        return self.logged.get(label)
 
     def index(self, label: Any) -> int:
         if self.get(label) is None and isinstance(label, Hashable):
@@ -53,6 +58,7 @@ def weights_on(pairs: Pairs, given: PolicyLike) -> tuple[Floats, Flags]:
 
 def _by_position(array: Any, pairs: Pairs) -> Any:
     """Where the labels are integers they index the array, even if the log lacks some."""
-    if not all(type(label) is int for it in (pairs.states, pairs.actions) for label in it):
+    labels = (label for it in (pairs.states, pairs.actions) for label in it)
+    if isinstance(pairs.states, BinnedLabels) or not all(type(label) is int for label in labels):
         return as_policy(array, pairs)
     return {state: dict(enumerate(it)) if np.ndim(it) else it for state, it in enumerate(array)}

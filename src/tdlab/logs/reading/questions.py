@@ -12,6 +12,7 @@ from tdlab.base.errors import Error
 from tdlab.files import headers
 from tdlab.files.table import InputTable
 from tdlab.logs.reading.episodes import Steps
+from tdlab.mdp.binned import BinnedLabels
 from tdlab.mdp.labels import Labels
 
 _COINCIDENCE = 1e-4  # anything less likely than this is not put down to chance
@@ -26,16 +27,22 @@ def refuse_measurements(table: InputTable, labels: Labels) -> None:
     if len(labels) < max(len(table) / _ROWS_PER_LABEL, _MANY_LABELS):
         return
     sample = labels.to_columns(np.arange(0, len(labels), len(labels) // _SAMPLE + 1))
-    for column, cells in sample.items():
+    axes = labels.axes if isinstance(labels, BinnedLabels) else [None] * len(sample)
+    for (column, cells), axis in zip(sample.items(), axes, strict=True):
         distinct = set(map(str, cells.tolist()))
         fractions = sum(bool(_FRACTION.fullmatch(cell[:100])) for cell in distinct)
-        if fractions > max(len(distinct) / 2, _MANY_FRACTIONS):
+        if axis is None and fractions > max(len(distinct) / 2, _MANY_FRACTIONS):
             which = f"column {column!r:.40}" if len(sample) > 1 else labels.noun
+            typed, value = (f"{column}=8", {column: 8}) if len(sample) > 1 else ("8", 8)
+            way_out = (
+                f"Put them into bins, as with --state-bins {typed} (state_bins={value})."
+                if labels.noun == "state"
+                else "Group them first, as with pandas.cut(column, edges, labels=False)."
+            )
             raise Error(
                 f"{table.name}: the {which} holds measured numbers, which make {len(labels):,} "
-                f"{labels.noun}s of {len(table):,} rows. Too few repeat to learn anything. Put "
-                "them into bins first, as with pandas.cut(column, edges, labels=False), using the "
-                "same edges for any next state."
+                f"{labels.noun}s of {len(table):,} rows. Too few repeat to learn anything. "
+                + way_out
             )
 
 

@@ -15,8 +15,10 @@ from tdlab.files.table import InputTable
 from tdlab.files.transitions import read_transitions
 from tdlab.logs.log import Log
 from tdlab.logs.reading import questions
+from tdlab.logs.reading.binning import binned_states
 from tdlab.logs.reading.episodes import Steps
 from tdlab.logs.reading.order import row_order
+from tdlab.mdp.bins import Bins
 from tdlab.mdp.labels import Labels
 from tdlab.mdp.starts import ROUNDING
 
@@ -33,6 +35,7 @@ def read_log(
     terminal: Any = None,
     endings: bool | None = None,
     done_at_limit: bool | None = None,
+    state_bins: Bins | None = None,
     **options: Any,
 ) -> Log:
     """`source` is a path or a DataFrame. The other arguments are as for `fit`."""
@@ -44,7 +47,7 @@ def read_log(
     role = "cost" if costs else "reward"
     reward, (actions, action) = table.numbers(role, blanks=True), _actions(table)
     episodes = _episodes(table)
-    steps = _steps(table, action, reward, episodes)
+    steps = _steps(table, action, reward, episodes, state_bins)
     reward = _checked_rewards(steps, role, reward[steps.rows])
     questions.ask_about_unused_columns(steps, [it for it in options if options[it] is not None])
     steps = _with_endings(steps, terminal, endings, done_at_limit)
@@ -107,10 +110,14 @@ def _episodes(table: InputTable) -> tuple[Labels, Indices] | None:
 
 
 def _steps(
-    table: InputTable, action: Indices, reward: Floats, episodes: tuple[Labels, Indices] | None
+    table: InputTable,
+    action: Indices,
+    reward: Floats,
+    episodes: tuple[Labels, Indices] | None,
+    bins: Bins | None,
 ) -> Steps:
     roles = ("state", "next_state") if "next_state" in table else ("state",)
-    states, shown = table.labels("state", *roles)
+    states, shown = binned_states(table, roles, bins) if bins else table.labels("state", *roles)
     table.refuse_blanks("state", shown[0] < 0)
     questions.refuse_measurements(table, states)
     # A row with a state alone shows where an episode stopped.
@@ -184,7 +191,7 @@ def _notes(steps: Steps, maybe_endings: Flags, chance: Floats | None) -> Iterato
     if len(table) >= _MANY_ROWS and len(steps.states) > len(table) / 1.5:
         yield (
             f"{len(table):,} rows have {len(steps.states):,} states, so few states repeat. If the "
-            "state includes a measurement or an id, put it into bins or leave it out."
+            "state includes a measurement or an id, put it into bins (--state-bins) or drop it."
         )
     if chance is None and "behaviour_probability" in table:
         yield "The behaviour_probability is blank in some rows, so none of it is used."
