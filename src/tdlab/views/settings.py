@@ -8,6 +8,6 @@ def all_settings(method: Method) -> dict[str, str]:
     values = method.all_settings()
     if method.default_target is not None:
         values.setdefault("target", method.default_target)
-    if not method.learns_q:
+    if not method.learns_q and not method.learns_policy:
         values.setdefault("policy", "uniform")
     return {name: setting_text(value) for name, value in values.items()}

@@ -103,6 +103,7 @@ class _MethodData:
             "learnsQ": method.learns_q,
             "hasRatios": method.weighs_by_ratios,
             "plansInSweeps": method.plans_in_sweeps,
+            "hasActor": method.learns_policy,
             "hasNetwork": method.get("network") is not None,
             "moments": moments,
             "policies": {

@@ -133,6 +133,36 @@ def test_the_traces_are_the_books_and_explain_every_change(trace, alpha):
             assert alpha != 0.1 or it.alpha == pytest.approx(0.1)
 
 
+def test_an_actor_moves_by_its_critics_error_times_the_gradient():
+    method = tdlab.ActorCritic(alpha=0.2, actor_alpha=0.5)
+    (recorded,) = tdlab.explain(SLIPPERY, method, steps=1).recording.records
+    critic, *actor = recorded.updates
+    taken = recorded.moments[0].action
+    assert [it.table for it in recorded.updates] == ["V", "H", "H", "H", "H"]
+    assert {(it.error, it.scheduled_alpha) for it in actor} == {(critic.error, 0.5)}
+    assert [it.alpha for it in actor] == [0.5 * ((a == taken) - 0.25) for a in range(4)]
+    weights = np.exp([it.new for it in actor])
+    both = tdlab.explain(SLIPPERY, [method, "td"], steps=1)
+    assert both.experience == "own" and "policy" not in both.settings[0]
+    assert recorded.moments[0].policy == pytest.approx(weights / weights.sum())
+
+
+def test_emphatic_traces_hold_the_emphasis_and_not_the_normalised_step_size():
+    (recorded,) = tdlab.explain("windy", tdlab.EmphaticTD(), gamma=0.9, steps=3).recording.records
+    assert [it.traces[0].z for it in recorded.updates] == pytest.approx([1, 1.9, 2.71])
+
+
+def test_gradient_td_s_correction_is_an_addition_with_no_target():
+    method = tdlab.GradientTD(alpha=0.1, beta=0.5)
+    (recorded,) = tdlab.explain(SLIPPERY, method, steps=30).recording.records
+    added = [it for it in recorded.updates if it.addition]
+    assert added and all(np.isnan(it.target) for it in added)
+    for it in added:
+        ((source, weight),) = it.terms.items()
+        assert (source.table, weight) == ("v", pytest.approx(-0.1 * 0.9))
+        assert it.new - it.old == pytest.approx(weight * source.value)
+
+
 def test_tree_backup_has_the_leaves_of_equation_7_16():
     first = np.random.default_rng(0).random((len(SLIPPERY.states), 4))
     method = tdlab.TreeBackup(n=2, target="uniform", initial=first)

@@ -103,7 +103,7 @@ function extraWeight({ alpha, scheduledAlpha, timeline: { method }, critic }) {
   if (!scheduledAlpha || method.hasNetwork) return null;
   if (method.hasRatios) return ["ρ", "the importance-sampling ratio"];
   if (close(alpha, scheduledAlpha)) return null;
-  if (critic && Object.keys(method.policies).length) {
+  if (critic && method.hasActor) {
     return ["g", "the gradient of ln π(A | S) for this preference, times the discount so far"];
   }
   return ["c", "the weight that the rule gives this update, such as an importance ratio"];

@@ -16,7 +16,8 @@ function squeezed(value, fits) {
     short.replace("0.", "."),
     number(value, 1),
   ];
-  return forms.find(fits) ?? "";
+  const form = forms.find(fits) ?? "";
+  return form === "0" && value !== 0 ? "≈0" : form;
 }
 
 // Every index, or every second, fifth and so on, if their labels would touch.

@@ -16,7 +16,10 @@ function updateTitle(update) {
   const isApart = !["Q", "V"].includes(update.table);
   const about = [
     isPlanned && !isDirect && `planned from the model${when}`,
-    isApart && `${update.table} is not the table on the board`,
+    isApart &&
+      (update.critic && timeline.method.hasActor
+        ? "a preference of the actor"
+        : `${update.table} is not the table on the board`),
   ];
   const name = html("b", { class: "changed" }, timeline.estimateName(update));
   return html("h3", {}, "Update of ", name, " ", span("", about.filter(Boolean).join("; ")));
@@ -75,13 +78,15 @@ class Panel {
       diagramKey(timeline),
       this.picture,
     );
+    const hasDiagrams = timeline.updates.some((it) => !Number.isNaN(it.target));
     figure.style.width = `${this.diagramWidth}px`;
     this.node = html(
       "section",
       { class: "panel", "aria-label": timeline.method.label },
       filled(heading(timeline, role), {}, [actsAlone && this.story]),
       this.boardBox,
-      box("", box("working", figure, this.sums), this.list),
+      box("working", hasDiagrams && figure, this.sums),
+      this.list,
     );
   }
 
@@ -136,7 +141,9 @@ class Panel {
     const from = Math.max(Math.min(chosen - MOST_LISTED / 2, updates.length - MOST_LISTED), 0);
     const rows = updates.slice(from, from + MOST_LISTED).map((update) => {
       const { G, error, decimals, least } = roundedFor(update);
-      const [old, now] = [rounded(update.old, decimals), rounded(update.now, least)];
+      const isApart = update.critic || Number.isNaN(update.target);
+      const own = isApart ? decimalsFor([update.old, update.now]) : null;
+      const [old, now] = [rounded(update.old, own ?? decimals), rounded(update.now, own ?? least)];
       const figures = [G, error, old, now].map((it) => (Number.isNaN(it) ? "" : printed(it)));
       return [timeline.estimateName(update), ...figures];
     });

@@ -14,6 +14,7 @@ from tdlab.methods.prioritized_sweeping import CountedModel
 from tdlab.methods.rule import Rule
 from tdlab.parts.centring import AverageReward, Centring
 from tdlab.parts.exploration import Chooser, Watched
+from tdlab.parts.normalisers import Normaliser
 from tdlab.parts.randomness import Random
 from tdlab.parts.schedules import Rate
 from tdlab.parts.tables import StateValues
@@ -125,6 +126,14 @@ class _RateSpy(Rate):
         return rate
 
 
+class _NormaliserSpy(Normaliser):
+    _recorder: Recorder
+
+    def scale(self, size: float) -> float:
+        self._recorder.step_sizes.scale = scale = float(super().scale(float(size)))
+        return scale
+
+
 class _TracesSpy(Traces):
     _recorder: Recorder
 
@@ -184,6 +193,7 @@ _SPIES = {
     ActionValues: _TableSpy,
     Chooser: _PolicySpy,
     Rate: _RateSpy,
+    Normaliser: _NormaliserSpy,
     Traces: _TracesSpy,
     LastSeen: _LastSeenSpy,
     CountedModel: _CountedModelSpy,

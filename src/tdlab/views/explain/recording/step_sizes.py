@@ -1,5 +1,6 @@
 """Keeps the step sizes that a rule's schedules gave during one step."""
 
+from tdlab.methods.normalising import Normalising
 from tdlab.methods.settings import Settings
 
 
@@ -7,7 +8,7 @@ class StepSizes:
     """The rule's `alpha` serves its values. Any other schedule serves its other tables."""
 
     def __init__(self, method: Settings) -> None:
-        normalised = getattr(method, "normalised_steps", ())
+        normalised = method.normalised_steps if isinstance(method, Normalising) else ()
         self.is_normalised = {name == "alpha" for name in normalised}
         self.latest: dict[bool, float] = {}  # by whether the schedule is `alpha`
         self.scale = 1.0  # by which the rule normalises them
