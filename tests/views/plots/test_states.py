@@ -187,6 +187,7 @@ def test_binned_states_keep_their_words_and_any_value_names_its_bin():
     assert rendered(tdlab.plot, run).get_xlabel() == "step"
     ax = rendered(tdlab.plot_policy, run, at={"cart position": 0.1, "cart velocity": -0.1})
     assert (ax.get_xlabel(), ax.get_ylabel()) == ("pole angle", "angular velocity")
+    assert rendered(tdlab.plot_values, run).get_xlabel() == "pole angle"
     assert "at cart position = 0, cart velocity = 0" in ax.get_title("left")
 
 

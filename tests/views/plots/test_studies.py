@@ -98,6 +98,13 @@ def test_a_climb_from_nothing_to_a_ceiling_is_not_cut_off():
     assert limits.low < 20 and not limits.is_cut
 
 
+def test_curves_a_few_times_apart_and_a_flat_curve_s_band_stay_in_view():
+    flat = np.array([[0.55], [1.1], [3.0]]).repeat(50, axis=1)
+    assert curve_limits(flat, flat, flat, maximised=False).contains(flat).all()
+    one = flat[:1] + np.linspace(0, 0.01, 50)
+    assert curve_limits(one, one - 0.2, one + 0.2, maximised=False).contains(one + 0.2).all()
+
+
 def test_a_blown_up_curve_does_not_flatten_the_rest():
     study = tdlab.compare(
         "walk19", "td-lambda", lam=[0.9, 1], alpha=[0.1, 0.5], episodes=60, seeds=6

@@ -64,7 +64,7 @@ def _chosen(result: Any, *, is_sliced: bool) -> Callable[..., Axes]:
     if result.values is None:
         return plot_values if is_sliced or len(box_of(subject).low) <= 2 else plot_curves
     chooses = not subject.predicts and len(subject.pairs.actions) > 1
-    if is_sliced or board_of(subject):
-        return plot_policy if chooses else plot_values
     is_unscored = subject.learned and subject.model is None and not subject.predicts
-    return plot_curves if is_unscored and len(subject.pairs.states.columns) > 2 else plot_values
+    if is_unscored and not is_sliced and len(subject.pairs.states.columns) > 2:
+        return plot_curves
+    return plot_policy if chooses and (is_sliced or board_of(subject)) else plot_values

@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.ticker import MaxNLocator, StrMethodFormatter
+from matplotlib.ticker import EngFormatter, MaxNLocator
 
 from tdlab.base import checks
 from tdlab.base.arrays import Floats
@@ -178,4 +178,4 @@ def _count_along_x(ax: Axes) -> None:
     ax.update_datalim([(0, 0)], updatey=False)
     ax.lines[-1].sticky_edges.x.append(0)
     ax.xaxis.set_major_locator(MaxNLocator(5, integer=True, steps=[1, 2, 2.5, 5, 10]))
-    ax.xaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
+    ax.xaxis.set_major_formatter(EngFormatter(sep=""))

@@ -8,7 +8,7 @@ import numpy as np
 
 from tdlab.base.arrays import Offsets
 from tdlab.base.errors import Error
-from tdlab.mdp.binned import BinnedLabels
+from tdlab.mdp.binned import BinGrid, BinnedLabels
 from tdlab.mdp.geometry import Grid
 from tdlab.mdp.labels import Labels
 from tdlab.views import taxi
@@ -33,6 +33,9 @@ def board_of(subject: Subject, wanted: Slice = _WHOLE) -> Board | None:
         return _taxi(states)
     if labels.columns == BLACKJACK_COLUMNS:
         return _blackjack(labels, states)
+    if isinstance(labels, BinGrid) and len(labels.shape) > 2:
+        finest = sorted(np.argsort(labels.shape, kind="stable")[-2:].tolist())
+        return _slice(subject, states, Slice(finest))
     if len(_dimension_names(subject, states)) != 2:
         return None
     board = _slice(subject, states, _WHOLE)

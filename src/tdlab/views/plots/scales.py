@@ -8,6 +8,7 @@ import numpy as np
 from tdlab.base.arrays import Flags, Floats
 
 _BLOWN_UP = 4  # times as far from the best score as the best curve strays
+_WORSE_BUT_SHOWN = 12  # times the size of the best score
 
 
 class Limits(NamedTuple):
@@ -25,7 +26,7 @@ def curve_limits(
     """For curves indexed [curve, point], their bands, and `marks` that must stay in view.
 
     The first episodes can be a hundred times worse than the rest, and a setting can blow up, so
-    those are cut off. A band widens the range by at most a half.
+    those are cut off. So is the part of a band that is far wider than the rest of it.
     """
     finite = np.isfinite(means)
     if not finite.any():
@@ -36,8 +37,10 @@ def curve_limits(
         bottom, top = cut[:2]
     bottom, top = min([bottom, *marks]), max([top, *marks])
     span, inside = (top - bottom) or abs(top) or 1.0, (bottom <= means) & (means <= top)
-    bottom = max(np.nanmin([bottom, *low[inside]]), bottom - span / 4)
-    top = min(np.nanmax([top, *high[inside]]), top + span / 4)
+    widths = (high - low)[inside & np.isfinite(high) & np.isfinite(low)]
+    room = max(span / 4, np.median(widths) if len(widths) else 0.0)
+    bottom = max(np.nanmin([bottom, *low[inside]]), bottom - room)
+    top = min(np.nanmax([top, *high[inside]]), top + room)
     return Limits(bottom - span / 20, top + span / 20, cut is not None)
 
 
@@ -48,7 +51,8 @@ def _cut(means: Floats, maximised: bool) -> Limits | None:
     reaches = [1.5 * np.quantile(abs(curve - best), 0.9) for curve in curves]
     climb = min(abs(curve[0] - best) for curve in curves)
     floor = max(climb / 10, abs(best) / 2)
-    farthest = _BLOWN_UP * max(min(reaches), floor, min(climb, _BLOWN_UP * abs(best)))
+    usual = max(min(reaches), floor, min(climb, _BLOWN_UP * abs(best)))
+    farthest = max(_BLOWN_UP * usual, _WORSE_BUT_SHOWN * abs(best))
     sane = [at for at, reach in enumerate(reaches) if reach <= farthest]
     scores = np.concatenate([[best], *(curves[at] for at in sane)])
     whole = Limits(scores.min(), scores.max(), True) if len(sane) < len(curves) else None

@@ -1,5 +1,6 @@
 """Values as a surface over two dimensions of the state, as the book draws blackjack's."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -17,7 +18,7 @@ from tdlab.views.subject import Subject
 from tdlab.views.words import BLACKJACK_COLUMNS
 
 _SIZE = 6.0, 4.8  # inches, of one surface
-_MOST_TICKS = 10
+_TICK_LETTERS = 24  # that fit along one side
 
 
 def plot_surface(
@@ -101,7 +102,8 @@ def _of_board(ax: Any, subject: Subject, board: Board) -> None:
     values = board.image(subject.result.values)
     _draw(ax, [np.arange(columns), np.arange(rows)], values, (across, up, subject.worth))
     for axis, labels in (ax.xaxis, board.column_labels), (ax.yaxis, board.row_labels):
-        every = -(-len(labels) // _MOST_TICKS)
+        longest = max(len(text(it, 12)) for it in labels)
+        every = math.ceil(len(labels) / np.clip(_TICK_LETTERS // longest, 3, 10))
         axis.set_ticks(range(0, len(labels), every), [text(it, 12) for it in labels[::every]])
     if board.downward:
         ax.invert_yaxis()

@@ -47,7 +47,7 @@ def plot_values(
         Where to draw. By default, a new pyplot figure.
     dimensions : pair of int or str, default None
         For states with several parts, the two to draw across and up, by index or by name.
-        By default, the first two that `at` does not hold.
+        By default, the first two that `at` does not hold; of binned states, the two finest.
     at : dict, default None
         The values at which to hold other parts. By default a continuous part is at the middle of
         its range, and any other is as in the likeliest start, or the most visited state.
