@@ -23,7 +23,11 @@ def test_the_usual_headers_for_endings(saved, header):
 
 
 @pytest.mark.parametrize(
-    "flags", [("true", "false"), ("1", "0"), ("Yes", ""), ("1.000000e+00", "0.000000e+00")]
+    "flags",
+    [
+        *(("true", "false"), ("1", "0"), ("Yes", ""), ("1.000000e+00", "0.000000e+00")),
+        *(("✓", ""), ("ended", "running"), ("Terminal", "")),
+    ],
 )
 def test_an_unused_column_of_flags_is_a_question_with_two_answers(saved, flags):
     text = GAME.format("crashed", *flags)
@@ -60,6 +64,14 @@ def test_other_unused_columns_raise_no_question(saved, header, cells):
 
 def test_no_question_is_asked_once_the_endings_are_found(saved):
     assert best(saved(GAME.format("done,risky", "1,0", "0,1"))) == ("go", 20)
+
+
+def test_two_columns_of_endings_are_a_question_if_they_disagree(saved):
+    assert best(saved(GAME.format("done,game_over", "1,yes", "0,no"))) == ("go", 20)
+    source = saved(GAME.format("done,game_over", "0,yes", "0,no"))
+    with pytest.raises(tdlab.Error, match=r"line 2.*'game_over'.*--terminated"):
+        tdlab.load(source)
+    assert best(source, terminated="game_over") == ("go", 20)
 
 
 def test_an_unused_column_may_hold_lists():

@@ -13,7 +13,10 @@ from tdlab.mdp.labels import as_integer, tidied
 
 _TRUE = "true", "t", "yes", "y", "wahr", "ja", "vrai", "oui", "verdadero", "sí"
 _FALSE = "false", "f", "no", "n", "falsch", "nein", "faux", "non", "falso", ""
-_FLAGS = dict.fromkeys(_TRUE, True) | dict.fromkeys(_FALSE, False)
+# What people also write in a column of endings.
+_ENDED = "✓", "✔", "terminal", "terminated", "ended", "end", "done", "finished", "absorbing"
+_GOES_ON = "running", "ongoing", "continue", "continuing", "nonterminal", "non-terminal"
+_FLAGS = dict.fromkeys(_TRUE + _ENDED, True) | dict.fromkeys(_FALSE + _GOES_ON, False)
 _ZERO_OR_ONE = re.compile(r"\+?([01])([.,]0+)?(e[-+]?0+)?")  # also as numpy.savetxt writes them
 _MISSING = re.compile(r"na|n/a|<na>|nan|nat|none|null|-|\?|#[a-z/0]+[!?]?")
 

@@ -43,7 +43,23 @@ def read_transitions(
         )
     if "terminated" not in table and "terminated" not in options:
         _find_endings(table, endings_known)
+    elif "terminated" not in options and "truncated" not in roles:  # in a log, one may mark cuts
+        _refuse_other_endings(table)
     return table, costs
+
+
+def _refuse_other_endings(table: InputTable) -> None:
+    """A second column whose header says that it marks endings must agree with the first."""
+    usual = _ENDING_HEADERS | headers.spellings("terminated")
+    rivals = [header for header in table.unused if headers.key(header) in usual]
+    for header in [it for it in dict.fromkeys(rivals) if it in table.unused_flags()]:
+        table.use("ending", header)
+        if (differ := table.flags("ending") != table.flags("terminated")).any():
+            raise table.error(
+                int(differ.argmax()),
+                f"{header!r:.40} disagrees with another column that marks endings. To choose one, "
+                f"{headers.option('terminated')}",
+            )
 
 
 def _find_endings(table: InputTable, endings_known: bool) -> None:
