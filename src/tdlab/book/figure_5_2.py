@@ -11,12 +11,15 @@ def draw(figure: Figure) -> pd.DataFrame:
     method = tdlab.MonteCarlo(exploring_starts=True, alpha=tdlab.Visits(1), epsilon=0)
     run = tdlab.train("blackjack", method, episodes=5_000_000)
 
-    figure.set_size_inches(13.5, 7.6)
-    (exact_policy, policy), (exact_values, values) = figure.subplots(2, 2)
-    tdlab.plot_policy(best, exact_policy)
-    tdlab.plot_values(best, exact_values)
-    tdlab.plot_policy(run, policy)
-    tdlab.plot_values(run, values)
+    figure.set_size_inches(15, 8.4)
+    figure.set_layout_engine("none")  # Matplotlib 3.10 cannot lay out axes of three dimensions
+    cells = figure.add_gridspec(2, 3, left=0.04, right=0.96, hspace=0.35, width_ratios=[3, 2, 2])
+    for row, result in enumerate([best, run]):
+        tdlab.plot_policy(result, figure.add_subplot(cells[row, 0]))
+        for ace in 0, 1:
+            ax = figure.add_subplot(cells[row, 1 + ace], projection="3d")
+            tdlab.plot_surface(result, ax, at={"usable_ace": ace})
+            ax.set_title(("No usable ace", "Usable ace")[ace], fontsize="medium")
 
     learned = run.table()
     return best.table().assign(learned_action=learned["action"], learned_value=learned["value"])
