@@ -14,6 +14,7 @@ from timing import at_least, at_most, best_seconds, rates
 
 import tdlab
 from tdlab.methods.method import REGISTRY
+from tdlab.parts.least_squares import MOST_WEIGHTS
 
 RATE = {"alpha": 0.1, "epsilon": 0.1}
 
@@ -78,6 +79,14 @@ SHAPES = {  # states, actions, outcomes of each, steps in an episode
     "1 step": (1000, 4, 2, 1),
     "10k steps": (1000, 4, 2, 10_000),
 }
+VARIANTS = [  # besides every registered method with no settings
+    tdlab.Sarsa(n=8),
+    tdlab.TreeBackup(n=8),
+    tdlab.GradientTD(form="gtd2"),
+    tdlab.GradientTD(lam=0.8),
+    tdlab.ActorCritic(lam=0.8),
+    tdlab.DynaQ(kappa=0.001),
+]
 
 
 def shapes():
@@ -85,18 +94,21 @@ def shapes():
     models = [random_model(*shape) for shape in SHAPES.values()]
     print(f"| method | {' | '.join(SHAPES)} |\n|{' ---: |' * (1 + len(SHAPES))}")
     methods = [cls() for _, cls in sorted(REGISTRY.items())]
-    for method in [*methods, tdlab.Sarsa(n=8), tdlab.TreeBackup(n=8)]:
-        cells = []
-        for model in models:
-            tdlab.train(model, method, steps=1)
-            steps, seconds = 10_000, 0
-            while seconds < 0.2:
-                steps, began = steps * 3, time.perf_counter()
-                tdlab.train(model, method, steps=steps)
-                seconds = time.perf_counter() - began
-            cells.append(f"{steps / seconds / 1e6:.3g}")
-        label = method.name + (f", n = {method.n}" if method.settings() else "")
-        print(f"| {label} | {' | '.join(cells)} |", flush=True)
+    for method in [*methods, *VARIANTS]:
+        label = method.name + "".join(f", {name} = {it}" for name, it in method.settings().items())
+        print(f"| {label} | {' | '.join(speed(model, method) for model in models)} |", flush=True)
+
+
+def speed(model, method):
+    if isinstance(method, tdlab.LSTD) and len(model.states) > MOST_WEIGHTS:
+        return "refused"
+    tdlab.train(model, method, steps=1)
+    steps, seconds = 100 if isinstance(method, tdlab.LSTD) else 10_000, 0
+    while seconds < 0.2:
+        steps, began = steps * 3, time.perf_counter()
+        tdlab.train(model, method, steps=steps)
+        seconds = time.perf_counter() - began
+    return f"{steps / seconds / 1e6:.3g}"
 
 
 def scaling():

@@ -15,8 +15,12 @@ CHAPTERS = {
     "Tree backup and Q(σ)": "tree_backup q_sigma",
     "Monte Carlo": "monte_carlo",
     "Eligibility traces": "td_lambda sarsa_lambda q_lambda off_policy_traces",
-    "Planning": "dyna prioritized_sweeping",
+    "The off-line λ-return": "lambda_return",
+    "Gradient, emphatic and least-squares TD": "gradient_td emphatic_td lstd",
+    "Actor-critic": "actor_critic",
+    "Planning": "dyna prioritized_sweeping certainty_equivalence",
 }
+SHARED = ("GradientTraceRule",)  # classes with no `step`, which hold a part of the update
 INTRODUCTION = """# The rules
 
 This is the code that runs, compiled or not, beside its equation from Sutton & Barto, 2nd edition.
@@ -33,6 +37,9 @@ for `S2`. If the episode was `truncated` by a time limit, the rule bootstraps as
 | `w.due(over)` | the times τ to update: t − n, and at the episode's end all that are left |
 | `w.rewards(tau)` | the discounted rewards since τ, and the discount on what follows |
 | `z.mark`, `z.update`, `z.decay` | z ← z + αx, or its replacing or dutch form; w ← w + δz; z ← cz |
+| `Q.add(S, 0, c)` | w ← w + cx(S): in a rule for state values, `Q` holds the weights behind `V` |
+| `self.ratio(S, A)` | in a rule with no window, the step's importance ratio ρ |
+| `actor.weigh`, `actor.log_gradient` | work out π in S; then ∂ ln π(A) / ∂H(S, a) |
 """
 
 
@@ -52,7 +59,8 @@ def page():
         for module in (import_module(f"tdlab.methods.{name}") for name in names.split()):
             for rule in vars(module).values():
                 here = inspect.isclass(rule) and rule.__module__ == module.__name__
-                if here and issubclass(rule, Rule) and rule.step is not Rule.step:
+                is_rule = here and issubclass(rule, Rule)
+                if is_rule and (rule.step is not Rule.step or rule.__name__ in SHARED):
                     parts.append(listing(rule))
     return "\n\n".join(parts) + "\n"
 

@@ -5,25 +5,11 @@ from functools import cache
 
 import numpy as np
 import pytest
-from matplotlib.figure import Figure
+from figures import assert_agree, numbers
 from pytest import approx
 
 import tdlab
 from tdlab import book
-
-
-def numbers(name, *runs):
-    return book.find(name).draw(Figure(), *runs)
-
-
-def assert_agree(ours, runs, reference, reference_runs, error=None):
-    """`reference` is like ".2632(11) 674(19)": means, and standard errors in their last digits."""
-    for our, entry in zip(ours, reference.split(), strict=True):
-        mean, _, digits = entry.removesuffix(")").partition("(")
-        last_digit = 10.0 ** -len(mean.partition(".")[2])
-        standard_error = error or max(int(digits), 0.5) * last_digit
-        allowed = 4 * standard_error * np.sqrt(1 + reference_runs / runs) + last_digit / 2
-        assert our == approx(float(mean), abs=allowed)
 
 
 def test_figure_4_1():
@@ -56,6 +42,7 @@ def test_figure_4_3():
     assert list(table["sweep_1"][[49, 50, 75]]) == approx([0, 0.4, 0.64])
 
 
+@pytest.mark.slow
 def test_figure_5_2():
     table = numbers("5.2").query("usable_ace != 'natural'")
     lowest = table.query("action == 'stick'").groupby(["usable_ace", "dealer"])["player"].min()
@@ -65,6 +52,7 @@ def test_figure_5_2():
     assert (table["value"] - table["learned_value"]).abs().max() < 0.04
 
 
+@pytest.mark.slow
 def test_example_5_4():
     runs, exact = 400, -0.2772041918
     table = numbers("example-5.4", runs)
@@ -89,20 +77,24 @@ def test_example_5_4():
     assert error["weighted", 10_000] < 0.002
 
 
+@pytest.mark.slow
 def test_example_6_2():
-    error = numbers("example-6.2", 2000).set_index(["setting", "episode"])["mean"]
+    error = (
+        numbers("example-6.2", 2000).set_index(["method", "alpha", "episode"])["mean"].sort_index()
+    )
     for setting, (reference, standard_error) in {
-        "td alpha=0.05": (".1746 .1098 .0533 .0357", 0.0002),
-        "td alpha=0.1": (".1284 .0567 .0503 .0559", 0.0003),
-        "td alpha=0.15": (".0949 .0577 .0685 .0707", 0.0004),
-        "monte-carlo alpha=0.01": (".2124 .1825 .1444 .0969", 0.0003),
-        "monte-carlo alpha=0.02": (".1969 .1536 .1110 .0815", 0.0006),
-        "monte-carlo alpha=0.03": (".1867 .1390 .1050 .0933", 0.0007),
-        "monte-carlo alpha=0.04": (".1803 .1338 .1108 .1070", 0.0008),
+        ("td", 0.05): (".1746 .1098 .0533 .0357", 0.0002),
+        ("td", 0.1): (".1284 .0567 .0503 .0559", 0.0003),
+        ("td", 0.15): (".0949 .0577 .0685 .0707", 0.0004),
+        ("monte-carlo", 0.01): (".2124 .1825 .1444 .0969", 0.0003),
+        ("monte-carlo", 0.02): (".1969 .1536 .1110 .0815", 0.0006),
+        ("monte-carlo", 0.03): (".1867 .1390 .1050 .0933", 0.0007),
+        ("monte-carlo", 0.04): (".1803 .1338 .1108 .1070", 0.0008),
     }.items():
         assert_agree(error[setting][[10, 25, 50, 100]], 2000, reference, 5000, standard_error)
 
 
+@pytest.mark.slow
 def test_figure_6_2():
     error = numbers("6.2", 80).set_index(["method", "episode"])["mean"]
     for method, reference in {
@@ -112,6 +104,7 @@ def test_figure_6_2():
         assert_agree(error[method][[1, 10, 25, 50, 100]], 80, reference, 5000)
 
 
+@pytest.mark.slow
 def test_example_6_5():
     runs = 400
     last = numbers("example-6.5", runs).query("step == 8000").set_index("quantity")["mean"]
@@ -129,6 +122,7 @@ def test_example_6_6():
         )
 
 
+@pytest.mark.slow
 def test_figure_6_3():
     earned = numbers("6.3", 199).set_index(["episodes", "method", "alpha"])["mean"].sort_index()
     for method, reference in {
@@ -145,6 +139,7 @@ def test_figure_6_3():
         assert_agree(earned[100_000, method][[0.1, 0.5, 0.9]], 1, reference, 5)
 
 
+@pytest.mark.slow
 def test_figure_6_5():
     left = numbers("6.5", 10_000).set_index(["method", "episode"])["mean"]
     for method, reference in {
@@ -154,6 +149,7 @@ def test_figure_6_5():
         assert_agree(left[method][[1, 10, 25, 50, 100, 200, 300]], 10_000, reference, 20_000, 0.36)
 
 
+@pytest.mark.slow
 def test_figure_7_2():
     error = numbers("7.2", 200).set_index(["n", "alpha"])["mean"]
     for n, reference in {
@@ -169,6 +165,7 @@ def test_figure_7_2():
     assert_agree([error.min()], 200, ".2632(11)", 2000)
 
 
+@pytest.mark.slow
 def test_figure_7_4():
     table = numbers("7.4", 60)
     assert table["changed"].equals(table["distinct_last_pairs"])
@@ -176,6 +173,7 @@ def test_figure_7_4():
     assert_agree([table.query("n == 10")["changed"].mean()], 60, "9.27(1)", 10_000)
 
 
+@pytest.mark.slow
 def test_figure_8_2():
     steps = numbers("8.2", 500).set_index(["planning", "episode"])["mean"]
     for planning, reference in {
@@ -188,6 +186,7 @@ def test_figure_8_2():
         assert curve[1] == approx(868.7254, abs=4 * 750 / np.sqrt(500))
 
 
+@pytest.mark.slow
 def test_figure_10_2():
     steps = numbers("10.2", 16).set_index(["alpha", "episode"])["mean"]
     for alpha, reference in {
@@ -199,6 +198,7 @@ def test_figure_10_2():
         assert_agree([steps[alpha].loc[a:b].mean() for a, b in spans], 16, reference, 50)
 
 
+@pytest.mark.slow
 def test_figure_10_4():
     steps = numbers("10.4", 20).set_index(["n", "alpha"])["mean"]
     for n, reference in {
@@ -228,6 +228,7 @@ TRUE_ONLINE = {
 
 
 @pytest.mark.parametrize(("name", "references"), [("12.6", ACCUMULATING), ("12.8", TRUE_ONLINE)])
+@pytest.mark.slow
 def test_traces_on_the_walk(name, references):
     error = numbers(name, 500).set_index(["lam", "alpha"])["mean"]
     for lam, reference in references.items():

@@ -25,7 +25,7 @@ def draw(figure: Figure, runs: int = 200) -> pd.DataFrame:
     values.plot(ax=limits, ylabel="value", style=["-", "-", ":"]).legend(frameon=False)
 
     td, ns = tdlab.TD(features=groups_of(50)), [2**k for k in range(10)]
-    alphas = [k / 100 for k in (1, 2, 3, 5, 7, *range(10, 101, 5))]
+    alphas = [k / 100 for k in (1, 2, 3, 5, 7, *range(10, 101, 10))]
     study = tdlab.compare(walk, td, n=ns, alpha=alphas, episodes=10, seeds=runs)
     tdlab.plot_sensitivity(study, errors, parameter="alpha")
     errors.set(xlim=(0, 1), ylim=(0.25, 0.55), ylabel="RMS error over the first 10 episodes")

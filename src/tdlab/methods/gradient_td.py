@@ -71,7 +71,10 @@ class GTD2(GradientRule):
 
 
 class GradientTraceRule(FineTraceRule, GradientRule):
-    """A trace has its step size folded in, so w has the trace `z` = αz, and v has `zv` = βz."""
+    """What the two forms with traces share.
+
+    A trace has its step size folded in, so w has the trace `z` = αz, and v has `zv` = βz.
+    """
 
     saved = ("trace_size",)
     divergence_hint = GradientRule.divergence_hint

@@ -16,7 +16,10 @@ from tdlab.parts.window import Ring
 
 
 class OfflineRule(NStepRule, StateRule):
-    """Waits for the episode's end. One too long for the window is treated as cut short there."""
+    """What the off-line rules share.
+
+    They wait for the episode's end. One too long for the window is treated as cut short there.
+    """
 
     lam: float
 
@@ -58,7 +61,7 @@ class InOrder(OfflineRule):
 
 
 class Recomputed(OfflineRule):
-    """The same, with each G(t) found from the estimates that the updates before it have left."""
+    """Off-line λ-return, with each G(t) found from what the updates before it have left."""
 
     def learn(self, last: int, terminated: bool) -> None:
         V, w = self.V, self.w
