@@ -5,7 +5,6 @@ In plain Python a vector is a NumPy array. `backend/simd.py` compiles these func
 both give the same bits, on any processor.
 """
 
-from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -48,9 +47,26 @@ def square_root(vector: Vector) -> Vector:
     return np.sqrt(vector)
 
 
-def total(vector: Vector) -> np.float32:
-    """The sum, in a fixed order: register by register, and then by halves."""
-    sums: Vector = reduce(np.add, vector.reshape(-1, LANES))
-    while (half := len(sums) // 2) > 0:
-        sums = sums[:half] + sums[half:]
-    return np.float32(sums[0])
+def multiply_add(a: Vector, b: Any, c: Vector) -> Vector:
+    """a·b + c, with no rounding of the product. `b` may be a float32 number."""
+    fused: Vector = (a.astype(np.float64) * b + c).astype(np.float32)
+    return fused
+
+
+def lane_products(a: Vector, b: Vector) -> Vector:
+    """`LANES` numbers whose `total` is the dot product.
+
+    Even and odd registers are summed apart, so that fewer operations wait for one another.
+    """
+    pairs = list(zip(a.reshape(-1, LANES), b.reshape(-1, LANES), strict=True))
+    sums = [x * y for x, y in pairs[:2]]
+    for at in range(2, len(pairs)):
+        sums[at % 2] = multiply_add(*pairs[at], sums[at % 2])
+    return sums[0] + sums[1] if len(sums) > 1 else sums[0]
+
+
+def total(lanes: Vector) -> np.float32:
+    """The sum of `LANES` numbers, by halves."""
+    while (half := len(lanes) // 2) > 0:
+        lanes = lanes[:half] + lanes[half:]
+    return np.float32(lanes[0])

@@ -10,6 +10,13 @@ from tdlab.parts.features import Features
 from tdlab.parts.offers import Offers
 
 
+class Rewards(Part):
+    """Sees every reward. This one keeps nothing, and so compiles to nothing."""
+
+    def see(self, R: float) -> None:
+        pass
+
+
 class Encoder(Part):
     """For a table, S is the state's index. A rule has one encoder, which all its values share."""
 
@@ -17,6 +24,7 @@ class Encoder(Part):
         self.offers = offers
         self.features = Features(0)  # each is replaced if some values need it
         self.afterstates = Afterstates()
+        self.rewards = Rewards()
 
     def observe(self, observation: Any, terminated: bool) -> int:
         return int(observation)

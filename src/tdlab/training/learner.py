@@ -139,6 +139,7 @@ class Learner(Part):
 
     def learn(self, R: float, observation: Any, terminated: bool, truncated: bool) -> None:
         rule, S, A = self.rule, self.S, self.A
+        rule.encoder.rewards.see(R)
         self.S = rule.observe(observation, terminated)
         self.A = rule.step(
             S, A, rule.centring.centred(R, terminated), self.S, terminated, truncated

@@ -6,6 +6,7 @@ from tdlab.jit.part import walk
 from tdlab.mdp.model import Model
 from tdlab.methods.monte_carlo import EpisodeRule
 from tdlab.parts.features import Features
+from tdlab.training.collapse import notes_on_collapse
 from tdlab.training.driver import Driver
 
 _CLEARLY = 0.05  # a gap of this share of the optimum
@@ -35,6 +36,7 @@ def notes_on_experience(driver: Driver) -> Iterator[str]:
     model, warning = task.problem, driver.setup.method.if_stochastic
     if warning and isinstance(model, Model) and len(model.reward) > len(model.pairs):
         yield warning
+    yield from notes_on_collapse(driver)
     parts = walk(learner.rule).values()
     yield from filter(None, (part.warning() for part in parts if isinstance(part, Features)))
 

@@ -2,7 +2,7 @@
 
 import operator
 from collections.abc import Callable
-from functools import reduce
+from functools import partial
 from typing import Any
 
 from llvmlite import ir
@@ -65,9 +65,10 @@ def _where_greater(builder: Any, a: Any, b: Any, yes: Any, no: Any) -> Any:
     return builder.select(builder.fcmp_ordered(">", a, b), yes, no)
 
 
-def _square_root(builder: Any, vector: Any) -> Any:
-    kind, name = ir.FunctionType(vector.type, [vector.type]), f"llvm.sqrt.v{vector.type.count}f32"
-    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), [vector])
+def _call(name: str, builder: Any, *vectors: Any) -> Any:
+    of = vectors[0].type
+    kind, name = ir.FunctionType(of, [of] * len(vectors)), f"llvm.{name}.v{of.count}f32"
+    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), vectors)
 
 
 _elementwise(operator.add, 2, ir.IRBuilder.fadd)
@@ -75,17 +76,27 @@ _elementwise(operator.sub, 2, ir.IRBuilder.fsub)
 _elementwise(operator.mul, 2, ir.IRBuilder.fmul)
 _elementwise(operator.truediv, 2, ir.IRBuilder.fdiv)
 _elementwise(simd.where_greater, 4, _where_greater)
-_elementwise(simd.square_root, 1, _square_root)
+_elementwise(simd.square_root, 1, partial(_call, "sqrt"))
+_elementwise(simd.multiply_add, 3, partial(_call, "fma"))
 _typed(simd.total, types.float32)
+_typed(simd.lane_products, VectorType(simd.LANES))
 _typed(simd.store, lambda array, start, vector: types.none(array, types.int64, vector))
 _typed(simd.load, lambda array, start, of: VectorType(of.dtype.shape[0])(array, types.int64, of))
 
 
+@lower_builtin(simd.lane_products, VectorType, VectorType)  # type: ignore[untyped-decorator]
+def _lane_products(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    starts = range(0, values[0].type.count, simd.LANES)
+    pairs = [[_pick(builder, it, range(at, at + simd.LANES)) for it in values] for at in starts]
+    sums = [builder.fmul(*pair) for pair in pairs[:2]]
+    for at in range(2, len(pairs)):
+        sums[at % 2] = _call("fma", builder, *pairs[at], sums[at % 2])
+    return builder.fadd(*sums) if len(sums) > 1 else sums[0]
+
+
 @lower_builtin(simd.total, VectorType)  # type: ignore[untyped-decorator]
 def _total(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-    starts = range(0, values[0].type.count, simd.LANES)
-    registers = [_pick(builder, values[0], range(at, at + simd.LANES)) for at in starts]
-    sums = reduce(builder.fadd, registers)
+    sums = values[0]
     while (half := sums.type.count // 2) > 0:
         sums = builder.fadd(*(_pick(builder, sums, range(at, at + half)) for at in (0, half)))
     return builder.extract_element(sums, _LANE(0))

@@ -7,8 +7,9 @@ import numpy as np
 
 from tdlab.base.arrays import Flags, Floats, frozen
 from tdlab.jit.part import Constant, Part
+from tdlab.jit.primitives import lowest_bit
 from tdlab.jit.simd import Vector
-from tdlab.jit.vectors import as_floats
+from tdlab.jit.vectors import as_floats, copy_into
 from tdlab.mdp.box import Box
 from tdlab.mdp.labels import Labels
 from tdlab.parts.features import (
@@ -23,15 +24,16 @@ from tdlab.parts.network.layers import Matrix
 from tdlab.parts.network.scaling import InputScales, is_off
 from tdlab.parts.randomness import Random
 
-MOST_SEPARATE_STATES = 2000
+_MOST_SEPARATE_TUPLES, _MOST_SEPARATE_NUMBERS = 200, 2000
+_FIRST_VARIANCE = 0.1  # of the units' sums: small, so that the values start out smooth
+_MASK_BITS = 32
 _SETTLING = 4096  # samples
 
 
 class StateNumbers(FeatureSet):
-    """A state's own numbers.
+    """A state's own numbers. Where states are few, or not numbers, each has an input to itself.
 
-    A lone integer may be only a name, as in Taxi. So a state that is one has an input to itself,
-    unless there are over 2,000 such states. So does any state that is not made of numbers.
+    Few means up to 200 tuples, or 2,000 lone numbers, since those may be only names, as in Taxi.
     """
 
     def for_box(self, box: Box, rows: int) -> Features:
@@ -42,7 +44,8 @@ class StateNumbers(FeatureSet):
         rows = [it if isinstance(it, tuple | np.ndarray) else (it,) for it in labels]
         lengths = set(map(len, rows))
         numeric = len(lengths) == 1 and all(isinstance(x, Real) for row in rows for x in row)
-        if numeric and (lengths != {1} or len(rows) > MOST_SEPARATE_STATES):
+        few = _MOST_SEPARATE_NUMBERS if lengths == {1} else _MOST_SEPARATE_TUPLES
+        if numeric and len(rows) > few:
             numbers = np.zeros((len(states), *lengths))
             numbers[used] = rows
             if np.isfinite(numbers).all():
@@ -56,9 +59,7 @@ class _ObservedNumbers(DenseFeatures, trusted=True):
         super().__init__(Constant(size), rows)
 
     def encode(self, row: int, observation: Any) -> None:
-        numbers = as_floats(observation)
-        for k in range(self.size):
-            self.numbers[row * self.size + k] = numbers[k]
+        copy_into(self.numbers, row * self.size, as_floats(observation))
 
 
 class _ListedNumbers(Features, trusted=True):
@@ -91,12 +92,12 @@ class InputLayer(Part):
 
     def backward(self, row: int, gradient: Vector) -> None:
         features = self.features
-        self.matrix.add_gradient(features.size, gradient)
+        self.matrix.add_gradient(features.size, gradient, np.float32(1))
         for k in range(features.count(row)):
-            self.matrix.add_gradient(features.index(row, k), gradient)
+            self.matrix.add_gradient(features.index(row, k), gradient, np.float32(1))
 
     def randomise(self, random: Random) -> None:
-        self.matrix.randomise(random, self.features.norm + 1)
+        self.matrix.randomise(random, _FIRST_VARIANCE / (self.features.norm + 1))
 
     def measure(self, row: int) -> None:
         """Let the scaling of the inputs learn from this row."""
@@ -115,24 +116,31 @@ class ScaledInputLayer(InputLayer):
     def sums(self, row: int) -> Vector:
         sums = self.matrix.row(self.features.size)
         for k in range(self.features.size):
-            sums = sums + self.matrix.row(k) * self.input(row, k)
+            sums = self.matrix.plus_row(sums, k, self.input(row, k))
         return sums
 
     def sums_beside(self, row: int, other: int, its_sums: Vector) -> Vector:
         features, sums = self.features, its_sums
-        for k in range(features.size):
-            x, other_x = features.activation(row, k), features.activation(other, k)
-            if x != other_x:
-                sums = sums + self.matrix.row(k) * np.float32((x - other_x) * self.scales.factor[k])
+        for first in range(0, features.size, _MASK_BITS):
+            differing = 0  # a bit for each input, so that comparing them takes no branches
+            for bit in range(min(_MASK_BITS, features.size - first)):
+                same = features.activation(row, first + bit) == features.activation(
+                    other, first + bit
+                )
+                differing |= (0 if same else 1) << bit
+            while differing:
+                k, differing = first + lowest_bit(differing), differing & (differing - 1)
+                gap = features.activation(row, k) - features.activation(other, k)
+                sums = self.matrix.plus_row(sums, k, np.float32(gap * self.scales.factor[k]))
         return sums
 
     def backward(self, row: int, gradient: Vector) -> None:
-        self.matrix.add_gradient(self.features.size, gradient)
+        self.matrix.add_gradient(self.features.size, gradient, np.float32(1))
         for k in range(self.features.size):
-            self.matrix.add_gradient(k, gradient * self.input(row, k))
+            self.matrix.add_gradient(k, gradient, self.input(row, k))
 
     def randomise(self, random: Random) -> None:
-        self.matrix.randomise(random, self.features.size + 1.0)
+        self.matrix.randomise(random, _FIRST_VARIANCE / (self.features.size + 1))
 
     def measure(self, row: int) -> None:
         """At first the scales just follow. Later the weights make up for each change of them."""
@@ -151,7 +159,7 @@ class ScaledInputLayer(InputLayer):
     def make_up_for(self, k: int, shift: float, ratio: float) -> None:
         """Keep the sums as they are, though input k is about to become (itself − shift) / ratio."""
         matrix, biases = self.matrix, self.features.size
-        matrix.set_row(biases, matrix.row(biases) + matrix.row(k) * np.float32(shift))
+        matrix.set_row(biases, matrix.plus_row(matrix.row(biases), k, np.float32(shift)))
         matrix.set_row(k, matrix.row(k) * np.float32(ratio))
 
 

@@ -5,16 +5,18 @@ units whose weights are 0, and stay so since their gradients are 0 too.
 """
 
 import math
-from typing import Any
 
 import numpy as np
 
 from tdlab.jit.compilation import inline
 from tdlab.jit.part import Constant, Part
 from tdlab.jit.simd import (
+    LANES,
     Vector,
     aligned_zeros,
+    lane_products,
     load,
+    multiply_add,
     padded,
     square_root,
     store,
@@ -24,22 +26,33 @@ from tdlab.jit.simd import (
 )
 from tdlab.parts.randomness import Random
 
-_LEAK = 0.1  # the slope below 0, which keeps a unit from dying
+# Noisy updates push units to where they are always off. A little weight decay brings them back.
+HIDDEN_DECAY = 0.02
 _MOMENTUM, _MEMORY = 0.9, 0.999  # Adam's β₁ and β₂
 _TINY = 1e-20  # serves as Adam's ε, and keeps its averages clear of slow subnormal numbers
 
 
 @inline
 def activated(sums: Vector) -> Vector:
-    """The leaky ReLU."""
-    leaked = sums * np.float32(_LEAK)
-    return where_greater(sums, leaked, sums, leaked)
+    """A ReLU with a rounded corner: 0 below 0, x²/2 up to 1, and then x − 1/2.
+
+    Neighbouring actions differ little in value, and sharp corners would often upset their order.
+    """
+    slope = _slope(sums)
+    return slope * multiply_add(slope, np.float32(-0.5), sums)
 
 
 @inline
 def before_activation(sums: Vector, gradient: Vector) -> Vector:
     """From a gradient with respect to `activated(sums)`, that with respect to `sums`."""
-    return where_greater(sums, np.float32(0), gradient, gradient * np.float32(_LEAK))
+    return gradient * _slope(sums)
+
+
+@inline
+def _slope(sums: Vector) -> Vector:
+    least, most = np.float32(0), np.float32(1)
+    above = where_greater(sums, least, sums, least)
+    return where_greater(above, most, most, above)
 
 
 class Matrix(Part, trusted=True):
@@ -60,20 +73,24 @@ class Matrix(Part, trusted=True):
     def set_row(self, row: int, weights: Vector) -> None:
         store(self.weights, row * self.width, weights)
 
-    def add_gradient(self, row: int, gradient: Vector) -> None:
-        at = row * self.width
-        store(self.gradient, at, load(self.gradient, at, self.vector) + gradient)
+    def plus_row(self, sums: Vector, row: int, times: np.float32) -> Vector:
+        return multiply_add(self.row(row), times, sums)
 
-    def randomise(self, random: Random, inputs: float) -> None:
-        """Uniform weights, which give sums of variance 1 from so many inputs of that variance."""
-        limit = math.sqrt(3 / inputs)
+    def add_gradient(self, row: int, gradient: Vector, times: np.float32) -> None:
+        at = row * self.width
+        store(
+            self.gradient, at, multiply_add(gradient, times, load(self.gradient, at, self.vector))
+        )
+
+    def randomise(self, random: Random, variance: float) -> None:
+        limit = math.sqrt(3 * variance)
         for row in range(self.rows):
             for unit in range(self.units):
                 self.weights[row * self.width + unit] = limit * (2 * random.uniform() - 1)
 
-    def adam_step(self, rate: float, share: float) -> None:
-        """Climb `share` of the summed gradient, and clear it (Kingma and Ba, 2015)."""
-        tiny = np.float32(_TINY)
+    def adam_step(self, rate: float, share: float, decay: float) -> None:
+        """Climb `share` of the summed gradient, and clear it. The decay is as in AdamW."""
+        tiny, kept = np.float32(_TINY), np.float32(1 - rate * decay)
         for row in range(self.rows):
             at = row * self.width
             g = load(self.gradient, at, self.vector) * np.float32(share)
@@ -84,12 +101,12 @@ class Matrix(Part, trusted=True):
             store(self.mean, at, m)
             store(self.mean_square, at, v)
             store(self.gradient, at, g * np.float32(0))
-            self.set_row(row, self.row(row) + m * np.float32(rate) / square_root(v))
+            self.set_row(row, self.row(row) * kept + m * np.float32(rate) / square_root(v))
 
     def is_finite(self) -> bool:
         nothing = 0.0
         for row in range(self.rows):
-            nothing += float(total(self.row(row) * np.float32(0)))
+            nothing += float(total(lane_products(self.row(row) * np.float32(0), self.row(row))))
         return nothing == 0
 
 
@@ -146,50 +163,62 @@ class SecondLayer(Middle, trusted=True):
         store(self.below, 0, units)
         sums = matrix.row(self.inputs)
         for k in range(self.inputs):
-            sums = sums + matrix.row(k) * self.below[k]
+            sums = matrix.plus_row(sums, k, self.below[k])
         store(self.sums, 0, sums)
         return activated(sums)
 
     def backward(self, units: Vector, gradient: Vector) -> Vector:
         matrix = self.matrix
         gradient = before_activation(load(self.sums, 0, matrix.vector), gradient)
-        matrix.add_gradient(self.inputs, gradient)
+        matrix.add_gradient(self.inputs, gradient, np.float32(1))
         for k in range(self.inputs):
-            matrix.add_gradient(k, gradient * self.below[k])
-            self.returned[k] = total(matrix.row(k) * gradient)
+            matrix.add_gradient(k, gradient, self.below[k])
+            self.returned[k] = total(lane_products(matrix.row(k), gradient))
         return load(self.returned, 0, self.vector)
 
     def randomise(self, random: Random) -> None:
-        self.matrix.randomise(random, self.inputs / 2)  # about half of the units are on
+        self.matrix.randomise(random, 2 / self.inputs)  # about half of the units are on
 
     def adam_step(self, rate: float, share: float) -> None:
-        self.matrix.adam_step(rate, share)
+        self.matrix.adam_step(rate, share, HIDDEN_DECAY)
 
     def is_finite(self) -> bool:
         return self.matrix.is_finite()
 
 
-class OutputLayer(Part):
+class OutputLayer(Part, trusted=True):
     """Linear outputs, which start at 0. Several of them also have weights that they all share.
 
     So what actions have in common is learned from every update, and does not disturb their order.
+    An output is found in two halves, `begin` and `finish`, and up to `places` can be under way. The
+    processor overlaps many short computations far better than a few long ones.
     """
 
-    def __init__(self, outputs: int, units: int) -> None:
+    derived = ("begun",)
+
+    def __init__(self, outputs: int, units: int, places: int) -> None:
         self.several = Constant(outputs > 1)
         self.shared = outputs if self.several else 0  # the row of the shared weights
         self.matrix, self.biases = Matrix(self.shared + 1, units), Matrix(self.shared + 1, 1)
+        self.places, self.lanes = places, vector_type(LANES)
+        self.recompute_derived()
+
+    def recompute_derived(self) -> None:
+        self.begun = aligned_zeros(self.places * LANES)
 
     def weights(self, output: int) -> Vector:
         shared = self.matrix.row(self.shared)
         return shared + self.matrix.row(output) if self.several else shared
 
-    def forward(self, units: Vector, output: int) -> float:
-        biases: Any = self.biases
+    def begin(self, place: int, units: Vector, output: int) -> None:
+        store(self.begun, place * self.biases.width, lane_products(units, self.weights(output)))
+
+    def finish(self, place: int, output: int) -> float:
+        biases = self.biases
         bias = biases.weights[self.shared * biases.width]
         if self.several:
             bias += biases.weights[output * biases.width]
-        return float(np.float64(total(units * self.weights(output)) + bias))
+        return float(np.float64(total(load(self.begun, place * biases.width, self.lanes)) + bias))
 
     def backward(self, units: Vector, output: int, error: np.float32) -> Vector:
         """Add `error` times the output's gradient to its own, and give that of the units."""
@@ -199,7 +228,7 @@ class OutputLayer(Part):
         return self.weights(output) * error
 
     def add_gradient(self, row: int, units: Vector, error: np.float32) -> None:
-        self.matrix.add_gradient(row, units * error)
+        self.matrix.add_gradient(row, units, error)
         self.biases.gradient[row * self.biases.width] += error
 
     def multiply(self, factor: float) -> None:
@@ -209,8 +238,8 @@ class OutputLayer(Part):
             self.biases.set_row(row, self.biases.row(row) * np.float32(factor))
 
     def adam_step(self, rate: float, share: float) -> None:
-        self.matrix.adam_step(rate, share)
-        self.biases.adam_step(rate, share)
+        self.matrix.adam_step(rate, share, 0.0)
+        self.biases.adam_step(rate, share, 0.0)
 
     def is_finite(self) -> bool:
         return self.matrix.is_finite() and self.biases.is_finite()

@@ -11,6 +11,7 @@ from tdlab.jit.simd import Vector, padded
 from tdlab.parts.features import Features
 from tdlab.parts.network.inputs import input_layer
 from tdlab.parts.network.layers import (
+    HIDDEN_DECAY,
     AdamClock,
     Middle,
     OutputLayer,
@@ -18,11 +19,12 @@ from tdlab.parts.network.layers import (
     activated,
     before_activation,
 )
-from tdlab.parts.network.scaling import TargetScale
+from tdlab.parts.network.scaling import RewardRange, TargetScale
 from tdlab.parts.network.settings import Network
 from tdlab.parts.randomness import Random
 
 MOST_WEIGHTS = 2**24  # each takes 16 bytes, with its gradient and Adam's averages
+_MOST_REWARDS = 8  # in the outputs' scale, or a larger scale and more noise would feed each other
 _BATCH_GROWTH = 2048  # updates, after which a batch is one larger
 
 
@@ -35,7 +37,14 @@ class Perceptron(Part):
     saved = "waiting", "batches"
 
     def __init__(
-        self, network: Network, features: Features, outputs: int, initial: float, random: Random
+        self,
+        network: Network,
+        features: Features,
+        outputs: int,
+        actions: int,
+        initial: float,
+        random: Random,
+        rewards: RewardRange,
     ) -> None:
         layers = network.layers
         if (size := weight_count(network, features.size, outputs)) > MOST_WEIGHTS:
@@ -45,9 +54,10 @@ class Perceptron(Part):
             )
         self.first = input_layer(features, layers[0])
         self.middle = SecondLayer(*layers) if len(layers) > 1 else Middle()
-        self.last = OutputLayer(outputs, layers[-1])
+        self.last = OutputLayer(outputs, layers[-1], actions)
         self.targets, self.clock = TargetScale(), AdamClock()
         self.initial, self.random, self.largest_batch = initial, random, network.batch
+        self.rewards = rewards
         self.waiting = 0  # the updates in the gradient
         self.batches = 0  # the steps that Adam has taken
 
@@ -55,8 +65,9 @@ class Perceptron(Part):
         """The last hidden layer, from the sums of the first."""
         return self.middle.forward(activated(sums))
 
-    def value(self, units: Vector, output: int) -> float:
-        return self.initial + self.targets.scale * self.last.forward(units, output)
+    def value(self, place: int, output: int) -> float:
+        """Finish an output that the `last` layer has begun in this place."""
+        return self.initial + self.targets.scale * self.last.finish(place, output)
 
     def learn(self, row: int, output: int, value: float, error: float, alpha: float) -> None:
         """The output's `value` for this row of the features should be larger by `error`."""
@@ -81,18 +92,18 @@ class Perceptron(Part):
 
     def end_batch(self, row: int, alpha: float) -> None:
         rate, share = self.clock.next_rate(alpha), 1 / self.waiting
-        self.first.matrix.adam_step(rate, share)
+        self.first.matrix.adam_step(rate, share, HIDDEN_DECAY)
         self.middle.adam_step(rate, share)
         self.last.adam_step(rate, share)
         self.first.measure(row)
-        factor = self.targets.adjust()
+        factor = self.targets.adjust(_MOST_REWARDS * self.rewards.largest() + abs(self.initial))
         if factor != 1:
             self.last.multiply(factor)
         self.waiting, self.batches = 0, self.batches + 1
 
     def exceeds(self, bound: float) -> bool:
         finite = self.first.matrix.is_finite() and self.middle.is_finite() and self.last.is_finite()
-        return not (finite and abs(self.targets.mean) + self.targets.scale <= bound)
+        return not (finite and self.targets.size() <= bound)
 
 
 def weight_count(network: Network, inputs: int, outputs: int) -> int:

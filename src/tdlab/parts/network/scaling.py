@@ -5,7 +5,8 @@ import math
 import numpy as np
 
 from tdlab.jit.compilation import inline
-from tdlab.jit.part import Part
+from tdlab.jit.part import Constant, Part
+from tdlab.parts.encoder import Rewards
 
 _TOLERANCE = 1.5  # a scale is changed only when it is off by this factor
 _MOST_DEVIATIONS = 8  # however rare a value is, it is scaled to no more than this
@@ -43,6 +44,33 @@ class InputScales(Part, trusted=True):
         return float(1 / spread) if spread > 0 else 0.0
 
 
+class RewardRange(Rewards):
+    """The least and the most of 0 and all rewards so far, and the returns that they allow.
+
+    `horizon` is 1 / (1 − γ). With None, as when rewards are centred, any return is possible.
+    """
+
+    saved = "low", "high"
+
+    def __init__(self, horizon: float | None) -> None:
+        self.low = self.high = 0.0
+        self.bounds_returns, self.horizon = Constant(horizon is not None), horizon or 0.0
+
+    def see(self, R: float) -> None:
+        self.low, self.high = min(self.low, float(R)), max(self.high, float(R))
+
+    def largest(self) -> float:
+        return max(-self.low, self.high)
+
+    def nearest_return(self, G: float, initial: float) -> float:
+        """G, unless no rewards like these, followed by the first value, could add up to it."""
+        if not self.bounds_returns:
+            return G
+        least = self.low * self.horizon if self.low < 0 else 0.0
+        most = self.high * self.horizon if self.high > 0 else 0.0
+        return min(max(G, least + min(initial, 0.0)), most + max(initial, 0.0))
+
+
 class TargetScale(Part):
     """The network's output is multiplied by `scale`, which follows the spread of its targets."""
 
@@ -61,9 +89,14 @@ class TargetScale(Part):
         if self.scale == 0:  # no error has been seen until now, so every output is still 0
             self.scale = abs(error)
 
-    def adjust(self) -> float:
-        """Follow the spread. Return the factor for the outputs that keeps the values the same."""
+    def size(self) -> float:
+        """About how far the values are from the first one."""
+        return abs(self.mean) + math.sqrt(self.variance)
+
+    def adjust(self, most: float) -> float:
+        """Follow the spread, up to `most`. Return the outputs' factor that keeps the values."""
         old, wanted = self.scale, max(math.sqrt(self.variance), self.largest / _MOST_SHRINKING)
+        wanted = min(wanted, most) if most > 0 else wanted
         if not (wanted > 0 and is_off(old, wanted)):
             return 1.0
         self.scale, self.largest = wanted, max(self.largest, wanted)

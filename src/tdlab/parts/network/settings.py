@@ -15,7 +15,7 @@ MOST_UNITS = 1024  # in a layer
 @stored("Network")
 @dataclass(frozen=True)
 class Network:
-    """A small neural network of leaky ReLUs, trained by Adam on each step as it comes.
+    """A small neural network of smoothed ReLUs, trained by Adam on each step as it comes.
 
     Its inputs are the `features` of the method or of the problem, or else the numbers of the state
     or afterstate. It scales its inputs and its values by itself. The method's `alpha` is Adam's

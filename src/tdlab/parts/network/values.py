@@ -59,6 +59,11 @@ class NetworkValues(ActionValues):
     def greedy_share(self, S: int, A: int) -> float:
         return self.fresh(S).greedy_share(S, A)
 
+    def move(self, S: int, A: int, G: float, alpha: float) -> None:
+        """An impossible target is cut back, or estimates could feed on each other and diverge."""
+        network = self.network
+        super().move(S, A, network.rewards.nearest_return(G, network.initial), alpha)
+
     def add(self, S: int, A: int, change: float) -> None:
         """`change` is α times the error, and times any weight that the rule gives it."""
         alpha = self.rate.now(S, A)
@@ -81,7 +86,9 @@ class NetworkValues(ActionValues):
         network = self.network
         units = network.units(network.first.sums(S))
         for A in range(self.actions(S)):
-            self.computed.put(S, A, network.value(units, self.offers.action(S, A)))
+            network.last.begin(A, units, self.offers.action(S, A))
+        for A in range(self.actions(S)):
+            self.computed.put(S, A, network.value(A, self.offers.action(S, A)))
 
     def learn(self, S: int, A: int, error: float, alpha: float) -> None:
         self.network.learn(S, self.offers.action(S, A), self[S, A], error, alpha)
@@ -111,8 +118,9 @@ class AfterstateNetworkValues(NetworkValues):
         for A in range(self.actions(S)):
             row = afterstates.cell(S, A)
             sums = network.first.sums_beside(row, first, its_sums) if A > 0 else its_sums
-            value = network.value(network.units(sums), 0)
-            self.computed.put(S, A, afterstates.reward(S, A) + value)
+            network.last.begin(A, network.units(sums), 0)
+        for A in range(self.actions(S)):
+            self.computed.put(S, A, afterstates.reward(S, A) + network.value(A, 0))
 
     def learn(self, S: int, A: int, error: float, alpha: float) -> None:
         value = self[S, A] - self.afterstates.reward(S, A)
