@@ -106,3 +106,11 @@ def test_changed_physics_are_not_replaced_by_the_built_in_ones():
 def test_a_faulty_simulator_is_refused(step, cause):
     with pytest.raises(tdlab.Error, match=cause):
         tdlab.train(tdlab.Simulator(start, step, states=3, actions=2), steps=10)
+
+
+def test_an_ending_and_an_allowed_action_must_be_flags():
+    how = {"states": 1, "actions": 2}
+    with pytest.raises(tdlab.Error, match=r"gave 1\.5 for terminated"):
+        tdlab.Simulator(lambda rng: 0, lambda s, a, rng: (0, True, 1.5), **how)
+    with pytest.raises(tdlab.Error, match=r"True or False for that one action, not \[0\]"):
+        tdlab.Simulator(lambda rng: 0, lambda s, a, rng: (0, 1, 1), allowed=lambda s, a: [0], **how)

@@ -45,7 +45,8 @@ def solve(
     from tdlab.planning.options import refuse_time_limit
 
     given, test = source.given(), None
-    sampling = {name: it for name, it in (("samples", samples), ("seed", seed)) if it is not None}
+    sampling: dict[str, Any] = {"samples": samples, "seed": seed}
+    sampling = {name: value for name, value in sampling.items() if value is not None}
     if "state_bins" not in given:
         refuse_time_limit(given)
     check_outputs([source.problem], out, out_q, plot)

@@ -95,7 +95,7 @@ class BinnedLabels(Labels):
     def parts_of(self, label: Any) -> Sequence[Any]:
         """The values in a label or an observation."""
         if isinstance(label, np.ndarray):
-            return label.ravel().tolist()  # type: ignore[no-any-return]
+            return label.ravel().tolist()
         if isinstance(label, str) and len(self.axes) > 1:
             return label.split(",")
         return label if isinstance(label, tuple | list) else np.ravel(label).tolist()

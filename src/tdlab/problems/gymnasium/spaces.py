@@ -212,7 +212,7 @@ def learning_space(
         low, high = known_range(low, high)
     if bins is not None:
         ranges = zip(axes, low.tolist(), high.tolist(), strict=True)
-        dimensions = [Dimension(axis.name, *ends, axis.discrete) for axis, *ends in ranges]
+        dimensions = [Dimension(it.name, bottom, top, it.discrete) for it, bottom, top in ranges]
         binned = bins.axes(dimensions, MOST_PAIRS // len(actions))
         return Pairs.full(SpaceBins(binned, observation_space), actions)
     if isinstance(observation_space, Box):

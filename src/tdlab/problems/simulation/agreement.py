@@ -36,7 +36,7 @@ def check_afterstates(functions: Functions, states: list[Any]) -> None:
 def _alike(functions: Functions, first: Any, second: Any) -> bool:
     """Whether the same random numbers give the same future, as they usually do if all is well."""
     futures = (_futures(functions, pair, _QUICK_SAMPLES, seed=0) for pair in (first, second))
-    return bool(np.allclose(*futures))  # type: ignore[call-arg]
+    return bool(np.allclose(*futures))
 
 
 def _compare_samples(functions: Functions, first: Any, second: Any) -> None:

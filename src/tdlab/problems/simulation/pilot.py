@@ -33,7 +33,7 @@ class Functions:
     def actions(self, state: Any) -> list[int]:
         actions = list(range(self.action_count(state)))
         if self.allowed is not None:
-            actions = [it for it in actions if _called("allowed", self.allowed, state, it)]
+            actions = [it for it in actions if self._allows(state, it)]
         if not actions:
             raise Error(
                 f"State {state!r} has no allowed action, but its episode has not terminated. "
@@ -41,10 +41,23 @@ class Functions:
             )
         return actions
 
+    def _allows(self, state: Any, action: int) -> bool:
+        if not _is_flag(given := _called("allowed", self.allowed, state, action)):
+            raise Error(
+                f"allowed({state!r}, {action}) must return True or False for that one action, "
+                f"not {given!r:.80}."
+            )
+        return bool(given)
+
     def outcome(self, state: Any, action: int, rng: np.random.Generator) -> tuple[Any, float, bool]:
         given = _called("step", self.step, state, action, rng)
         if not (isinstance(given, tuple) and len(given) == 3 and _is_number(given[1])):
             raise Error(f"step must return (next_state, reward, terminated), not {given!r}.")
+        if not _is_flag(given[2]):
+            raise Error(
+                "step must return (next_state, reward, terminated), in that order, but gave "
+                f"{given[2]!r:.80} for terminated, which must be True or False."
+            )
         if not np.isfinite(given[1]):
             raise Error(f"step({state!r}, {action}) gave a reward that is not a finite number.")
         if not given[2]:
@@ -100,6 +113,10 @@ def typical(states: list[Any], what: str) -> Any:
 
 def _is_number(value: Any) -> bool:
     return isinstance(value, Real | np.bool_)
+
+
+def _is_flag(value: Any) -> bool:
+    return _is_number(value) and value in (0, 1)
 
 
 def _called(name: str, function: Any, *arguments: Any) -> Any:
