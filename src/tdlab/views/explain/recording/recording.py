@@ -90,7 +90,7 @@ def _record_run(
             raise divergence(task.setup, learner.rule)
     recorders = [_recorder(driver, *pair) for pair in zip(tasks, learners, strict=True)]
     try:
-        with np.errstate(all="ignore"):
+        with driver.in_use(), np.errstate(all="ignore"):
             note = _take_steps(driver, recorders, length)
     except FAILURES as failure:
         # A follower that fails is left a step behind, just after its leader has taken that step.
