@@ -79,6 +79,10 @@ def train(
             raise Exit(128 + interrupted.signal) from None
         except training.UnsavedError as failure:
             run, unsaved = failure.run, Error(failure.reason)
+        except Error as failure:
+            if save and hasattr(failure, "run"):
+                complain(failure.__notes__[-1])
+            raise
         result = _facts(run) | _scores(run, score, test_episodes or _TEST_EPISODES)
     if as_json:
         say_json(result)

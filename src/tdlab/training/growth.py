@@ -25,6 +25,6 @@ def notes_on_growth(driver: Driver, values: Floats | None) -> Iterator[str]:
     if largest > _MARGIN * (possible + (began := np.abs(first).max())):
         hint = learner.rule.divergence_hint or "For a fixed target policy, use gradient-td or lstd."
         yield (
-            f"The estimates are diverging: the largest has grown from {began:.4g} to {largest:.4g}, "
-            f"which the rewards cannot account for. {hint}"
+            f"The estimates are diverging: the largest has grown from {began:.4g} to "
+            f"{largest:.4g}, which the rewards cannot account for. {hint}"
         )

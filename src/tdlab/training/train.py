@@ -1,7 +1,8 @@
 """`train`: learn from a problem."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from signal import SIGINT
 from typing import Any
@@ -9,7 +10,7 @@ from typing import Any
 from tdlab.base import checks
 from tdlab.base.atomic import check_outputs
 from tdlab.base.budget import Budget
-from tdlab.base.errors import Error
+from tdlab.base.errors import DivergenceError, Error
 from tdlab.base.progress_bar import with_progress_bar
 from tdlab.base.stored import stored
 from tdlab.problems.loading import Problem, ProblemLike, load
@@ -148,6 +149,9 @@ def train(
         On Ctrl-C, with the run so far.
     DivergenceError
         If the estimates grow without bound.
+    Exception
+        Whatever a callback or an environment raises, with the run so far in its `.run`. That is
+        written to `save` first.
 
     Examples
     --------
@@ -180,7 +184,7 @@ def train(
     how = {"compiled": checks.flag("compiled", compiled), "checked": resume is not None}
     drive = Drive(driver, how, _watchers(driver, callback, checkpoints, until_stable), progress)
     drive.origin = origin
-    with RunLog(driver, log or False) as recorder:
+    with _keeping_the_run(drive, save), RunLog(driver, log or False) as recorder:
         if log:
             drive.after_chunk, drive.most = recorder.drain, TAPE_STEPS
         drive.run()
@@ -227,6 +231,32 @@ def load_run(
     problem = load(problem, **options)
     driver, origin = runs.reopened(*runs.read(path, problem, method), problem, to_resume=False)
     return Run(driver, {"checked": True}, origin=origin)
+
+
+@contextmanager
+def _keeping_the_run(drive: Drive, save: Path | None) -> Iterator[None]:
+    """Keeps the work of a run whose callback or environment fails.
+
+    A failure inside the compiled loop leaves no consistent state to keep.
+    """
+    driver, began = drive.driver, drive.driver.learner.steps()
+    try:
+        yield
+    except Exception as failure:
+        is_whole = drive.paused or (
+            driver.path == "step" and not isinstance(failure, DivergenceError)
+        )
+        if is_whole and driver.learner.steps() > began:
+            vars(failure)["run"] = run = Run(driver, drive.how, drive.seconds, drive.origin)
+            place = "in this error's .run."
+            if save is not None:
+                try:
+                    run.save(save)
+                    place = f"saved in {os.fspath(save)}."
+                except Error as unsaved:
+                    place += f" {unsaved}"
+            failure.add_note(f"The run after {run.steps:,} steps is {place}")
+        raise
 
 
 def _watchers(

@@ -2,8 +2,8 @@
 
 import math
 from collections import deque
-from collections.abc import Callable, Mapping
-from contextlib import closing
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -100,6 +100,7 @@ class Drive:
     most: int = UNLIMITED  # steps in a chunk
     origin: Origin | None = None
     seconds: float = 0.0
+    paused: bool = False  # between two steps, while a watcher or a report has its turn
     signal: int = 0  # the number of the one that stopped the run, if any
 
     def run(self) -> None:
@@ -113,12 +114,21 @@ class Drive:
                 with closing(pacer.until(step, episode)) as chunks:
                     for _ in chunks:
                         self.seconds = pacer.seconds
-                        self._report()
+                        with self._pause():
+                            self._report()
                         if learner.steps_left() and (number := interrupted()):
                             self.signal = number
                             return
-                stop = self._look()
+                with self._pause():
+                    stop = self._look()
             self.signal = interrupted()
+
+    @contextmanager
+    def _pause(self) -> Iterator[None]:
+        """After a failure inside it, the run is still `paused`."""
+        self.paused = True
+        yield
+        self.paused = False
 
     def _look(self) -> bool:
         learner, run = self.driver.learner, Run(self.driver, self.how, self.seconds, self.origin)
