@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from tdlab.jit.part import walk
-from tdlab.parts.network.perceptron import Perceptron
+from tdlab.base.arrays import Floats
+from tdlab.parts.network.perceptron import networks_in
 from tdlab.training.driver import Driver
 from tdlab.training.episode_log import EpisodeLog
 
@@ -40,7 +40,7 @@ def notes_on_collapse(driver: Driver) -> Iterator[str]:
         )
 
 
-def best_before_a_fall(scores: np.ndarray) -> tuple[float, float, float] | None:
+def best_before_a_fall(scores: Floats) -> tuple[float, float, float] | None:
     """If the last stretch is far worse than the best: both their means, and where the best ends."""
     if len(scores) < _STRETCHES * _FEWEST_EPISODES:
         return None
@@ -58,6 +58,5 @@ def _impossible_size(driver: Driver, longest_episode: int) -> float | None:
     learner, gamma = driver.learner, driver.setup.gamma
     horizon = 1 / (1 - gamma) if gamma < 1 else longest_episode
     possible = learner.largest_reward * horizon + learner.largest_initial
-    networks = [it for it in walk(learner.rule).values() if isinstance(it, Perceptron)]
-    size = max((it.targets.size() for it in networks), default=0.0)
+    size = max((it.targets.size() for it in networks_in(learner.rule)), default=0.0)
     return size if size > _BEYOND_ANY_RETURN * possible > 0 else None

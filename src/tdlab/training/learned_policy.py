@@ -16,12 +16,14 @@ from tdlab.jit.part import Constant
 from tdlab.mdp.box import Box
 from tdlab.methods.rule import Rule
 from tdlab.methods.setup import Setup
+from tdlab.parts.network.perceptron import networks_in
 from tdlab.parts.offers import Offers
 from tdlab.parts.vector_policies import Controller
 from tdlab.training.acting import acting_for
 from tdlab.training.masks import VectorMasks
 from tdlab.training.preparation import make_setup
 from tdlab.training.storage.snapshot import Snapshot
+from tdlab.training.storage.state import state_of
 
 _READING = threading.RLock()  # a policy answers through one buffer
 _CALLS_BEFORE_COMPILING = 100
@@ -131,8 +133,8 @@ class LearnedPolicy:
 
     def __identity__(self) -> object:
         rule = self._rule
-        is_linear = self._setup.method.trusted and self._setup.storage == "linear"
-        weights = rule.Q.learned_weights() if is_linear else rule
+        learned = list(map(state_of, networks_in(rule))) or rule.Q.learned_weights()
+        weights = learned if self._setup.method.trusted else rule
         return self._setup.method, self._box.low, self._box.high, weights
 
     def _stored_fields(self) -> dict[str, Any]:

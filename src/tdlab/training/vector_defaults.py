@@ -23,8 +23,8 @@ _OF_TILES = {"tiles", "tilings", "bins", "low", "high", "features"}
 # Past these, each axis has only two or three tiles. An environment's own `step` allows too few
 # steps for a network, so it keeps tiles for longer.
 _MOST_TILED, _MOST_TILED_IF_STEPPED = 6, 12
-_NANOSECONDS = 25e9  # what a network's default run is to take, by `_step_nanoseconds`
-_MOST_STEPS = 80_000_000  # which leaves time for a simulator that is slow itself
+_NANOSECONDS = 30e9  # what a network's default run is to take, by `_step_nanoseconds`
+_MOST_STEPS = 50_000_000  # which leaves time for a simulator that is slow itself
 
 
 def vector_method(facts: Facts, settings: Collection[str]) -> Method:
@@ -75,7 +75,7 @@ def _step_nanoseconds(facts: Facts) -> float:
     forward = on * first + middle + actions * 4 * (second or [first])[0]
     around = 4 * actions
     if facts.uses_afterstates:
-        forward, around = forward + actions * (middle + 3 * first), actions * (10 + 2 * on)
+        forward, around = forward + actions * (middle + 3 * first), actions * (4 + on)
     adam = 12 * weight_count(network, inputs, actions) / LANES / network.batch
     passes = 1 + min(method.steps_remembered(facts.longest_episode) / network.batch, 1)
     return (

@@ -5,7 +5,7 @@ import itertools
 import numpy as np
 
 from tdlab.base.errors import Error
-from tdlab.jit.part import Part
+from tdlab.jit.part import Part, walk
 from tdlab.jit.primitives import rarely
 from tdlab.jit.simd import Vector, padded
 from tdlab.parts.features import Features
@@ -108,6 +108,10 @@ class Perceptron(Part):
 
 def weight_count(network: Network, inputs: int, outputs: int) -> int:
     """With biases and padding."""
-    sizes = inputs, *map(padded, network.layers)
-    hidden = sum((below + 1) * units for below, units in itertools.pairwise(sizes))
-    return hidden + (outputs + (outputs > 1)) * (sizes[-1] + padded(1))
+    sizes = inputs, *network.layers
+    hidden = sum((below + 1) * padded(units) for below, units in itertools.pairwise(sizes))
+    return hidden + (outputs + (outputs > 1)) * (padded(sizes[-1]) + padded(1))
+
+
+def networks_in(root: Part) -> list[Perceptron]:
+    return [part for part in walk(root).values() if isinstance(part, Perceptron)]
