@@ -114,3 +114,49 @@ def test_a_horizon_that_is_part_of_the_state_raises_no_question():
     states = {"state": rows["state"] + clock, "next_state": rows["next_state"] + clock + 16}
     ended = rows.assign(**states, terminated=rows["terminated"] | rows["truncated"])
     assert tdlab.fit(ended.drop(columns="truncated")).coverage.rows == 2_000
+
+
+@pytest.fixture(scope="module")
+def corridor():
+    """Three steps forward earn -1, -1 and 10. Episodes are cut after six steps."""
+    rng, rows = np.random.default_rng(0), []
+    for episode in range(300):
+        state = 0
+        for step in range(6):
+            action = int(rng.integers(2))
+            ends = state + action == 3
+            flags = ends, step == 5 and not ends
+            rows.append((episode, state, action, 10 if ends else -1, state + action, *flags))
+            if (state := state + action) == 3:
+                break
+    return pd.DataFrame(rows, columns=["episode", "s", "a", "r", "sp", "terminated", "truncated"])
+
+
+def test_a_reset_that_was_logged_as_the_next_state_is_not_a_move(corridor):
+    plain = tdlab.fit(corridor, gamma=0.9)
+    reset = corridor.assign(sp=corridor["sp"].where(~corridor["truncated"], 0))
+    for rows in reset, reset.drop(columns="truncated"):
+        fitted = tdlab.fit(rows, gamma=0.9)
+        assert fitted.start_value == approx(6.2) and "resets by itself" in fitted.notes[-1]
+        assert fitted.behaviour_value == approx(plain.behaviour_value)
+    assert plain.notes == ()
+
+
+def test_one_long_run_that_is_cut_into_pieces_keeps_its_next_states():
+    rng = np.random.default_rng(0)
+    path = np.cumsum(rng.geometric(0.5, 3001)) % 40
+    rows = pd.DataFrame({"s": path[:-1], "r": path[:-1] % 3, "sp": path[1:]})
+    pieces = tdlab.fit(rows.assign(truncated=rows.index % 5 == 4), gamma=0.9)
+    assert pieces.values == approx(tdlab.fit(rows, gamma=0.9).values, rel=1e-4)
+    assert not any("resets" in note for note in pieces.notes)
+
+
+def test_rows_out_of_order_are_refused_where_only_their_order_links_them(corridor):
+    rows = corridor.drop(columns="sp")
+    for disordered in rows[::-1], rows.sample(frac=1, random_state=0):
+        with pytest.raises(tdlab.Error, match="oldest first"):
+            tdlab.fit(disordered, gamma=0.9)
+        timed = disordered.assign(step=disordered.index)
+        assert tdlab.fit(timed, gamma=0.9).start_value == approx(6.2)
+    by_worker = rows.assign(episode=rows["episode"] % 4)
+    assert tdlab.fit(by_worker, gamma=0.9).start_value == approx(6.2)

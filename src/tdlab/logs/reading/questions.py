@@ -7,7 +7,7 @@ from collections.abc import Collection
 import numpy as np
 import pandas as pd
 
-from tdlab.base.arrays import Flags, Offsets
+from tdlab.base.arrays import Flags, Indices, Offsets
 from tdlab.base.errors import Error
 from tdlab.files import headers
 from tdlab.files.table import InputTable
@@ -15,7 +15,7 @@ from tdlab.logs.reading.episodes import Steps
 from tdlab.mdp.binned import BinnedLabels
 from tdlab.mdp.labels import Labels
 
-_COINCIDENCE = 1e-4  # anything less likely than this is not put down to chance
+COINCIDENCE = 1e-4  # anything less likely than this is not put down to chance
 _ALWAYS_LAST = 5  # rows of one pair, all at the end of an episode, that suggest an ending
 _FRACTION = re.compile(r"[-+]?\d*[.,]\d*[1-9]\d*(e[-+]?\d+)?|[-+]?\d+e-\d+", re.IGNORECASE)
 _ROWS_PER_LABEL, _MANY_LABELS, _MANY_FRACTIONS = 3, 30, 10
@@ -44,6 +44,26 @@ def refuse_measurements(table: InputTable, labels: Labels) -> None:
                 f"{labels.noun}s of {len(table):,} rows. Too few repeat to learn anything. "
                 + way_out
             )
+
+
+def refuse_disorder(steps: Steps, episode: Indices) -> None:
+    """With no next states, the order of the rows is all that tells where a step led.
+
+    An id with several endings names a source of episodes. But if none has more than one, and rows
+    follow many of those, then the rows are shuffled, or the newest come first.
+    """
+    if "next_state" in steps.table or "step" in steps.table:
+        return
+    ids, flagged = episode[steps.rows], np.flatnonzero(steps.terminated | steps.truncated)
+    early = flagged[(ids == np.append(ids[1:], -1))[flagged]]
+    is_common = len(early) >= max(len(flagged) / 4, _ALWAYS_LAST)
+    if is_common and np.bincount(ids[flagged]).max() == 1:
+        raise steps.error(
+            early[0],
+            f"the episode's last step is followed by more of its rows, as in {len(early):,} of "
+            f"{len(flagged):,} episodes. Put the rows in order, oldest first, or "
+            f"{headers.option('step')} that orders them",
+        )
 
 
 def ask_about_unused_columns(steps: Steps, settled: Collection[str]) -> None:
@@ -126,7 +146,7 @@ def _is_no_coincidence(steps: Steps, endings: Flags) -> bool:
     pairs = _by_pair(steps, endings, steps.terminated)
     ends, others = (pairs[name] - pairs["marked"] for name in ("flagged", "rows"))
     log_chance = np.log((ends + 1) / (others + 1))
-    return bool(log_chance @ pairs["marked"] - log_chance.min() < math.log(_COINCIDENCE))
+    return bool(log_chance @ pairs["marked"] - log_chance.min() < math.log(COINCIDENCE))
 
 
 def _by_pair(steps: Steps, marked: Flags, flagged: Flags) -> pd.DataFrame:

@@ -18,6 +18,7 @@ from tdlab.logs.reading import questions
 from tdlab.logs.reading.binning import binned_states
 from tdlab.logs.reading.episodes import Steps
 from tdlab.logs.reading.order import row_order
+from tdlab.logs.reading.resets import without_resets
 from tdlab.mdp.bins import Bins
 from tdlab.mdp.labels import Labels
 from tdlab.mdp.starts import ROUNDING
@@ -28,6 +29,10 @@ _ROLES = (
 )
 _LARGEST_REWARD = 1e100  # a variance squares it
 _MANY_ROWS = 1_000
+_RESETS = (
+    "Where an episode was cut, the next state is the start of another, as an environment that "
+    "resets by itself logs it. Those next states were not used."
+)
 
 
 def read_log(
@@ -50,7 +55,10 @@ def read_log(
     steps = _steps(table, action, reward, episodes, state_bins)
     reward = _checked_rewards(steps, role, reward[steps.rows])
     questions.ask_about_unused_columns(steps, [it for it in options if options[it] is not None])
-    steps = _with_endings(steps, terminal, endings, done_at_limit)
+    if episodes:
+        questions.refuse_disorder(steps, episodes[1])
+    logged = _with_endings(steps, terminal, endings, done_at_limit)
+    steps = without_resets(logged) if "next_state" in table else logged
 
     censored = (steps.next_state < 0) & ~steps.terminated & ~steps.unused
     if (steps.unused | censored).all():
@@ -73,7 +81,11 @@ def read_log(
         starts=steps.state[steps.begins() & ~steps.unused],
         costs=costs,
         has_placeholder=bool(censored.any()),
-        notes=(*_notes(steps, censored & (not known), chance), *_lookalikes(labels)),
+        notes=(
+            *_notes(steps, censored & (not known), chance),
+            *_lookalikes(labels),
+            *[_RESETS] * (steps is not logged),
+        ),
     )
     return log.only(~steps.unused) if steps.unused.any() else log
 
