@@ -82,3 +82,13 @@ def test_a_number_matches_its_label_however_it_was_saved(tmp_path):
         assert (
             as_policy(tmp_path / "policy.csv", tdlab.load(prices).pairs).weights.tolist() == weights
         )
+
+
+def test_a_function_that_draws_its_action_is_not_frozen_into_a_table():
+    rng = np.random.default_rng(0)
+
+    def explores(state):
+        return "x" if state == "a" and rng.random() < 0.1 else "y"
+
+    with pytest.raises(tdlab.Error, match=r"different answers.*\{action: probability\}"):
+        as_policy(explores, PAIRS)

@@ -1,7 +1,8 @@
 """A policy from whatever form the user has it in."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from functools import partial
 from numbers import Real
 from types import MappingProxyType
 from typing import Any
@@ -20,6 +21,7 @@ from tdlab.mdp.starts import ROUNDING
 from tdlab.problems.loading import is_frame
 
 _Choices = tuple[Offsets, Offsets, Floats]  # states, actions and their probabilities
+_ASKED_AGAIN = 300  # calls, to find out whether a function's answers change
 
 
 def as_policy(
@@ -43,8 +45,8 @@ def as_policy(
     elif hasattr(given, "items"):  # a dict, or a pandas Series
         choices = _from_answers(((pairs.states.index(s), a) for s, a in given.items()), pairs)
     elif callable(given):
-        asked = (s for s in np.flatnonzero(pairs.counts).tolist() if s not in looks_like)
-        choices = _from_answers(((s, given(pairs.states.observation(s))) for s in asked), pairs)
+        asked = [s for s in np.flatnonzero(pairs.counts).tolist() if s not in looks_like]
+        choices = _from_function(given, asked, pairs)
     else:
         choices = _from_array(given, pairs)
     weights = _weights(pairs, *choices, place)
@@ -52,6 +54,23 @@ def as_policy(
         if not weights[pairs.of(hidden)].any():
             weights[pairs.of(hidden)] = weights[pairs.of(seen)]
     return Policy(pairs, weights)
+
+
+def _from_function(function: Callable[[Any], Any], states: list[int], pairs: Pairs) -> _Choices:
+    """Its answers become a table, so a function that draws its action would be frozen."""
+
+    def ask(asked: list[int]) -> _Choices:
+        return _from_answers(((s, function(pairs.states.observation(s))) for s in asked), pairs)
+
+    choices, sample = ask(states), states[:: len(states) // _ASKED_AGAIN + 1]
+    first = [it[np.isin(choices[0], sample)] for it in choices]
+    for _ in range(_ASKED_AGAIN // max(len(sample), 1)):
+        if not all(map(partial(np.array_equal, equal_nan=True), first, ask(sample))):
+            raise Error(
+                "The policy gave different answers for the same state. To act at random, have it "
+                "return {action: probability}. Whatever else it depends on belongs in the state."
+            )
+    return choices
 
 
 def _from_policy(given: Policy, pairs: Pairs) -> _Choices:
