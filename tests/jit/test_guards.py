@@ -24,7 +24,13 @@ def test_it_agrees_with_python():
         return (
             *(2**-n, 10**-2, (-2) ** (61 + n % 2), 1**100, -7 // (n + 1), -7 % (n + 2), -7.5 % 2),
             *(int(BYTES[0]) * 100, int(-2.7), round(n + 0.5), math.floor(-0.5), True + True),
-            *(scrambled(n), 1 << 62, -5 >> n, 1.0 / ZEROS[0], math.exp(math.inf)),
+            *(
+                scrambled(n),
+                (n > 0) + (n > 1),
+                int(ZEROS[0] == 0) + (ZEROS[1] == 0),
+                ~(ZEROS[0] > n),
+            ),
+            *(1 << 62, -5 >> n, 1.0 / ZEROS[0], math.exp(math.inf)),
         )
 
     with np.errstate(divide="ignore"):
@@ -73,19 +79,40 @@ def faulty(n, rng):
         return ZEROS[n]
     if n == 19:
         return (1, 2)[n]
+    if n == 20:
+        return BYTES[0] + 50 + 50
+    if n == 21:
+        return (ZEROS[0] > 0) + (ZEROS[0] == 0) + (ZEROS[1] == 0)
+    if n == 22:
+        return ~(n > 0)
     raise ValueError("the user's own")
 
 
-@pytest.mark.parametrize("n", range(20))
+@pytest.mark.parametrize("n", range(23))
 def test_a_failure_names_its_line(n):
     line = faulty.__code__.co_firstlineno + 3 + 2 * n
     with pytest.raises(tdlab.Error, match=rf"faulty.*\n.*test_guards.py, line {line}: return"):
         caller(faulty)(n)
 
 
+def test_a_variable_that_is_unset_on_a_rare_path_is_not_read_as_zero():
+    def pay(n, rng):
+        if n != 1:
+            reward = 5.0
+        for k in range(n - 2 if n > 1 else 1):  # noqa: B007
+            squares = sum([i * i for i in range(3)]) + sum([i for i in range(2)])  # noqa: C416
+        return reward + k + squares
+
+    call = caller(pay)
+    assert [call(0), call(4)] == [11, 12]
+    for n, name in (1, "reward"), (2, "k"):
+        with pytest.raises(tdlab.Error, match=f"{name} is read before it is set.*\n.*return"):
+            call(n)
+
+
 def test_a_users_own_exception_stays_theirs():
     with pytest.raises(ValueError, match="the user's own") as caught:
-        caller(faulty)(20)
+        caller(faulty)(23)
     assert "raise ValueError" in caught.value.__notes__[0]
 
 

@@ -34,10 +34,8 @@ def wraps_in_numpy(x, t, rng):
     return float(-SMALL[0] * SMALL[1]) if t == 7 else x
 
 
-def unset(x, t, rng):
-    if t < 3:
-        y = x
-    return y
+def too_wide(x, t, rng):
+    return float(np.int8(50 * t)) * 0 + x
 
 
 def test_rounding_is_no_difference_and_the_run_is_left_as_it_was():
@@ -59,9 +57,9 @@ def test_a_difference_that_no_guard_knows_is_refused():
 
 
 def test_what_fails_only_in_python_is_refused_with_its_line():
-    step = checked_method(Machine(Walk(unset)), "run", int)
+    step = checked_method(Machine(Walk(too_wide)), "run", int)
     assert [step((0,)) for _ in range(3)] == [0.3] * 3
-    with pytest.raises(tdlab.Error, match=r"UnboundLocalError.*\n.*line \d+: return y"):
+    with pytest.raises(tdlab.Error, match=r"OverflowError.*\n.*line \d+: return float"):
         step((0,))
 
 

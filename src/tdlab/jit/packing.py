@@ -122,6 +122,7 @@ class Packed:
             self.arrays.append((part, name, value, address(value)))
             return at, self._array(value, checked=self._checked or not type(part).trusted)
         if isinstance(value, np.random.Generator):
+            self._alive.append(value)
             self._extend("q", *_generator_addresses(value))
             return at, np.random.Generator
         if isinstance(value, Part):

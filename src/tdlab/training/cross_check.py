@@ -34,9 +34,8 @@ _OUTCOMES = {
     **{"rng_words": "the state of rng", "episodes": "the number of episodes"},
 }
 _WAY_OUT = (
-    "Look for what Numba treats otherwise: narrow NumPy integers, a variable that is read before "
-    "it is set, the order of a set, or a global that changed after an njit function had read it. "
-    "Or pass compiled=False."
+    "Look for what Numba treats otherwise: narrow NumPy integers, the order of a set, or a "
+    "global that changed after an njit function had read it. Or pass compiled=False."
 )
 _passed: set[Any] = set()
 

@@ -3,6 +3,7 @@
 import operator
 import sys
 from collections.abc import Hashable, Iterator
+from types import CodeType
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ from numba.core.compiler_machinery import FunctionPass, register_pass
 from numba.core.errors import TypingError
 
 from tdlab.jit import bytecode, shapes
-from tdlab.jit.backend import conversions, draws
+from tdlab.jit.backend import conversions, draws, unbound
 from tdlab.jit.user_code import refusal
 
 READ = object()  # what a copy of a user's function sees in place of each value that it reads
@@ -216,6 +217,23 @@ def _rewrite_negative_powers(function: _Function) -> None:
     function.refresh()
 
 
+def _check_unbound_reads(function: _Function, code: CodeType) -> None:
+    """A variable that may be read before it is set gets a flag that says whether it has been."""
+    reads, flags = list(unbound.doubtful_reads(function.ir.blocks, code)), {}
+    entry = function.ir.blocks[min(function.ir.blocks)]
+    for name in dict.fromkeys(variable.name for *_, variable in reads):
+        flags[name] = function.insert(entry, entry.body[0], ir.Const(False, entry.loc))
+    for block, it in function.assignments():
+        if flag := flags.get(it.target.name):
+            at = next(at for at, statement in enumerate(block.body) if statement is it)
+            block.body.insert(at + 1, ir.Assign(ir.Const(True, it.loc), flag, it.loc))
+    for block, it, variable in reads:
+        name = function.insert(block, it, ir.Const(variable.unversioned_name, it.loc))
+        check = function.call(block, it, unbound.require_set, flags[variable.name], name)
+        function.insert(block, it, check)
+    function.refresh()
+
+
 @register_pass(mutates_CFG=False, analysis_only=False)
 class RewriteSuper(FunctionPass):
     _name = "tdlab_rewrite_super"
@@ -245,6 +263,7 @@ class RewriteUserCode(FunctionPass):
         _rewrite_calls(function)
         if not reads.shape.code.wraps:
             _rewrite_negative_powers(function)
+        _check_unbound_reads(function, state.func_id.code)
         return True
 
 

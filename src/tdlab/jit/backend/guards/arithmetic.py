@@ -16,6 +16,7 @@ from tdlab.jit.backend.part_types import WORD, ListType, refuse
 DOUBLE = llvm.DoubleType()
 _OVERFLOW = "the result does not fit in 64 bits. Use floats, or reduce it with % first"
 _WITH_OVERFLOW = {operator.add: "sadd", operator.sub: "ssub", operator.mul: "smul"}
+_WHOLE = types.Integer, types.Boolean
 _DIVISIONS = operator.truediv, operator.floordiv, operator.mod, divmod
 
 
@@ -27,7 +28,15 @@ class ArithmeticGuards(NotingLower):
             kinds = [self.type_of(variable) for variable in expr.list_vars()]
             if any(isinstance(it, ListType) for it in kinds) and not any(map(_is_array, kinds)):
                 raise refuse("it applies an operator to a whole list. Use a NumPy array.")
+        if expr.op == "unary" and expr.fn is operator.invert:
+            self._guard_inversion(expr.value)
         return super().lower_expr(resty, expr)
+
+    def _guard_inversion(self, operand: Any) -> None:
+        """Python's ~True is -2, which counts as true. NumPy's and Numba's is False."""
+        if self.type_of(operand) == types.boolean and not self.is_numpy(operand):
+            message = "~True is -2 in Python, which counts as true. Use `not`"
+            self.fail_if(self.value_as(operand, types.boolean), ValueError, message)
 
     def lower_binop(self, resty: Any, expr: Any, op: Any) -> Any:
         operation = expr.immutable_fn if expr.op == "inplace_binop" else expr.fn
@@ -81,15 +90,39 @@ class ArithmeticGuards(NotingLower):
 
     def _guard_narrow_integers(self, operands: Any, result: Any, of: Any) -> None:
         """NumPy keeps to the type of its own integers, where Numba moves to int64."""
-        kinds = [self.typeof(it.name) for it in operands]
-        sized = [as_dtype(it) for it in kinds if not isinstance(it, types.Literal)]
-        dtype = (
-            np.dtype(np.uint64)
-            if types.uint64 in kinds
-            else np.result_type(*sized or [np.dtype(int)])
-        )
+        dtype = self._dtype_of_result(operands)
         if dtype.kind in "iu" and dtype != as_dtype(of):
             self.require_fit(result, of, dtype)
+        elif dtype.kind == "b":
+            message = "NumPy's True + True is True, not 2. Put int() around each comparison"
+            self.fail_if(self.builder.icmp_signed(">", result, result.type(1)), ValueError, message)
+
+    def _dtype_of_result(self, operands: Any) -> np.dtype[Any]:
+        """The type that NumPy would give to an operation on these integers or bools."""
+        sized = [it for it in map(self._dtype_in_python, operands) if it is not None]
+        if np.dtype(np.uint64) in sized:
+            return np.dtype(np.uint64)
+        dtype = np.result_type(*sized or [np.dtype(int)])
+        numpy_bools = len(sized) == len(operands) and any(map(self.is_numpy, operands))
+        return np.dtype(int) if dtype.kind == "b" and not numpy_bools else dtype
+
+    def _dtype_in_python(self, variable: Any) -> np.dtype[Any] | None:
+        """None for a literal. A result keeps its narrow type, though Numba has widened it."""
+        of, found = self.typeof(variable.name), self._definitions[variable.name]
+        if isinstance(of, types.Literal):
+            return None
+        if variable.name not in self._dtypes:
+            is_result = len(found) == 1 and getattr(found[0], "op", None) == "binop"
+            operands = (found[0].lhs, found[0].rhs) if is_result else ()
+            whole = all(isinstance(self.type_of(it), _WHOLE) for it in operands)
+            follows = operands and whole and isinstance(of, types.Integer)
+            dtype = self._dtype_of_result(operands) if follows else np.dtype(as_dtype(of))
+            self._dtypes[variable.name] = dtype
+        return self._dtypes[variable.name]
+
+    @cached_property
+    def _dtypes(self) -> dict[str, np.dtype[Any]]:
+        return {}
 
     def require_finite(self, result: Any, operands: Any) -> None:
         """Python's rule for `math` and powers: finite numbers give a finite one, or an error."""
