@@ -11,7 +11,7 @@ from functools import cached_property
 import numpy as np
 
 from tdlab.base.arrays import Floats, Offsets
-from tdlab.planning.backups import advantages, greedy, sweep
+from tdlab.planning.backups import advantages, greedy, sweep_until_stable
 from tdlab.planning.equations import Equations
 from tdlab.planning.extrapolation import extrapolate
 from tdlab.planning.graphs import proper, toward, trapped
@@ -20,7 +20,7 @@ from tdlab.planning.outward import Outward, best_endings
 from tdlab.planning.pace import NOISE, Pace
 
 _WINDOW = 16  # outward sweeps made at once
-_UNORDERED_SWEEPS = 8
+_UNORDERED_SWEEPS = 24
 _FEW_OUTCOMES = 10_000
 _SMALL = 64  # states; a linear solve then costs less than putting them in order
 
@@ -78,12 +78,9 @@ class Approximator:
         equations = self.equations
         if len(equations.rows.target) > min(equations.pair_count, _FEW_OUTCOMES):
             return False
-        for _ in range(3):
-            self.iterations += _UNORDERED_SWEEPS
-            _, low, high = sweep(equations, values, _UNORDERED_SWEEPS, in_place=True)
-            if max(-low, high) <= residual:
-                return True
-        return False
+        sweeps, change = sweep_until_stable(equations, values, _UNORDERED_SWEEPS)
+        self.iterations += sweeps
+        return change <= residual
 
     def _sweep_outward(self, problem: Equations, values: Floats, residual: float) -> bool:
         outward = self._outward

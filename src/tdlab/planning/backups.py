@@ -31,7 +31,7 @@ def sweep(
     for done in range(0, times, most):
         now = min(most, times - done)
         equations.charge(now)
-        low, high = _sweep(equations.rows, values, updated, choice, now, 0, equations.end)
+        low, high, _ = _sweep(equations.rows, values, updated, choice, now, 0, equations.end)
         if now % 2 and not in_place:
             values[:] = updated
     return choice, low, high
@@ -42,7 +42,16 @@ def back_up(equations: Equations, values: Floats, updated: Floats) -> tuple[Offs
     equations.charge()
     rows, choice = equations.rows, np.empty(equations.end, np.int64)
     parts = in_parts(_sweep, equations.end, len(rows.target), rows, values, updated, choice, 1)
-    return choice, min(low for low, _ in parts), max(high for _, high in parts)
+    lows, highs, _ = zip(*parts, strict=True)
+    return choice, min(lows), max(highs)
+
+
+def sweep_until_stable(equations: Equations, values: Floats, most: int) -> tuple[int, float]:
+    """Sweep in place until nothing changes, or `most` times. Gives the count and last change."""
+    equations.charge(most)
+    choice = np.empty(equations.end, np.int64)
+    low, high, count = _sweep(equations.rows, values, values, choice, most, 0, equations.end)
+    return count, max(-low, high)
 
 
 def greedy(equations: Equations, values: Floats | None = None) -> Offsets:
@@ -79,8 +88,14 @@ def backup(rows: TransitionRows, pair: int, values: Floats) -> float:
     if len(rows.target) == len(rows.reward):  # deterministic, so the loop would be most of the cost
         later = rows.probability[pair] * values[rows.target[pair]]
     else:
-        for outcome in span(rows.first_outcome, pair):
+        # No row is empty, so the test can come last. On short rows that is a fifth faster.
+        outcome = np.uint64(rows.first_outcome[pair])
+        last = np.uint64(rows.first_outcome[1:][pair])
+        while True:
             later += rows.probability[outcome] * values[rows.target[outcome]]
+            outcome += np.uint64(1)
+            if outcome >= last:
+                break
     q: float = rows.reward[pair] + rows.gamma * later
     return q
 
@@ -94,11 +109,11 @@ def _sweep(
     times: int,
     begin: int,
     end: int,
-) -> tuple[float, float]:
-    """The two arrays swap roles after each sweep."""
+) -> tuple[float, float, int]:
+    """The two arrays swap roles after each sweep. A sweep that changes nothing is the last."""
     low = high = 0.0
     is_chain = len(rows.reward) == len(choice)
-    for remaining in range(times, 0, -1):
+    for count in range(1, times + 1):
         low, high = np.inf, -np.inf
         for state in range(np.uint64(begin), np.uint64(end)):
             if is_chain:  # the loop over pairs would take half the time
@@ -112,11 +127,11 @@ def _sweep(
             change = best - values[state]
             low = change if change < low else low
             high = change if change > high else high
-            updated[state] = best
-            if remaining == 1:
-                choice[state] = best_pair
+            updated[state], choice[state] = best, best_pair
+        if low == 0 and high == 0:
+            return low, high, count
         values, updated = updated, values
-    return low, high
+    return low, high, times
 
 
 @single_pass_kernel

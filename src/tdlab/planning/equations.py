@@ -4,7 +4,7 @@ Values are arrays with one entry for each state and then a last one, always 0, f
 Every outcome that ends the episode leads there.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -55,8 +55,10 @@ class Equations:
         """The same states and pairs as the model, so a terminal state may have no pair."""
         meter.spend(len(model.reward))
         first, first_outcome = model.pairs.first, model.first_outcome
-        target = model.next_state.astype(np.uint32)
-        target[model.terminated] = len(model.states)
+        target = model.next_state.view(np.uint32)
+        if model.terminated.any():
+            target = target.copy()
+            target[model.terminated] = len(model.states)
         reward, slack = np.empty(len(model.pairs)), np.empty(len(model.pairs))
         arrays = first_outcome, model.probability, model.reward, reward, slack
         in_parts(_mean_rewards, len(reward), len(target), *arrays)
@@ -87,12 +89,9 @@ class Equations:
     @cached_property
     def best_reward(self) -> Floats:
         """The highest reward among each state's pairs, given that it has some."""
-        first, reward = self.rows.first, self.rows.reward
-
-        def highest(begin: int, end: int) -> Floats:
-            return np.maximum.reduceat(reward[: first[end]], first[begin:end])
-
-        return np.concatenate(in_parts(highest, self.end, 2 * len(reward)))
+        best = np.empty(self.end)
+        _highest(self.rows.first, self.rows.reward, best)
+        return best
 
     @cached_property
     def can_end(self) -> bool:
@@ -140,7 +139,7 @@ class Equations:
 
     def with_rewards(self, reward: Floats, slack: Floats) -> "Equations":
         """The same transitions with other rewards."""
-        return replace(self, rows=self.rows._replace(reward=frozen(reward)), slack=slack)
+        return Equations(self.rows._replace(reward=frozen(reward)), slack, self.meter)
 
     def following(self, choice: Offsets) -> "Equations":
         """The chain that takes one given pair in each state."""
@@ -192,10 +191,9 @@ class Equations:
 
     def copied(self, pairs: Offsets, first: Offsets, moved: Unsigned | None = None) -> "Equations":
         """New equations, in which state s has the pairs pairs[first[s]:first[s + 1]] of these."""
-        old = self.rows.first_outcome
-        counts = old[1:].take(pairs) - old.take(pairs)
-        counts[pairs == STOP] = 1
-        first_outcome = offsets_of(counts)
+        pairs = pairs.astype(np.int64, copy=False)  # so that the kernels are compiled once
+        first_outcome = np.empty(len(pairs) + 1, np.int64)
+        _place_rows(self.rows.first_outcome, pairs, first_outcome)
         size = int(first_outcome[-1])
         self.meter.spend(2 * size + _CALL)
         target, probability = np.empty(size, np.uint32), np.empty(size)
@@ -236,6 +234,25 @@ def _mean_rewards(
         fair = abs(mean) <= rounding  # or rounding would make a fair bet pay for ever
         reward[pair] = 0.0 if fair else mean
         slack[pair] = 2 * rounding if fair else rounding
+
+
+@single_pass_kernel
+def _highest(first: Offsets, reward: Floats, best: Floats) -> None:
+    """As `np.maximum.reduceat`, which is several times slower on runs this short."""
+    for state in range(len(best)):
+        top = -np.inf
+        for pair in span(first, state):
+            top = np.maximum(top, reward[pair])
+        best[state] = top
+
+
+@single_pass_kernel
+def _place_rows(old: Offsets, pairs: Offsets, new: Offsets) -> None:
+    """Where each pair's outcomes begin in a copy that holds only these pairs."""
+    size = new[0] = 0
+    for at in range(len(pairs)):
+        size += 1 if pairs[at] == STOP else old[pairs[at] + 1] - old[pairs[at]]
+        new[at + 1] = size
 
 
 @single_pass_kernel

@@ -10,7 +10,7 @@ import numpy as np
 
 from tdlab.base.arrays import Floats, Offsets
 from tdlab.jit.compilation import kernel
-from tdlab.planning.backups import advantages
+from tdlab.planning.backups import advantages, backup
 from tdlab.planning.equations import Equations, TransitionRows, span
 from tdlab.planning.pace import NOISE, Pace
 
@@ -92,10 +92,7 @@ def _sweep_uneven(rows: TransitionRows, values: Floats, fee: float) -> tuple[flo
     """
     state, best, largest, total = np.uint64(0), -np.inf, 0.0, 0.0
     for pair in range(np.uint64(0), np.uint64(len(rows.reward))):
-        later = 0.0  # not by `backup`: here Numba would count references on every call
-        for outcome in span(rows.first_outcome, pair):
-            later += rows.probability[outcome] * values[rows.target[outcome]]
-        q = rows.reward[pair] - fee + rows.gamma * later
+        q = backup(rows, pair, values) - fee
         best = q if q > best else best
         is_last = np.uint64(pair + np.uint64(1) == np.uint64(rows.first[state + np.uint64(1)]))
         old = values[state]

@@ -48,6 +48,8 @@ def model_for(
     problem: ProblemLike, options: Mapping[str, Any], caller: Callable[..., Any]
 ) -> Model:
     """Load the problem with the options that are not among the caller's own parameters."""
+    if isinstance(problem, Model) and not options:
+        return problem
     refuse_time_limit(options)
     try:
         return load_model(problem, **options)

@@ -1,6 +1,7 @@
 """A model as a process that goes on for ever: where an episode would end, it restarts."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -39,10 +40,15 @@ class Process:
         slack = np.append(equations.slack, 0.0)
         return cls(Equations(restarting, slack, equations.meter), np.append(duration, 0.0))
 
+    @cached_property
+    def timed_states(self) -> int:
+        """How many states take time."""
+        return int(self.duration.sum())
+
     @property
     def moves_per_step(self) -> int:
         """At most how many transitions one step takes, and so how often it can count an error."""
-        return 1 if self.duration.all() else 2
+        return 1 if self.timed_states == len(self.duration) else 2
 
     def following(self, choice: Offsets) -> "Process":
         """The chain that takes one given pair in each state."""

@@ -54,7 +54,10 @@ class RelativeValues:
     def step(self, process: Process) -> tuple[Offsets, float]:
         """One update. Gives the best pairs and the residual, both for the values before it."""
         choice, _, _ = back_up(process.equations, self.values, self._targets)
-        self.gain, residual = _approach(self.values, self._targets, process.duration, _STEP)
+        change = self._targets[: len(process.duration)]
+        change -= self.values[: len(change)]
+        self.gain = float(change.sum()) / process.timed_states
+        residual = _approach(self.values, change, process.duration, self.gain)
         self.sweeps += 1
         return choice, residual
 
@@ -73,17 +76,11 @@ class RelativeValues:
 
 
 @kernel
-def _approach(
-    values: Floats, targets: Floats, duration: Floats, step: float
-) -> tuple[float, float]:
-    """Move the values toward their targets less the gain. Gives the gain and the residual."""
-    total = steps = residual = 0.0
-    for state in range(len(duration)):
-        total += targets[state] - values[state]
-        steps += duration[state]
-    gain = total / steps
-    for state in range(len(duration)):
-        change = targets[state] - values[state] - gain * duration[state]
-        values[state] += step * change
-        residual = abs(change) if abs(change) > residual else residual
-    return gain, residual
+def _approach(values: Floats, change: Floats, duration: Floats, gain: float) -> float:
+    """Make most of each value's change, less the gain. Gives the residual."""
+    residual = 0.0
+    for state in range(np.uint64(len(duration))):
+        error = change[state] - gain * duration[state]
+        values[state] += _STEP * error
+        residual = abs(error) if abs(error) > residual else residual
+    return residual
