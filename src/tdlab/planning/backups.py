@@ -20,10 +20,7 @@ def sweep(
     Gives the last sweep's best pairs, and the lowest and highest change that it made.
     """
     if times == 1 and not in_place:
-        updated = np.empty_like(values)
-        found = back_up(equations, values, updated)
-        values[:-1] = updated[:-1]
-        return found
+        return _sweep_on_all_cores(equations, values)
     choice = np.empty(equations.end, np.int64)
     updated = values if in_place else np.empty_like(values)
     updated[-1] = 0.0
@@ -37,11 +34,11 @@ def sweep(
     return choice, low, high
 
 
-def back_up(equations: Equations, values: Floats, updated: Floats) -> tuple[Offsets, float, float]:
-    """As one `sweep`, but into `updated`, which lets several cores share the work."""
+def _sweep_on_all_cores(equations: Equations, values: Floats) -> tuple[Offsets, float, float]:
     equations.charge()
-    rows, choice = equations.rows, np.empty(equations.end, np.int64)
+    rows, updated, choice = equations.rows, np.empty_like(values), np.empty(equations.end, np.int64)
     parts = in_parts(_sweep, equations.end, len(rows.target), rows, values, updated, choice, 1)
+    values[:-1] = updated[:-1]
     lows, highs, _ = zip(*parts, strict=True)
     return choice, min(lows), max(highs)
 
@@ -100,6 +97,19 @@ def backup(rows: TransitionRows, pair: int, values: Floats) -> float:
     return q
 
 
+@inline
+def best_backup(rows: TransitionRows, state: int, values: Floats) -> tuple[float, np.uint64]:
+    """The state's highest q, and the first pair that has it."""
+    if len(rows.reward) + 1 == len(rows.first):  # a chain, where the loop would take half the time
+        return backup(rows, state, values), np.uint64(state)
+    best, best_pair = -np.inf, np.uint64(rows.first[state])
+    for pair in span(rows.first, state):
+        q = backup(rows, pair, values)
+        best_pair = np.uint64(pair) if q > best else best_pair
+        best = q if q > best else best
+    return best, best_pair
+
+
 @kernel
 def _sweep(
     rows: TransitionRows,
@@ -112,18 +122,10 @@ def _sweep(
 ) -> tuple[float, float, int]:
     """The two arrays swap roles after each sweep. A sweep that changes nothing is the last."""
     low = high = 0.0
-    is_chain = len(rows.reward) == len(choice)
     for count in range(1, times + 1):
         low, high = np.inf, -np.inf
         for state in range(np.uint64(begin), np.uint64(end)):
-            if is_chain:  # the loop over pairs would take half the time
-                best, best_pair = backup(rows, state, values), np.uint64(state)
-            else:
-                best, best_pair = -np.inf, np.uint64(rows.first[state])
-                for pair in span(rows.first, state):
-                    q = backup(rows, pair, values)
-                    best_pair = np.uint64(pair) if q > best else best_pair
-                    best = q if q > best else best
+            best, best_pair = best_backup(rows, state, values)
             change = best - values[state]
             low = change if change < low else low
             high = change if change > high else high

@@ -56,6 +56,7 @@ def _value_iteration(process: Process, accuracy: float) -> Steps:
     relative = RelativeValues(np.zeros(process.equations.end + 1))
     while True:
         values = relative.values.copy()
+        values[:-1] -= values[:-1].mean()
         choice, residual = relative.step(process)
         yield values, choice, residual
         if not residual > max(accuracy / 8, NOISE * largest(values)):

@@ -41,14 +41,14 @@ class Process:
         return cls(Equations(restarting, slack, equations.meter), np.append(duration, 0.0))
 
     @cached_property
-    def timed_states(self) -> int:
-        """How many states take time."""
-        return int(self.duration.sum())
+    def instant(self) -> Offsets:
+        """The states that take no time."""
+        return np.flatnonzero(self.duration == 0)
 
     @property
     def moves_per_step(self) -> int:
         """At most how many transitions one step takes, and so how often it can count an error."""
-        return 1 if self.timed_states == len(self.duration) else 2
+        return 1 if self.duration.all() else 2
 
     def following(self, choice: Offsets) -> "Process":
         """The chain that takes one given pair in each state."""

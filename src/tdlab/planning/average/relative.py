@@ -1,18 +1,23 @@
 """Relative value iteration, which is fast where chains mix quickly."""
 
+import math
+
 import numpy as np
 
 from tdlab.base.arrays import Floats, Offsets
 from tdlab.jit.compilation import kernel
 from tdlab.planning.average.process import Process
-from tdlab.planning.backups import back_up
+from tdlab.planning.backups import best_backup
+from tdlab.planning.equations import TransitionRows
 from tdlab.planning.pace import NOISE, Pace
+from tdlab.planning.parallel import in_parts
 
 _STEP = 0.9  # moving only part of the way makes periodic chains converge too
 _PATIENCE = 800  # sweeps; past this, linear solves are likely to be faster
 _WINDOW = 8  # sweeps between checks of the pace, since the residual falls unevenly
 _FORCING = 0.1  # each policy is evaluated until the residual has fallen by at least this factor
 _ROUGH = 0.25  # the residual of a rough evaluation, as a share of the gain
+_BLOCK = 128  # states; sums over fixed blocks round the same way on any number of cores
 
 
 class TooSlowError(Exception):
@@ -26,7 +31,7 @@ class RelativeValues:
         self.values = values
         self.gain = 0.0
         self.sweeps = 0
-        self._targets = np.empty_like(values)
+        self._spare = np.zeros_like(values)
         self._pace = Pace(_PATIENCE)
 
     def evaluate(self, chain: Process, goal: float, final_goal: float | None = None) -> None:
@@ -53,13 +58,27 @@ class RelativeValues:
 
     def step(self, process: Process) -> tuple[Offsets, float]:
         """One update. Gives the best pairs and the residual, both for the values before it."""
-        choice, _, _ = back_up(process.equations, self.values, self._targets)
-        change = self._targets[: len(process.duration)]
-        change -= self.values[: len(change)]
-        self.gain = float(change.sum()) / process.timed_states
-        residual = _approach(self.values, change, process.duration, self.gain)
+        equations, instant = process.equations, process.instant
+        rows, old, new = equations.rows, self.values, self._spare
+        timed = equations.end - len(instant)
+        equations.charge()
+        if not self.sweeps:  # a gain that is far off would add a large constant to the values
+            self.gain = float(equations.best_reward.sum()) / timed
+        # A chain has nothing to choose, and writing that down would slow each sweep.
+        choice = np.empty(0 if equations.is_chain else equations.end, np.int64)
+        totals = np.empty(math.ceil(equations.end / _BLOCK))
+        arguments = rows, process.duration, self.gain, old, new, choice, totals
+        lows, highs = zip(*in_parts(_relax, len(totals), len(rows.target), *arguments), strict=True)
+        correction = float(totals.sum()) / timed
+        residual = max(max(highs) - correction, correction - min(lows))
+        if len(instant):
+            residual = max(residual, float(np.abs(new[instant] - old[instant]).max()) / _STEP)
+            # The old gain has left all other values this much too high. Only differences matter.
+            new[instant] += _STEP * correction
+        self.values, self._spare = new, old
+        self.gain += correction
         self.sweeps += 1
-        return choice, residual
+        return rows.first[:-1] if equations.is_chain else choice, residual
 
     def _sweep(self, process: Process, goal: float) -> tuple[Offsets, float]:
         """As `step`, but watching the pace. A residual that is only rounding counts as 0."""
@@ -76,11 +95,33 @@ class RelativeValues:
 
 
 @kernel
-def _approach(values: Floats, change: Floats, duration: Floats, gain: float) -> float:
-    """Make most of each value's change, less the gain. Gives the residual."""
-    residual = 0.0
-    for state in range(np.uint64(len(duration))):
-        error = change[state] - gain * duration[state]
-        values[state] += _STEP * error
-        residual = abs(error) if abs(error) > residual else residual
-    return residual
+def _relax(
+    rows: TransitionRows,
+    duration: Floats,
+    gain: float,
+    values: Floats,
+    updated: Floats,
+    choice: Offsets,
+    totals: Floats,
+    begin: int,
+    end: int,
+) -> tuple[float, float]:
+    """Move each value in these blocks of states toward its backup less the gain.
+
+    Adds up each block's changes, and gives the lowest and highest among states that take time.
+    """
+    low, high = np.inf, -np.inf
+    for block in range(begin, end):
+        total, last = 0.0, min((block + 1) * _BLOCK, len(duration))
+        for state in range(np.uint64(block * _BLOCK), np.uint64(last)):
+            best, best_pair = best_backup(rows, state, values)
+            change = best - values[state] - gain * duration[state]
+            updated[state] = values[state] + _STEP * change
+            total += change
+            if duration[state]:
+                low = change if change < low else low
+                high = change if change > high else high
+            if len(choice):
+                choice[state] = best_pair
+        totals[block] = total
+    return low, high
