@@ -11,6 +11,7 @@ NAMES = [f"w{k}" for k in range(1, 9)]
 
 def draw(figure: Figure) -> pd.DataFrame:
     baird, alpha = tdlab.load("baird"), 0.01
+    assert isinstance(baird, tdlab.Model)
     X, w = baird.method_settings["features"], baird.method_settings["initial"]
 
     def weights(run: tdlab.Run) -> dict[str, float]:

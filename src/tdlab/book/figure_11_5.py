@@ -9,6 +9,7 @@ import tdlab
 
 def draw(figure: Figure) -> pd.DataFrame:
     baird, alpha, beta = tdlab.load("baird"), 0.005, 0.05
+    assert isinstance(baird, tdlab.Model)
     X, w = baird.method_settings["features"], baird.method_settings["initial"]
     X2 = baird.gamma * X[-1]  # γx': the target always leads to the last state
 

@@ -12,6 +12,7 @@ import tdlab
 
 def draw(figure: Figure) -> pd.DataFrame:
     baird, alpha = tdlab.load("baird"), 0.03
+    assert isinstance(baird, tdlab.Model)
     X, w = baird.method_settings["features"], baird.method_settings["initial"]
 
     emphasis, sweeps = np.zeros(7), [w]  # each state's probability, times its expected M

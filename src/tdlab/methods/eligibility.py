@@ -56,8 +56,11 @@ class TraceRule(Rule):
 
     def make_values(self, setup: Setup) -> LinearValues:
         if setup.method.learns_q:
-            return setup.action_values(ranked=False)
-        return setup.representation.state_values(setup.method.initial)
+            values = setup.action_values(ranked=False)
+        else:
+            values = setup.representation.state_values(setup.method.initial)
+        assert isinstance(values, LinearValues)  # a method with traces refuses a network
+        return values
 
     def begin(self, S: int) -> int:
         self.z.clear()

@@ -15,7 +15,7 @@ from tdlab.methods.setup import Setup
 from tdlab.parts.least_squares import MOST_WEIGHTS, LeastSquares
 from tdlab.parts.values import ActionValues, LinearValues
 
-_DEFAULT_WORK = 10_000_000_000  # updated entries of A⁻¹: some seconds
+_DEFAULT_WORK = 50_000_000_000  # updated entries of A⁻¹: some seconds
 
 
 class LeastSquaresTD(StepRatioRule):

@@ -120,7 +120,11 @@ class Run(Learned):
             return None
         counts = visits.counts[visits.rows.cells_of(pairs)]
         # A run that was saved by tdlab 0.1.0 has no counts of its earlier steps.
-        return pairs.dense(counts * 1.0, 0).astype(np.int64) if counts.sum() == self.steps else None
+        return (
+            pairs.dense(counts.astype(np.float64), 0).astype(np.int64)
+            if counts.sum() == self.steps
+            else None
+        )
 
     @cached_property
     def episodes(self) -> "pd.DataFrame":
