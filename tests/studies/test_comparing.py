@@ -34,15 +34,17 @@ EVERY_METHOD = [
 @pytest.mark.parametrize("method", EVERY_METHOD)
 def test_seed_k_is_the_run_that_train_makes_with_each_step_size(method):
     """Settings that differ only in α share one rule, and one compiled call."""
-    grid = {"alpha": np.linspace(0.01, 0.4, 12)} if "alpha" in method.gaps() else {}
+    most = 0.04 if method.name == "emphatic-td" else 0.4  # its emphasis reaches 1 / (1 − γ)
+    grid = {"alpha": np.linspace(0.01, most, 12)} if "alpha" in method.gaps() else {}
     options = {"episodes": 4, "gamma": 0.9, "time_limit": 200}
-    measure = "return" if method.learns_q else "rms"
+    controls = method.learns_q or method.learns_policy
+    measure = "return" if controls else "rms"
     study = tdlab.compare(
         "cliff", method, seeds=[4, 0, 9], measure=measure, workers=1, **grid, **options
     )
     for row in {0, len(study.settings) // 2, len(study.settings) - 1}:
         run = tdlab.train("cliff", study.settings[row].method, seed=9, compiled=False, **options)
-        if method.learns_q:
+        if controls:
             assert study.scores[row, 2] == run.episodes["return"].mean()
         else:
             own = study.settings[row].method
