@@ -1,5 +1,6 @@
 """A study's runs are those of `train`, however they are divided and wherever they run."""
 
+import random
 from dataclasses import replace
 
 import gymnasium
@@ -264,3 +265,24 @@ def test_the_runs_of_a_large_model_are_interleaved_with_the_same_numbers(monkeyp
     )
     assert tdlab.compare("windy-stochastic", SARSA, **own).runs.equals(plain.runs)
     assert sorted(made) == [3, 3, 8, 8]
+
+
+@pytest.mark.parametrize("kind", [np.random.default_rng, np.random.RandomState, random.Random])
+def test_an_environments_own_generator_gives_each_seed_other_numbers(kind):
+    class Lottery(gymnasium.Env):
+        observation_space = action_space = gymnasium.spaces.Discrete(1)
+
+        def __init__(self):
+            self.sources = {"prize": kind(3)}
+
+        def reset(self, *, seed=None, options=None):
+            return 0, {}
+
+        def step(self, action):
+            return 0, self.sources["prize"].random(), True, False, {}
+
+    env = gymnasium.Wrapper(Lottery())
+    options = {"episodes": 1, "measure": "return", "compiled": False, "workers": 1}
+    scores = tdlab.compare(env, SARSA, seeds=5, **options).scores[0]
+    assert len(set(scores)) == 5 and scores[0] == kind(3).random()
+    assert tdlab.compare(env, SARSA, seeds=[3], **options).scores[0, 0] == scores[3]

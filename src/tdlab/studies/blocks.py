@@ -36,6 +36,7 @@ from tdlab.studies.interleaving import Interleaved, lanes_for
 from tdlab.studies.measures import Measure
 from tdlab.studies.readers import MeasureFunction, reader_for
 from tdlab.studies.repeats import AlphaRoster, Repeats, Roster, Single, Twin
+from tdlab.studies.reseeding import reseed_own_generators
 from tdlab.studies.results import Results
 from tdlab.studies.truth import Truth
 from tdlab.training.checkpoints import evenly_spaced, pauses
@@ -165,8 +166,10 @@ class Block:
         problem = self.task.problem
         with problem.fresh() if isinstance(problem, Environment) else nullcontext() as copy:
             task = replace(self.task, problem=copy) if copy else self.task
+            seed = int(self.seeds.flat[row])
+            if copy:
+                reseed_own_generators(copy.env, seed)
             try:
-                seed = int(self.seeds.flat[row])
                 yield make_driver(task, seed, log, count_visits=self.function is not None)
             except DivergenceError:
                 sheet.facts[row, STATUS] = DIVERGED
