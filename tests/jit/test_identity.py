@@ -1,5 +1,6 @@
 """What counts towards a thing's identity, and what does not."""
 
+import importlib
 import importlib.util
 import os
 import subprocess
@@ -12,6 +13,7 @@ import pytest
 
 import tdlab
 from tdlab.jit.identity import identity, why_unknown
+from tdlab.jit.inputs import with_its_code
 
 SHOP = '''
 import collections, dataclasses, enum, functools, math, os, random, types, typing
@@ -223,3 +225,24 @@ def test_where_it_cannot_tell():
     assert "prices is a generator" in why_unknown(lambda: next(prices))
     assert "step calls np.loadtxt" in why_unknown(step)
     assert why_unknown(1) is None
+
+
+def test_an_installed_package_that_was_edited_is_another_one(tmp_path, monkeypatch):
+    package = tmp_path / "site-packages" / "installed_shop"
+    package.mkdir(parents=True)
+    (package / "__init__.py").write_text(
+        "from installed_shop.prices import PRICE\ndef pay(): return PRICE\nclass Shop: pass\n"
+    )
+    monkeypatch.syspath_prepend(package.parent)
+
+    def identities(price):
+        (package / "prices.py").write_text(f"PRICE = {price}")
+        with_its_code.cache_clear()  # as in a new process
+        shop = importlib.import_module("installed_shop")
+        del sys.modules["installed_shop.prices"]
+        found = identity(shop), identity(shop.pay), identity(shop.Shop())
+        del sys.modules["installed_shop"]
+        return found
+
+    before = identities(5)
+    assert before == identities(5) and not set(before) & {None, *identities(50)}

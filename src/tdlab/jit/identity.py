@@ -1,7 +1,7 @@
 """Whether two problems, rules or settings are the same in all that decides a run's numbers.
 
 Users' code counts by its syntax and by every value that it reads. The code of tdlab and of
-installed libraries counts by name, so that an upgrade does not bar a run from resuming. Objects
+the libraries under it counts by name, and that of other installed packages by their files. Objects
 count by their class and their attributes. A class can narrow that with a method `__identity__`,
 which returns the things that count. A class that tdlab builds from a user's names it as its
 `__made_from__`.
@@ -207,7 +207,8 @@ class _Walk:
         if function in KIND_OF:
             yield "tdlab", KIND_OF[function], self.named(bytecode.closed_over(function))
         elif owner := library(function):
-            yield owner, code.co_qualname, self.named(bytecode.closed_over(function))
+            package = inputs.with_its_code(owner)
+            yield package, code.co_qualname, self.named(bytecode.closed_over(function))
             if "<locals>" not in code.co_qualname:
                 return
         else:
@@ -229,7 +230,7 @@ class _Walk:
             yield self.digest(vars(cls)["__made_from__"])
             return
         owner = library(cls)
-        yield owner, KIND_OF.get(cls, cls.__name__)
+        yield inputs.with_its_code(owner), KIND_OF.get(cls, cls.__name__)
         if owner is None:
             for base in cls.__bases__:
                 yield self.digest(base, lambda it: self.cls(it, constructed=constructed))
@@ -275,7 +276,10 @@ def _members(cls: type, owner: str | None) -> dict[str, Any]:
 def _shared_name(thing: Any) -> Any:
     """The name of something that a library provides and that has no state that counts."""
     if isinstance(thing, ModuleType):
-        return library(thing) and thing.__name__
+        package = inputs.with_its_code(library(thing))
+        return (
+            (package, thing.__name__) if isinstance(package, tuple) else package and thing.__name__
+        )
     if thing is np.random.mtrand._rand or thing is getattr(random, "_inst", ...):
         return "the global generator"  # which no run's seed controls
     if any(thing is it for it in (sys.stdout, sys.stderr, os.environ, dataclasses.MISSING)):

@@ -1,9 +1,14 @@
-"""What a function takes in other than by name: files, environment variables and imports."""
+"""What a function takes in other than by name: files, environment variables and packages."""
 
 import builtins
+import hashlib
 import importlib.util
 import os
 import sys
+from contextlib import suppress
+from functools import cache
+from itertools import islice
+from pathlib import Path
 from types import FunctionType
 from typing import Any
 
@@ -14,6 +19,9 @@ from tdlab.jit.bytecode import library
 _OPAQUE_BUILTINS = {"open", "input", "eval", "exec", "globals", "__import__"}
 _FILE_READERS = {"load", "loadtxt", "genfromtxt", "fromfile", "read_csv", "read_excel"}
 _PATH_READERS = {"read_text", "read_bytes"}
+# These count by name alone, so that upgrading them does not bar a run from resuming.
+_FOUNDATIONS = {"python", "tdlab", "numpy", "scipy", "numba", "pandas", "gymnasium"}
+_MOST_FILES = 500  # a larger package counts by its version
 
 
 def unseen_input(function: FunctionType, read: dict[str, Any]) -> str | None:
@@ -51,6 +59,26 @@ def imported(function: FunctionType) -> dict[str, Any]:
         except (ImportError, AttributeError):
             found[name] = "missing"
     return found
+
+
+@cache
+def with_its_code(package: str | None) -> Any:
+    """An installed package's name and, unless tdlab is built on it, a digest of its source.
+
+    Someone's own problem may be installed, then edited and installed again under the same version.
+    """
+    if package is None or package in _FOUNDATIONS or package not in sys.modules:
+        return package
+    module = sys.modules[package]
+    folders = map(Path, getattr(module, "__path__", ()))
+    files = [*islice((it for folder in folders for it in folder.rglob("*.py")), _MOST_FILES + 1)]
+    if len(files) > _MOST_FILES:
+        return package, str(getattr(module, "__version__", ""))
+    digest = hashlib.sha256()
+    for file in sorted(files) or filter(None, [getattr(module, "__file__", None)]):
+        with suppress(OSError):
+            digest.update(Path(file).read_bytes())
+    return package, digest.hexdigest()
 
 
 def _is_library(package: str) -> bool:
