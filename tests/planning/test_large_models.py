@@ -97,3 +97,18 @@ def test_a_long_cycle_of_mixed_signs(prize, refusal):
             tdlab.solve(model, max_work=10**8),
             np.append(prize, np.maximum(np.arange(1, 2_000) - 2, 0)),
         )
+
+
+def test_a_daily_cycle_in_which_sweeps_seem_to_converge_early():
+    hours, width, random = 24, 30, np.random.default_rng(0)
+    state, action, _ = np.indices((hours * width, 2, 2))
+    to = (state // width + 1) % hours * width + (
+        state + random.integers(3, size=state.shape)
+    ) % width
+    reward = np.sin(2 * np.pi * (state // width) / hours) * action + random.random(state.shape)
+    values = np.zeros(hours * width)
+    for _ in range(2_500):
+        values = (reward + 0.99 * values[to]).mean(axis=2).max(axis=1)
+    solution = tdlab.solve(from_columns(state, action, to, 0.5, reward, False, gamma=0.99))
+    assert solution.converged
+    assert solution.values == pytest.approx(values, abs=1e-6, rel=0)

@@ -85,11 +85,19 @@ class Approximator:
     def _sweep_outward(self, problem: Equations, values: Floats, residual: float) -> bool:
         outward = self._outward
         reward, ordered = outward.arrange(problem.rows.reward), values[outward.order]
-        pace, times = Pace(self._patience()), 1
+        pace, times, confirming = Pace(self._patience()), 1, False
         while True:
             self.iterations += times
             change = outward.sweep(reward, ordered, times)
             goal = max(residual, NOISE * np.abs(ordered).max())
+            # A window can converge on stale values of far levels, as when a cycle passes through
+            # all of them. Only a plain sweep shows that, so from here on each window gets one.
+            if times > 1 and change <= goal and not confirming:
+                confirming = True
+                pace.forget()
+            if confirming:
+                self.iterations += 1
+                change = outward.sweep(reward, ordered)
             if change <= goal or not pace.on_track(change, goal, times):
                 values[outward.order] = ordered
                 return bool(change <= goal < math.inf)
