@@ -26,7 +26,7 @@ from tdlab.parts.features import Features, FeatureSet
 from tdlab.parts.linear import FeatureValues
 from tdlab.parts.network.inputs import StateNumbers
 from tdlab.parts.network.perceptron import Perceptron
-from tdlab.parts.network.scaling import RewardRange
+from tdlab.parts.network.scaling import RecentError, RewardRange
 from tdlab.parts.network.values import AfterstateNetworkValues, NetworkValues
 from tdlab.parts.offers import AllowedOffers, ListedOffers, MaskedOffers, Offers
 from tdlab.parts.randomness import Random
@@ -105,9 +105,12 @@ class Representation(ABC):
             raise Error("A network starts with one value everywhere. Give initial as a number.")
         first = self.facts.sign * number("initial", initial)
         actions = self.facts.most_actions
-        return Perceptron(
+        made = Perceptron(
             network, features, outputs, actions, first, self.random, self.reward_range
         )
+        if self.facts.average or self.facts.method.centring:
+            made.errors = RecentError()
+        return made
 
     @cached_property
     def reward_range(self) -> RewardRange:

@@ -16,7 +16,7 @@ from tdlab.jit.part import Constant
 from tdlab.mdp.box import Box
 from tdlab.methods.rule import Rule
 from tdlab.methods.setup import Setup
-from tdlab.parts.network.perceptron import networks_in
+from tdlab.parts.network.perceptron import learned_parts
 from tdlab.parts.offers import Offers
 from tdlab.parts.vector_policies import Controller
 from tdlab.training.acting import acting_for
@@ -133,7 +133,7 @@ class LearnedPolicy:
 
     def __identity__(self) -> object:
         rule = self._rule
-        learned = list(map(state_of, networks_in(rule))) or rule.Q.learned_weights()
+        learned = list(map(state_of, learned_parts(rule))) or rule.Q.learned_weights()
         weights = learned if self._setup.method.trusted else rule
         return self._setup.method, self._box.low, self._box.high, weights
 

@@ -13,13 +13,14 @@ from tdlab.parts.network.inputs import input_layer
 from tdlab.parts.network.layers import (
     HIDDEN_DECAY,
     AdamClock,
+    Matrix,
     Middle,
     OutputLayer,
     SecondLayer,
     activated,
     before_activation,
 )
-from tdlab.parts.network.scaling import RewardRange, TargetScale
+from tdlab.parts.network.scaling import ErrorCentre, InputScales, RewardRange, TargetScale
 from tdlab.parts.network.settings import Network
 from tdlab.parts.randomness import Random
 
@@ -57,7 +58,7 @@ class Perceptron(Part):
         self.last = OutputLayer(outputs, layers[-1], actions)
         self.targets, self.clock = TargetScale(), AdamClock()
         self.initial, self.random, self.largest_batch = initial, random, network.batch
-        self.rewards = rewards
+        self.rewards, self.errors = rewards, ErrorCentre()
         self.waiting = 0  # the updates in the gradient
         self.batches = 0  # the steps that Adam has taken
 
@@ -74,6 +75,7 @@ class Perceptron(Part):
         if rarely(self.targets.samples == 0):
             self.first.randomise(self.random)
             self.middle.randomise(self.random)
+        error = self.errors.centred(error, self.targets.samples)
         self.targets.measure(value - self.initial, error)
         if error != 0:
             self.add_gradient(row, output, error / self.targets.scale)
@@ -111,6 +113,11 @@ def weight_count(network: Network, inputs: int, outputs: int) -> int:
     sizes = inputs, *network.layers
     hidden = sum((below + 1) * padded(units) for below, units in itertools.pairwise(sizes))
     return hidden + (outputs + (outputs > 1)) * (padded(sizes[-1]) + padded(1))
+
+
+def learned_parts(root: Part) -> list[Part]:
+    """The parts that decide the values of any networks in this tree."""
+    return [it for it in walk(root).values() if isinstance(it, Matrix | InputScales | TargetScale)]
 
 
 def networks_in(root: Part) -> list[Perceptron]:

@@ -11,6 +11,7 @@ from tdlab.parts.encoder import Rewards
 _TOLERANCE = 1.5  # a scale is changed only when it is off by this factor
 _MOST_DEVIATIONS = 8  # however rare a value is, it is scaled to no more than this
 _INPUTS_REMEMBERED, _TARGETS_REMEMBERED = 10_000, 50_000  # samples
+_ERRORS_REMEMBERED = 300  # and one more for every 1,000 samples
 _MOST_SHRINKING = 100
 
 
@@ -69,6 +70,30 @@ class RewardRange(Rewards):
         least = self.low * self.horizon if self.low < 0 else 0.0
         most = self.high * self.horizon if self.high > 0 else 0.0
         return min(max(G, least + min(initial, 0.0)), most + max(initial, 0.0))
+
+
+class ErrorCentre(Part):
+    """Leaves errors as they are."""
+
+    def centred(self, error: float, samples: int) -> float:
+        return error
+
+
+class RecentError(ErrorCentre):
+    """Takes from each error the mean of the recent ones, where rewards are centred.
+
+    All errors share that of R̄, which learns slowly. Chasing it would
+    drive every weight the same way, and the values could then run away.
+    """
+
+    saved = ("mean",)
+
+    def __init__(self) -> None:
+        self.mean = 0.0
+
+    def centred(self, error: float, samples: int) -> float:
+        self.mean += (error - self.mean) / min(samples + 1, _ERRORS_REMEMBERED + samples / 1000)
+        return error - self.mean
 
 
 class TargetScale(Part):
