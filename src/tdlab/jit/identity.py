@@ -277,9 +277,7 @@ def _shared_name(thing: Any) -> Any:
     """The name of something that a library provides and that has no state that counts."""
     if isinstance(thing, ModuleType):
         package = inputs.with_its_code(library(thing))
-        return (
-            (package, thing.__name__) if isinstance(package, tuple) else package and thing.__name__
-        )
+        return package and (package, thing.__name__)
     if thing is np.random.mtrand._rand or thing is getattr(random, "_inst", ...):
         return "the global generator"  # which no run's seed controls
     if any(thing is it for it in (sys.stdout, sys.stderr, os.environ, dataclasses.MISSING)):
