@@ -57,7 +57,7 @@ def learner(lead_time, penalty, most_order, most_position, batches):
     def run_batch(carry, batch):
         weights, mean, square, afterstate, average, seed = carry
         W, b, w, c = weights
-        alpha, epsilon = ALPHA * (1 - batch / batches), 0.2 - 0.18 * batch / batches
+        alpha, epsilon = ALPHA * (1 - batch / batches), 0.5 - 0.48 * batch / batches
         draws = uniform(seed + U(3 * BATCH) * batch.astype(U) + jnp.arange(3 * BATCH, dtype=U))
         draws = draws.reshape(3, BATCH)
         demands = (draws[0, :, None] > POISSON_CDF).sum(1).astype(jnp.float32)

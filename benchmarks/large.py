@@ -63,9 +63,8 @@ def others():
     for simulator, make_model in battery(20, 11), perishable(3, 2):
         model = make_model()
         best = tdlab.solve(model).start_value
-        tiled = tdlab.train(simulator, steps=1).method.network is None
-        for method in [None, tdlab.QLearning(network=tdlab.Network())][: 1 + tiled]:
-            run, seconds = timed_run(simulator, method)
+        for seed in range(3):
+            run, seconds = timed_run(simulator, seed=seed)
             earned = tdlab.evaluate(model, run.policy.__call__).start_value
             print(
                 f"{simulator.name}, {len(model.states):,} states, {run.method} in {seconds:.0f} s: "

@@ -1,7 +1,4 @@
-"""Two simulators of other kinds than lost sales, each with the exact model of a small size.
-
-No default of tdlab's was tuned on these.
-"""
+"""Two simulators of other kinds than lost sales, each with the exact model of a small size."""
 
 import math
 

@@ -29,9 +29,10 @@ def test_few_dimensions_get_tiles(problem):
 
 
 @pytest.mark.parametrize(
-    "problem", [drift(7), drift(2, np.inf), tdlab.load("lost-sales", simulator=True)]
+    "problem",
+    [drift(7), drift(2, np.inf), drift(2, average=True), tdlab.load("lost-sales", simulator=True)],
 )
-def test_many_dimensions_no_bounds_or_afterstates_get_a_network(problem):
+def test_other_simulators_get_a_network(problem):
     method = task(problem).method
     assert (method.name, method.tiles, method.network) == ("q-learning", None, tdlab.Network())
 
@@ -39,6 +40,8 @@ def test_many_dimensions_no_bounds_or_afterstates_get_a_network(problem):
 def test_the_choice_follows_the_settings():
     assert task(drift(7), "sarsa-lambda").method.tiles == tdlab.Tiles()
     assert task(drift(7), "tree-backup").method.network == tdlab.Network()
+    assert task(drift(7)).method.centring and not task(drift(7, gamma=1)).method.centring
+    assert task(drift(7), tdlab.QLearning(centring=False)).method.centring is False
     assert method_for(None, drift(7), settings=["n"]).name == "sarsa"
     assert method_for(None, drift(2), settings=["network"]).name == "q-learning"
 

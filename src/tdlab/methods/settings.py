@@ -47,7 +47,7 @@ def setting(
     return field(default=default, metadata={"doc": doc, **checking})
 
 
-NETWORK_DEFAULTS = Defaults(Linear(1e-3, 0), Linear(0.2, 0.02), 20_000_000, average_step=0.3)
+NETWORK_DEFAULTS = Defaults(Linear(1e-3, 0), Linear(0.5, 0.02), 20_000_000, average_step=0.3)
 
 
 def _instance(name: str, value: object, kind: type) -> object:

@@ -10,7 +10,7 @@ from tdlab.methods.certainty_equivalence import CertaintyEquivalence
 from tdlab.methods.facts import Facts
 from tdlab.methods.method import Method
 from tdlab.methods.q_learning import QLearning
-from tdlab.training.vector_defaults import network_steps, vector_method, with_tiles_or_network
+from tdlab.training.vector_defaults import for_vectors, network_steps, vector_method
 
 DEFAULT_STEPPED_STEPS = 300_000  # through an environment's own `step`
 
@@ -29,9 +29,9 @@ def default_method(facts: Facts, settings: Collection[str] = ()) -> Method:
 
 def with_representation(facts: Facts) -> Facts:
     """With one that suits the states, if they cannot be listed and nothing else names one."""
-    if facts.space.tabular or facts.storage != "table" or not facts.method.stores_values:
+    if facts.space.tabular or not facts.method.stores_values:
         return facts
-    return replace(facts, method=with_tiles_or_network(facts))
+    return replace(facts, method=for_vectors(facts))
 
 
 def default_budget(facts: Facts, *, stepped: bool) -> Budget:

@@ -37,24 +37,32 @@ def vector_method(facts: Facts, settings: Collection[str]) -> Method:
     return Sarsa(n=8)
 
 
-def with_tiles_or_network(facts: Facts) -> Settings:
-    """The method, with the representation that suits it and the states."""
+def for_vectors(facts: Facts) -> Settings:
+    """The method, with a representation that suits it and the states if it has none."""
     method = facts.method
-    if _suits_a_network(facts) and method.can_store("network"):
-        return replace(method, network=Network())
-    return replace(method, tiles=Tiles())
+    if facts.storage == "table":
+        suits = _suits_a_network(facts) and method.can_store("network")
+        method = replace(method, network=Network()) if suits else replace(method, tiles=Tiles())
+    # A network would spend its units, and its precision, on what all discounted values share.
+    if method.network and method.centring is None and method.can_centre and facts.gamma < 1:
+        return replace(method, centring=True)
+    return method
 
 
 def _suits_a_network(facts: Facts) -> bool:
-    """Tiles learn in fewer steps, but only a few dimensions of a known range, and one action apart
-    from another. Neighbouring afterstates would mostly fall in the same tiles."""
+    """Tiles learn in fewer steps, but cover only a few dimensions of a known range.
+
+    They also cannot tell neighbouring afterstates apart, which mostly fall in the same tiles,
+    and they are less exact in a task that never ends, where exploring is not the difficulty.
+    """
     box = facts.space
     if not isinstance(box, Box):
         return False
     if box.example is None:  # which only a simulator has
         return len(box.low) > _MOST_TILED_IF_STEPPED
     bounded = bool(np.isfinite([box.low, box.high]).all())
-    return len(box.low) > _MOST_TILED or facts.afterstates is not None or not bounded
+    is_rich = len(box.low) > _MOST_TILED or facts.afterstates is not None
+    return is_rich or facts.average or not bounded
 
 
 def network_steps(facts: Facts) -> int:
