@@ -38,6 +38,8 @@ def needs_its_python(release):
 def test_a_pickle_answers_as_it_did_and_can_be_pickled_again(release, name):
     if name in cases.CLOUDPICKLES:
         needs_its_python(release)
+    if name == "run with log":  # pandas cannot read the pickle of a later version's DataFrame
+        pytest.importorskip("pandas", minversion="3")
     thing = pickle.loads(RELEASES[release].read(f"{name}.pickle"))
     again = cases.dumps(thing, name)
     assert repr(thing) and getattr(thing, "_repr_html_", thing.__repr__)()
