@@ -2,15 +2,16 @@ site_name: tdlab
 site_description: Temporal-difference learning that you can check.
 strict: true
 theme:
-  name: material
-  font: false
-  features: [content.code.copy, navigation.sections]
+  name: readthedocs
+  highlightjs: false
 exclude_docs: "*.py"
 validation:
   anchors: warn
   omitted_files: warn
 hooks: [docs/site_hooks.py]
-markdown_extensions: [pymdownx.superfences, tables]
+markdown_extensions:
+  - pymdownx.highlight: {noclasses: true, pygments_style: default}
+  - pymdownx.superfences
 plugins:
   - search
   - mkdocstrings:

@@ -105,7 +105,7 @@ def compare():
             },
         )
         jax = max(rate for peer, rate in speed.items() if peer.startswith("jax"))
-        at_least("compare on two cores / JAX's best batch", speed["both"] / jax, 2)
+        at_least("compare on two cores / JAX's best batch", speed["both"] / jax, 2.5)
         at_least("compare on one core / JAX's best batch", speed["one"] / jax, 1)
         at_least("two cores / one", speed["both"] / speed["one"], 1.8)
 

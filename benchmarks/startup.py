@@ -50,4 +50,4 @@ if __name__ == "__main__":
     for name, taken in seconds.items():
         print(f"{name}: {taken:.2f} s")
     at_most("warm train / baseline", seconds[TRAIN] / seconds["baseline"], 3)
-    at_most("first train / baseline", seconds["cold"] / seconds["baseline"], 20)
+    at_most("first train / baseline", seconds["cold"] / seconds["baseline"], 10)

@@ -117,8 +117,8 @@ class Model:
             The rewards, as R[s], R[s, a], or shaped like `P`. R[s, a] = -inf marks an action that
             is not offered.
         axes : str
-            The order of the axes of `P`: "sas" for P[s, a, s'], "ass" for P[a][s, s'], or "ssa"
-            for P[s, s', a]. For any other, write n for the next state, as in "nsa".
+            The order of the axes of `P`: "sas" for `P[s, a, s']`, "ass" for `P[a][s, s']`, or "ssa"
+            for `P[s, s', a]`. For any other, write n for the next state, as in "nsa".
         start : state, dict or array, optional
             A state, ``{state: probability}``, or a probability for each state. By default uniform
             over the states that are not terminal.
