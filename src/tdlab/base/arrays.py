@@ -19,6 +19,13 @@ def frozen(array: _Array) -> _Array:
     return array
 
 
+def aligned(size: int, dtype: type = np.float64) -> Any:
+    """Zeros that start on a cache line, so that no vector of them straddles two."""
+    room: Any = np.zeros(size + 64, dtype)
+    skip = -room.ctypes.data % 64 // room.itemsize
+    return room[skip : skip + size]
+
+
 def offsets_of(counts: NDArray[Any]) -> Offsets:
     """Where each run of the given length begins, and then where the last one ends."""
     offsets = np.zeros(len(counts) + 1, np.int64)

@@ -46,7 +46,7 @@ def copy_into(array: Any, first: int, vector: tuple[Any, ...]) -> None:
     array[first : first + len(vector)] = vector
 
 
-def weighted_rows(out: Any, at: int, rows: Any, first: int, vector: tuple[int, ...]) -> None:
-    """out[at:] = row₀ + Σ vector[i] · rowᵢ₊₁, for rows of `LANES` int32 that begin at `first`."""
-    block = rows[first : first + LANES * (1 + len(vector))].reshape(-1, LANES)
-    out[at : at + LANES] = np.array((1, *vector)) @ block
+def sum_rows(out: Any, at: int, table: Any, first: int, rows: int, vector: tuple[int, ...]) -> None:
+    """out[at:] = Σ table[i, vector[i]], for a table [i, rows, LANES] of int32 from `first` on."""
+    block = table[first : first + len(vector) * rows * LANES].reshape(-1, rows, LANES)
+    out[at : at + LANES] = block[np.arange(len(vector)), vector].sum(axis=0)

@@ -1,10 +1,8 @@
 """Values that are linear in their features (Sections 9.4 and 10.1)."""
 
-from typing import Any
-
 import numpy as np
 
-from tdlab.base.arrays import Floats
+from tdlab.base.arrays import Floats, aligned
 from tdlab.base.errors import Error
 from tdlab.jit.part import Constant
 from tdlab.parts.features import Features
@@ -30,7 +28,7 @@ class FeatureValues(LinearValues, trusted=True):
                 f"These features need {size:,} weights, and the limit is {MOST_WEIGHTS:,} (4 GiB). "
                 "Use fewer features, or afterstates, which need no weights for each action."
             )
-        weights: Any = np.zeros(size, np.float64 if size <= _MOST_IN_FLOAT64 else np.float32)
+        weights = aligned(size, np.float64 if size <= _MOST_IN_FLOAT64 else np.float32)
         if np.any(initial):
             weights.reshape(-1, outputs)[:] = initial
         super().__init__(rows, weights)

@@ -1,19 +1,22 @@
 """N-tuple features (Szubert and Jaśkowski, 2014), for states that are boards of small integers."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
-from tdlab.base.arrays import Flags, Indices, frozen
+from tdlab.base.arrays import Flags, Indices, aligned, frozen
 from tdlab.base.checks import whole_number
 from tdlab.base.errors import Error
 from tdlab.base.stored import stored
-from tdlab.jit.vectors import LANES, weighted_rows
+from tdlab.jit.part import Constant
+from tdlab.jit.vectors import LANES, sum_rows
 from tdlab.mdp.box import Box
 from tdlab.mdp.labels import Labels
-from tdlab.parts.features import BinaryFeatures, Features, FeatureSet
+from tdlab.parts.features import BinaryFeatures, Features, FeatureSet, check_stored
 from tdlab.parts.linear import MOST_WEIGHTS
 from tdlab.parts.own_features import MOST_ACTIVE, Sparse
 
@@ -25,8 +28,8 @@ _OUT_OF_RANGE = "With NTuples, every cell of a state must be an integer from 0 t
 class NTuples(FeatureSet):
     """Sparse features: each pattern of cells has a weight for every combination of their values.
 
-    The features of a pattern are numbered as the digits of a number in base `values`, with its
-    first cell the lowest digit. The patterns follow one another in their order.
+    The patterns' weights follow one another. Within a pattern, similar boards are kept close
+    together in memory; `indices` gives a board's places.
 
     Parameters
     ----------
@@ -79,8 +82,9 @@ class NTuples(FeatureSet):
         cells = np.ravel(state)
         if cells.dtype.kind not in "biu" or not ((cells >= 0) & (cells < self.values)).all():
             raise Error(f"{_OUT_OF_RANGE} State {state!r} is not like that.")
-        first, digits = self._layout(len(cells))
-        return np.asarray(first + cells @ digits, np.int32)
+        return np.asarray(
+            _table(self, len(cells))[np.arange(len(cells)), cells].sum(axis=0), np.int32
+        )
 
     def for_table(self, states: Labels, used: Flags) -> Features:
         return Sparse(self.indices, self.size).for_table(states, used)
@@ -88,42 +92,50 @@ class NTuples(FeatureSet):
     def for_box(self, box: Box, rows: int) -> Features:
         if float in box.encoded_type:
             raise Error(f"{_OUT_OF_RANGE} These states hold floats.")
-        return _TupleFeatures(self.size, rows, self.values, *self._layout(len(box.low)))
+        return _TupleFeatures(self.size, rows, _table(self, len(box.low)))
 
-    def _layout(self, cells: int) -> tuple[Indices, Indices]:
-        """The k-th active index is first[k] + Σ state[cell] · digits[cell, k]."""
-        as_it_stands = tuple(range(cells))
-        for symmetry in self.symmetries:
-            if tuple(sorted(symmetry)) != as_it_stands:
-                raise Error(f"The symmetry {symmetry} must list each of the {cells} cells once.")
-        if (last := max(map(max, self.patterns))) >= cells:
-            raise Error(f"A pattern names cell {last}, but a state has only {cells} cells.")
-        views = dict.fromkeys([as_it_stands, *map(tuple, self.symmetries)])
-        first, digits, begins = [], [], 0
-        for pattern in self.patterns:
-            for view in views:
-                powers = self.values ** np.arange(len(pattern))
-                digits.append(np.bincount([view[at] for at in pattern], powers, cells))
-                first.append(begins)
-            begins += self.values ** len(pattern)
-        return np.array(first, np.int32), np.array(digits, np.int32).T
+
+@lru_cache(maxsize=8)
+def _table(tuples: NTuples, cells: int) -> Indices:
+    """The k-th active index is the sum of table[cell, state[cell], k] over all cells."""
+    as_it_stands, values = tuple(range(cells)), tuples.values
+    for symmetry in tuples.symmetries:
+        if tuple(sorted(symmetry)) != as_it_stands:
+            raise Error(f"The symmetry {symmetry} must list each of the {cells} cells once.")
+    if (last := max(map(max, tuples.patterns))) >= cells:
+        raise Error(f"A pattern names cell {last}, but a state has only {cells} cells.")
+    views = dict.fromkeys([as_it_stands, *map(tuple, tuples.symmetries)])
+    check_stored(cells * values * len(views) * len(tuples.patterns))
+    table = np.zeros((cells, values, len(tuples.patterns), len(views)), np.int32)
+    # Each value is split into two digits, and all the low digits come first. So boards that differ
+    # only a little share cache lines and pages.
+    base = max(it for it in range(1, math.isqrt(values) + 1) if values % it == 0)
+    high, low = np.divmod(np.arange(values), base)
+    for which, pattern in enumerate(tuples.patterns):
+        table[0, :, which + 1 :] += values ** len(pattern)
+        for place, at in enumerate(pattern):
+            part = low * base**place + high * (values // base) ** place * base ** len(pattern)
+            for k, view in enumerate(views):
+                table[view[at], :, which, k] += part
+    return frozen(table.reshape(cells, values, -1))
 
 
 class _TupleFeatures(BinaryFeatures, trusted=True):
-    """Every index is a sum over all cells, which vector instructions form for 16 at a time."""
+    """Vector instructions add up 16 indices at a time."""
 
-    def __init__(self, size: int, rows: int, values: int, first: Indices, digits: Indices) -> None:
-        blocks = -(-len(first) // LANES)
-        super().__init__(size, rows, len(first), stride=blocks * LANES)
-        padded = np.zeros((1 + len(digits), self.stride), np.int32)
-        padded[:, : len(first)] = first, *digits
-        self.blocks = frozen(padded.reshape(-1, blocks, LANES).swapaxes(0, 1).ravel())
-        self.values = values
+    def __init__(self, size: int, rows: int, table: Indices) -> None:
+        cells, values, width = table.shape
+        blocks = -(-width // LANES)
+        super().__init__(size, rows, width, stride=blocks * LANES)
+        padded = np.pad(table, ((0, 0), (0, 0), (0, self.stride - width)))
+        self.table = aligned(padded.size, np.int32)
+        self.table[:] = padded.reshape(cells * values, blocks, LANES).swapaxes(0, 1).ravel()
+        self.table, self.values = frozen(self.table), Constant(values)
 
     def encode(self, row: int, observation: Any) -> None:
         if min(observation) < 0 or max(observation) >= self.values:
             raise Error(_OUT_OF_RANGE)
         for k in range(0, self.stride, LANES):
-            first = k * (1 + len(observation))
-            weighted_rows(self.active, row * self.stride + k, self.blocks, first, observation)
+            at, first = row * self.stride + k, k * len(observation) * self.values
+            sum_rows(self.active, at, self.table, first, self.values, observation)
         self.fetch_weights(row)

@@ -4,8 +4,8 @@ from functools import reduce
 
 import numpy as np
 
-from tdlab.base.arrays import Floats, Offsets
-from tdlab.jit.part import Part, address
+from tdlab.base.arrays import Floats, Offsets, aligned
+from tdlab.jit.part import Part
 from tdlab.jit.primitives import add_and_rank, bit_count, lowest_bit, rarely, select, wide_multiply
 from tdlab.parts.rows import Rows
 from tdlab.parts.values import PADDING, ActionValues, LinearValues
@@ -25,7 +25,7 @@ class Table(LinearValues, trusted=True):
     """One weight for each state and action. `cells` says where the `initial` values go."""
 
     def __init__(self, rows: Rows, cells: Offsets, initial: Floats | float) -> None:
-        weights = _aligned(rows.size)
+        weights = aligned(rows.size)
         weights[:] = PADDING
         weights[rows.readable_cells()] = 0.0
         weights[cells] = initial
@@ -178,10 +178,3 @@ class StateValues(Part):
     def move(self, S: int, G: float, alpha: float) -> None:
         """V(S) ← V(S) + α[G − V(S)]"""
         self.values.move(S, 0, G, alpha)
-
-
-def _aligned(size: int) -> Floats:
-    """An array that starts on a cache line, so that no padded row straddles two."""
-    room = np.empty(size + 8)
-    skip = -address(room) // 8 % 8
-    return room[skip : skip + size]

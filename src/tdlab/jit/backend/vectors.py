@@ -126,7 +126,7 @@ def _copy_into(array: Any, first: Any, vector: Any) -> Any:
 
 
 @intrinsic
-def _weigh(typing: Any, out: Any, at: Any, rows: Any, first: Any, vector: Any) -> Any:
+def _sum(typing: Any, out: Any, at: Any, table: Any, first: Any, rows: Any, vector: Any) -> Any:
     lanes = ir.VectorType(ir.IntType(32), vectors.LANES)
 
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
@@ -134,36 +134,33 @@ def _weigh(typing: Any, out: Any, at: Any, rows: Any, first: Any, vector: Any) -
             data = _data(context, builder, kind, array)
             return builder.bitcast(builder.gep(data, [offset]), lanes.as_pointer())
 
-        matrix = block(rows, values[2], values[3])
-        total = builder.load(matrix, align=4)
-        for place, given in enumerate(_elements(context, builder, vector, values[4], 0), 1):
-            number = context.cast(builder, *given, types.int32)
-            one = builder.insert_element(lanes(None), number, cgutils.int32_t(0))
-            row = builder.load(builder.gep(matrix, [cgutils.int32_t(place)]), align=4)
-            total = builder.add(
-                total, builder.mul(builder.shuffle_vector(one, one, lanes(None)), row)
-            )
+        section, total = block(table, values[2], values[3]), lanes(None)
+        for given in _elements(context, builder, vector, values[5], 0):
+            row = builder.gep(section, [context.cast(builder, *given, types.int64)])
+            total = builder.add(total, builder.load(row, align=4))
+            section = builder.gep(section, [values[4]])
         builder.store(total, block(out, values[0], values[1]), align=4)
         return context.get_dummy_value()
 
-    return types.none(out, types.int64, rows, types.int64, vector), lower
+    return types.none(out, types.int64, table, types.int64, types.int64, vector), lower
 
 
-@overload(vectors.weighted_rows, jit_options={"forceinline": True}, strict=False)
-def _weighted_rows(out: Any, at: Any, rows: Any, first: Any, vector: Any) -> Any:
-    weigh: Any = _weigh
+@overload(vectors.sum_rows, jit_options={"forceinline": True}, strict=False)
+def _sum_rows(out: Any, at: Any, table: Any, first: Any, rows: Any, vector: Any) -> Any:
+    """The caller has checked the vector's numbers against `rows`."""
+    add_up: Any = _sum
     lanes = vectors.LANES
 
-    def checked(out: Any, at: Any, rows: Any, first: Any, vector: Any) -> None:
+    def checked(out: Any, at: Any, table: Any, first: Any, rows: Any, vector: Any) -> None:
         if not (
-            0 <= at <= len(out) - lanes and 0 <= first <= len(rows) - lanes * (1 + len(vector))
+            0 <= at <= len(out) - lanes and 0 <= first <= len(table) - len(vector) * rows * lanes
         ):
             raise IndexError("index is out of bounds")
-        weigh(out, at, rows, first, vector)
+        add_up(out, at, table, first, rows, vector)
 
     if isinstance(out, types.Array):
         return checked
-    return lambda out, at, rows, first, vector: weigh(out, at, rows, first, vector)
+    return lambda out, at, table, first, rows, vector: add_up(out, at, table, first, rows, vector)
 
 
 def _data(context: Any, builder: Any, kind: Any, array: Any) -> Any:
