@@ -26,6 +26,7 @@ from tdlab.jit.reach import reached
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 _NUMBA_SETTINGS = "OPT", "BOUNDSCHECK", "LOOP_VECTORIZE", "SLP_VECTORIZE", "USING_SVML"
+_TYPED_FLAGS = 0x1 | 0x2 | 0x400  # NumPy's bits for C order, Fortran order and writeable
 _BACKEND = Path(__file__).with_name("backend")
 lock = threading.RLock()
 log = logging.getLogger("tdlab.compilation")
@@ -55,6 +56,7 @@ def kernel(function: _Function) -> _Function:
     """Compile a function of arrays and numbers on its first call. It runs without the GIL.
 
     Call it from Python with positional arguments. It may call `inline` functions, but no kernel.
+    It cannot make an array: it counts no references, which would halve an inner loop's speed.
     """
     entries: dict[tuple[Any, ...], Callable[..., Any]] = {}
 
@@ -81,14 +83,7 @@ def _compile_kernel(function: Any, arguments: tuple[Any, ...]) -> Callable[..., 
 def _kind(argument: Any) -> Any:
     """What decides an argument's compiled type, found far faster than by `numba.typeof`."""
     if isinstance(argument, np.ndarray):
-        flags = argument.flags
-        return (
-            argument.dtype,
-            argument.ndim,
-            flags.c_contiguous,
-            flags.f_contiguous,
-            flags.writeable,
-        )
+        return argument.dtype, argument.ndim, argument.flags.num & _TYPED_FLAGS
     if isinstance(argument, tuple):
         return type(argument), *map(_kind, argument)
     return type(argument)
@@ -108,7 +103,7 @@ def compile_function(
 
     `identity` stands for all the code that it reaches. `prepare`
     supplies further globals, and is called only if the code is not in the cache. Code `with_parts`
-    depends on all of the backend.
+    depends on all of the backend, and only such code can allocate memory.
     """
     from numba.core.compiler_lock import global_compiler_lock
 
@@ -126,7 +121,7 @@ def compile_function(
             pipeline.register_inline(_unregistered)
             twin = FunctionType(function.__code__, function.__globals__ | prepare(), key)
             twin.__qualname__ = key
-            result = pipeline.compile_entry(twin, types, nogil=nogil)
+            result = pipeline.compile_entry(twin, types, nogil=nogil, allocates=with_parts)
             # After an upgrade under a running process, the files are not the code that ran.
             if on_disk and sources == list(map(_file_digest, files)):
                 _save(key, result)

@@ -31,9 +31,9 @@ def register_inline(functions: list[Callable[..., Any]]) -> None:
         cast(Any, register_jitable)(forceinline=True, **OPTIONS)(functions.pop())
 
 
-def compile_entry(function: Any, types: tuple[Any, ...], *, nogil: bool) -> Any:
+def compile_entry(function: Any, types: tuple[Any, ...], *, nogil: bool, allocates: bool) -> Any:
     """Numba's `CompileResult` for a function that Python will call."""
-    dispatcher: Any = njit(nogil=nogil, **OPTIONS)(function)
+    dispatcher: Any = njit(nogil=nogil, **OPTIONS | {"_nrt": allocates})(function)
     with _no_collections():
         dispatcher.targetctx.refresh()
         with _machine_code_only_for(function.__qualname__, dispatcher.targetctx.codegen()):
