@@ -2,6 +2,7 @@
 
 import signal
 
+import gymnasium
 import numpy as np
 import pytest
 
@@ -80,3 +81,22 @@ def test_the_library_has_the_notes_that_the_command_prints():
     slow = tdlab.train("walk19", tdlab.TD(alpha=0.001, initial=-1), steps=100, compiled=False)
     assert "is far from" in " ".join(slow.notes)
     assert "exact value is -13" in str(run := train(episodes=500)) and not run.notes
+
+
+@pytest.mark.parametrize("how", ["test", "simulate"])
+def test_testing_at_a_checkpoint_leaves_the_environments_episode_alone(how):
+    env = gymnasium.Wrapper(gymnasium.make("CliffWalking-v1", is_slippery=True))
+    options = {"steps": 60, "time_limit": 25, "compiled": False}
+
+    def tested(run):
+        if how == "test":
+            run.test(2)
+        else:
+            tdlab.simulate(env, run.policy, episodes=2, time_limit=25, compiled=False)
+        return run.q.sum()
+
+    alone = tdlab.train(env, METHOD, **options).q
+    watched = tdlab.train(env, METHOD, callback=tested, checkpoints=3, **options)
+    assert np.array_equal(watched.q, alone)
+    study = tdlab.compare(env, METHOD, measure=tested, points=3, seeds=1, workers=1, **options)
+    assert study.scores[0, 0] == alone.sum()

@@ -5,7 +5,7 @@ Gymnasium is slow to import, so this file imports it only inside methods.
 
 import weakref
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Self
 
@@ -20,6 +20,8 @@ if TYPE_CHECKING:
     from tdlab.problems.gymnasium.masks import MaskReader
 
 HAS_OWN_TABLE = "its own step may not follow its table"
+
+_PAUSED: list[int] = []  # the ids of the environments that a paused run will go on with
 
 
 class Closer:
@@ -109,6 +111,19 @@ class Environment:
         else:
             with keeping_identity(self.env):
                 yield
+
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        """Surrounds a user's code that is called while a run is in the middle of an episode."""
+        _PAUSED.append(key := id(self.env.unwrapped))
+        try:
+            yield
+        finally:
+            _PAUSED.remove(key)
+
+    def for_testing(self) -> AbstractContextManager["Environment"]:
+        """This problem; or a copy of it, if stepping it would disturb a run that has paused."""
+        return self.fresh() if id(self.env.unwrapped) in _PAUSED else nullcontext(self)
 
     def __identity__(self) -> Any:
         from tdlab.problems.gymnasium.identifying import identity_of

@@ -153,7 +153,7 @@ class Block:
             with self._driver(sheet, row, log) as driver:
                 read = reader_for(self.measure, self.truth, self.function, Run(driver, how))
                 for point, seconds in enumerate(self._checkpoints(driver, self.points, worker)):
-                    with exclusive:
+                    with exclusive, driver.paused():
                         numbers = read(Run(driver, how, seconds))
                     for name, number in numbers.items():
                         readings[name][row, point] = number

@@ -10,7 +10,6 @@ from tdlab.base import checks
 from tdlab.base.errors import Error
 from tdlab.base.stored import stored
 from tdlab.mdp.model import Model
-from tdlab.problems.environment import Environment
 from tdlab.training.task import Task
 
 
@@ -148,10 +147,7 @@ def _default(tasks: Sequence[Task]) -> str:
     if all(task.setup.predicts for task in tasks):
         return "rms"
     if len(unjudged) == len(tasks) or any(task.starts_anywhere for task in tasks):
-        if all(isinstance(task.problem, Model) for task in tasks):
-            return "value"
-        if not any(isinstance(task.problem, Environment) for task in tasks):
-            return "test"
+        return "value" if all(isinstance(task.problem, Model) for task in tasks) else "test"
     return "reward" if any(task.setup.average for task in tasks) else "return"
 
 
@@ -166,11 +162,6 @@ def _check_possible(measure: Measure, task: Task) -> None:
         raise Error(f"The measure {name!r} needs exact values, and {problem.name} has no model.")
     if measure.kind == "own":
         return
-    if name == "test" and isinstance(problem, Environment):
-        raise Error(
-            f"The measure 'test' needs a model or a simulator: {problem.name} is in the middle of "
-            "an episode at a checkpoint. Use 'return', or test the runs that train gives."
-        )
     if name == "episodes" and setup.budget.in_episodes:
         raise Error("To count episodes, give the budget in steps.")
     if name == "reward" and setup.budget.in_episodes:

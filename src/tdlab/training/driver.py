@@ -55,6 +55,10 @@ class Driver:
         """To be entered while the run moves on."""
         return nullcontext()
 
+    def paused(self) -> AbstractContextManager[object]:
+        """To be entered while a user's code looks at the run."""
+        return nullcontext()
+
     def advancing(self, most: int = UNLIMITED, **how: bool) -> Iterator[None]:
         """Compile now. Then spend the budget, in short chunks of at most `most` steps."""
         return Pacer(self, most, **how).until()

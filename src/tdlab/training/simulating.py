@@ -17,6 +17,7 @@ from tdlab.methods.rule import Rule
 from tdlab.methods.settings import Defaults, Storage
 from tdlab.methods.setup import Setup
 from tdlab.parts.values import ActionValues
+from tdlab.problems.environment import Environment
 from tdlab.problems.loading import Problem, ProblemLike, load, with_bins
 from tdlab.problems.policies import PolicyLike
 from tdlab.training.drivers import make_driver
@@ -111,7 +112,12 @@ def _trial(
         raise Error('simulate needs a policy, such as a function, run.policy or "uniform".')
     problem = _as_seen_by(policy, problem)
     task = Task.of(problem, _Following(policy=policy), gamma, Budget(1), average, compiled=compiled)
-    driver = make_driver(task, seed, Observer())
+    if isinstance(problem, Environment):  # making its driver resets it
+        with problem.for_testing() as spare:
+            driver = make_driver(replace(task, problem=spare), seed, Observer())
+        driver.task = task
+    else:
+        driver = make_driver(task, seed, Observer())
     trial = Trial(driver, {"compiled": compiled}, reseed=True)
     if compiled and callable(policy) and not task.setup.space.tabular:
         try:

@@ -1,6 +1,6 @@
 """Runs a task through an environment's own `step`."""
 
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 from tdlab.base import checks
@@ -50,6 +50,9 @@ class SteppedDriver(Driver):
 
     def in_use(self) -> AbstractContextManager[object]:
         return self.problem.in_use()
+
+    def paused(self) -> AbstractContextManager[object]:
+        return self.problem.paused() if self.learner.steps_left() else nullcontext()
 
     def engage(self, **how: bool) -> Advance:
         stepper, learner = Stepper(self.learner, self.setup.space, **how), self.learner

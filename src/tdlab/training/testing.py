@@ -1,7 +1,7 @@
 """Scores a policy by test episodes, where there is no model to solve."""
 
 from copy import copy, deepcopy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -154,9 +154,16 @@ class Trial:
         return max(_USUAL_HORIZON, discount_lasts if probe.cut else 50 * int(probe.lengths[0]))
 
     def run(self, episodes: int, horizon: int) -> Scorecard:
+        driver = copy(self.trained)
+        if not isinstance(driver, SteppedDriver):
+            return self._run(driver, episodes, horizon)
+        with driver.problem.for_testing() as problem:
+            driver.task, driver.env = replace(driver.task, problem=problem), problem.env
+            return self._run(driver, episodes, horizon)
+
+    def _run(self, driver: Driver, episodes: int, horizon: int) -> Scorecard:
         trained, random, setup = self.trained, Random(), self.trained.setup
         random.seed(trained.seed, TEST)
-        driver = copy(trained)
         driver.seed, acting = random.below(2**62), acting_for(trained.learner.rule)
         if trained.masks is None:
             acting = readable_copy(acting)

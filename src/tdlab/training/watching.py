@@ -127,7 +127,8 @@ class Drive:
     def _pause(self) -> Iterator[None]:
         """After a failure inside it, the run is still `paused`."""
         self.paused = True
-        yield
+        with self.driver.paused():
+            yield
         self.paused = False
 
     def _look(self) -> bool:
