@@ -11,6 +11,7 @@ from tdlab.base.errors import Error
 from tdlab.jit.copying import readable_copy
 from tdlab.jit.part import Part
 from tdlab.mdp.box import Box
+from tdlab.mdp.policy import Policy
 from tdlab.parts.exploration import Chooser
 from tdlab.parts.offers import Offers
 from tdlab.parts.own_features import example_state
@@ -54,6 +55,11 @@ class VectorPolicy:
         """From a function of the state, or from the policy that a run has learned."""
         if hasattr(given, "controller_for"):
             return cls(given.controller_for(box))
+        if isinstance(given, Policy):
+            raise Error(
+                "This policy is a table, and these states are vectors. If it was learned or solved "
+                "over bins, give this run the same state_bins."
+            )
         if not (callable(given) and isinstance(box.actions[0], Integral)):
             raise Error(
                 'With continuous observations, a fixed policy is "uniform", a run\'s .policy, or '

@@ -11,6 +11,7 @@ _GAMMA = "The discount is gamma=, which goes to solve, evaluate, train or compar
 _STEPS = "The budget is steps= or episodes=, which goes to train or compare."
 _LIMIT = "An episode is cut by time_limit=, and solve and evaluate count horizon= steps."
 _ADVICE = {
+    "bins": "To make a table, give state_bins=. For tiles, give tiles=tdlab.Tiles(bins=...).",
     **dict.fromkeys(("gamma", "discount", "discount_factor", "discount_rate"), _GAMMA),
     **dict.fromkeys(("steps", "n_steps", "num_steps", "timesteps", "total_timesteps"), _STEPS),
     **dict.fromkeys(("episodes", "n_episodes", "num_episodes", "max_episodes"), _STEPS),

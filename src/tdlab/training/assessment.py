@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from tdlab.base.errors import Error
+from tdlab.base.stored import stored
 from tdlab.training.scores import Scores
 
 SCORES = "policy_value", "optimal_value", "policy_return", "optimal_return"
@@ -14,6 +15,7 @@ _LEAST_WORK, _WORK_PER_STEP = 100_000_000, 2
 _LEAST_SWEEPS = 50  # a model too large for this many is not even tried
 
 
+@stored("Assessment")
 @dataclass(frozen=True)
 class Assessment:
     scores: dict[str, float | None]  # None for one that was not found

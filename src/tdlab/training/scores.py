@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
+from tdlab.base.stored import stored
 from tdlab.mdp.model import Model
 from tdlab.mdp.policy import Policy
 
@@ -11,6 +12,7 @@ if TYPE_CHECKING:
     from tdlab.planning.solution import Evaluation, Solution
 
 
+@stored("Scores")
 @dataclass(frozen=True)
 class Scores:
     """Values are discounted, or under the average objective they are gains.
