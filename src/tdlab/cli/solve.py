@@ -4,7 +4,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-from tdlab.base.errors import Error
+from tdlab.base.errors import Error, counted
 from tdlab.cli import options
 from tdlab.cli.files import check_outputs, write_plot, write_tables
 from tdlab.cli.options import ProblemOptions, option
@@ -91,7 +91,7 @@ def report(
     if as_json:
         say_json(_facts(result) | ({} if test is None else {"test": asdict(test)}))
         return
-    say(f"{model.name}: {len(model.states):,} states, {result.objective}", "")
+    say(f"{model.name}: {counted(len(model.states), 'state')}, {result.objective}", "")
     say(frame_table(_states(result, "bias" if result.average else worth)), "")
     say_grid(result)
     if result.average:

@@ -166,3 +166,11 @@ def test_an_agent_takes_a_mask_for_each_dimension_and_refuses_an_ambiguous_one()
     for flat in [1, 0, 1, 1], np.stack(mask):
         with pytest.raises(tdlab.Error, match=r"state 1 is ambiguous.*a tuple of arrays"):
             agent.begin(1, mask=flat)
+
+
+@pytest.mark.parametrize("name", ["legal_actions", "valid_moves", "avail_actions"])
+def test_allowed_actions_under_another_name_are_not_ignored(name):
+    env = pick(info=lambda env: {name: np.flatnonzero(free(env))})
+    with pytest.raises(tdlab.Error, match=f"{name}.*action_masks"):
+        tdlab.train(env, steps=10, compiled=False)
+    assert tdlab.train(Masker(env), gamma=1, steps=300, compiled=False).test(2).mean == 7

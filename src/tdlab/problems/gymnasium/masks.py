@@ -2,6 +2,7 @@
 
 import inspect
 import math
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from functools import reduce
 from typing import Any
@@ -19,6 +20,9 @@ from tdlab.problems.gymnasium.originals import is_original
 from tdlab.problems.gymnasium.spaces import MASK_NAMES, axis_sizes
 
 _WAY_OUT = "Give the outermost wrapper a method action_masks(self) that returns the mask."
+_OTHER_NAME = re.compile(
+    r"(legal|valid|invalid|illegal|avail|available|allowed)_?(action|move)(s|s?_?masks?)", re.I
+)
 
 
 def mask_in(values: Any) -> Any:
@@ -82,6 +86,7 @@ class MaskReader:
         """
         if not self.binds(observation, info):
             self._refuse_hidden_mask()
+            _refuse_other_names(info, observation)
             return False
         from_owner = self._owner_is_wrapper or mask_in(info) is mask_in(observation) is None
         for layer in self._layers[:-1]:
@@ -120,6 +125,17 @@ class MaskReader:
 def _changes_actions(wrapper: Any) -> bool:
     translates = isinstance(wrapper, ActionWrapper) and not isinstance(wrapper, StickyAction)
     return translates or wrapper.action_space != wrapper.env.action_space
+
+
+def _refuse_other_names(*given: Any) -> None:
+    """Such an entry may list actions or flag them, as [0, 1] could, so its form is not guessed."""
+    names = (name for values in given if isinstance(values, dict) for name in values)
+    if name := next((it for it in names if _OTHER_NAME.fullmatch(str(it))), None):
+        raise Error(
+            f"The environment gives {name!r}, which seems to say which actions may be taken. "
+            'tdlab reads that from "action_mask", with a 1 for each allowed action and a 0 for '
+            f"the rest. {_WAY_OUT} If every action may be taken, return all ones."
+        )
 
 
 def _may_write_masks(layer: Any) -> bool:
