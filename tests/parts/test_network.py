@@ -128,6 +128,13 @@ def test_the_units_of_states_and_rewards_do_not_matter():
     assert learned(2.0**40, 2.0**-70) == pytest.approx(learned(1, 1), rel=1e-6)
 
 
+def test_a_first_large_error_does_not_swamp_adam():
+    network = perceptron()
+    network.targets.samples, network.targets.scale = 1, 1e-30
+    network.learn(0, 0, 0.0, 5.0, 0.01)
+    assert not network.exceeds(100) and 0 < network.last.matrix.mean_square.max() < 1
+
+
 def test_kept_values_are_never_stale():
     Q = train(shop(), tdlab.Sarsa(n=3, network=SMALL)).rule.Q
     for S in range(Q.rows.states):

@@ -46,6 +46,15 @@ def test_the_choice_follows_the_settings():
     assert method_for(None, drift(2), settings=["network"]).name == "q-learning"
 
 
+def test_centring_stays_stable_where_gamma_is_near_1_and_episodes_end():
+    problem = tdlab.Simulator(
+        lambda rng: rng.random(), lambda x, action, rng: (x, 1.0, True),
+        actions=2, low=0, high=np.inf, gamma=0.99999,
+    )  # fmt: skip
+    run = tdlab.train(problem, steps=200, compiled=False)
+    assert run.policy.action_values(0.5) == pytest.approx([1, 1], abs=0.2)
+
+
 def test_dearer_steps_are_fewer():
     def steps(problem, hidden=128):
         return task(problem, tdlab.QLearning(network=tdlab.Network(hidden))).setup.budget.steps

@@ -44,7 +44,8 @@ def where_greater(a: Vector, b: Any, yes: Any, no: Any) -> Vector:
 
 
 def square_root(vector: Vector) -> Vector:
-    return np.sqrt(vector)
+    roots: Vector = np.sqrt(vector)
+    return roots
 
 
 def multiply_add(a: Vector, b: Any, c: Vector) -> Vector:

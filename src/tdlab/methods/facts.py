@@ -66,6 +66,11 @@ class Facts:
         return "table" if self.features is None else "linear"
 
     @property
+    def centres(self) -> bool:
+        """Whether a rule is given rewards less their average."""
+        return self.average or bool(self.method.centring)
+
+    @property
     def uses_afterstates(self) -> bool:
         return self.afterstates is not None and self.method.learns_q and self.method.can_share
 

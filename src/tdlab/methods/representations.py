@@ -26,7 +26,7 @@ from tdlab.parts.features import Features, FeatureSet
 from tdlab.parts.linear import FeatureValues
 from tdlab.parts.network.inputs import StateNumbers
 from tdlab.parts.network.perceptron import Perceptron
-from tdlab.parts.network.scaling import RecentError, RewardRange
+from tdlab.parts.network.scaling import RewardRange
 from tdlab.parts.network.values import AfterstateNetworkValues, NetworkValues
 from tdlab.parts.offers import AllowedOffers, ListedOffers, MaskedOffers, Offers
 from tdlab.parts.randomness import Random
@@ -104,19 +104,16 @@ class Representation(ABC):
         if _shape_of(initial) != ():
             raise Error("A network starts with one value everywhere. Give initial as a number.")
         first = self.facts.sign * number("initial", initial)
-        actions = self.facts.most_actions
-        made = Perceptron(
-            network, features, outputs, actions, first, self.random, self.reward_range
+        sizes, rewards = (outputs, self.facts.most_actions), self.reward_range
+        return Perceptron(
+            network, features, *sizes, first, self.random, rewards, self.facts.centres
         )
-        if self.facts.average or self.facts.method.centring:
-            made.errors = RecentError()
-        return made
 
     @cached_property
     def reward_range(self) -> RewardRange:
         facts = self.facts
         # A user's rule may pay bonuses of its own.
-        is_plain = facts.method.trusted and not (facts.average or facts.method.centring)
+        is_plain = facts.method.trusted and not facts.centres
         horizon = 1 / (1 - facts.gamma) if facts.gamma < 1 else np.inf
         self.encoder.rewards = made = RewardRange(horizon if is_plain else None)
         return made

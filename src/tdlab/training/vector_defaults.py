@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from tdlab.methods.facts import Facts
 from tdlab.methods.method import Method
 from tdlab.methods.q_learning import QLearning
 from tdlab.methods.sarsa import Sarsa
-from tdlab.methods.settings import Settings
+from tdlab.methods.settings import NETWORK_DEFAULTS, Settings
 from tdlab.parts.network.inputs import StateNumbers
 from tdlab.parts.network.perceptron import weight_count
 from tdlab.parts.network.settings import Network
@@ -23,6 +24,7 @@ _OF_TILES = {"tiles", "tilings", "bins", "low", "high", "features"}
 # Past these, each axis has only two or three tiles. An environment's own `step` allows too few
 # steps for a network, so it keeps tiles for longer.
 _MOST_TILED, _MOST_TILED_IF_STEPPED = 6, 12
+_MOST_SHARED_STEP = 0.03
 _NANOSECONDS = 30e9  # what a network's default run is to take, by `_step_nanoseconds`
 _MOST_STEPS = 50_000_000  # which leaves time for a simulator that is slow itself
 
@@ -43,10 +45,20 @@ def for_vectors(facts: Facts) -> Settings:
     if facts.storage == "table":
         suits = _suits_a_network(facts) and method.can_store("network")
         method = replace(method, network=Network()) if suits else replace(method, tiles=Tiles())
-    # A network would spend its units, and its precision, on what all discounted values share.
-    if method.network and method.centring is None and method.can_centre and facts.gamma < 1:
-        return replace(method, centring=True)
-    return method
+    can_centre = method.can_centre and method.can_store("network") and facts.gamma < 1
+    return _centred(method, facts.gamma) if method.network and can_centre else method
+
+
+def _centred(method: Settings, gamma: float) -> Settings:
+    """A network would otherwise spend its precision on what all discounted values share."""
+    if method.centring is None:
+        method = replace(method, centring=True)
+    if not method.centring or method.average_step is not None:
+        return method
+    # At an episode's end, that shared part moves by average_step · α / (1 − γ) of the error.
+    alpha: Any = method.alpha or NETWORK_DEFAULTS.alpha
+    stable = _MOST_SHARED_STEP * (1 - gamma) / (getattr(alpha, "start", alpha) or 1)
+    return replace(method, average_step=min(NETWORK_DEFAULTS.average_step, float(f"{stable:.2g}")))
 
 
 def _suits_a_network(facts: Facts) -> bool:
@@ -86,12 +98,8 @@ def _step_nanoseconds(facts: Facts) -> float:
         forward, around = forward + actions * (middle + 3 * first), actions * (4 + on)
     adam = 12 * weight_count(network, inputs, actions) / LANES / network.batch
     passes = 1 + min(method.steps_remembered(facts.longest_episode) / network.batch, 1)
-    return (
-        80
-        + around
-        + 3 * method.get("n", 1)
-        + 0.3 * (passes * forward + 3 * (on * first + middle) + adam)
-    )
+    operations = passes * forward + 3 * (on * first + middle) + adam
+    return float(80 + around + 3 * method.get("n", 1) + 0.3 * operations)
 
 
 def _inputs(facts: Facts) -> tuple[int, int]:

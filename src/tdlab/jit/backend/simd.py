@@ -104,19 +104,20 @@ def _total(context: Any, builder: Any, signature: Any, values: Any) -> Any:
 
 @lower_builtin(simd.load, types.Any, types.int64, types.DType)  # type: ignore[untyped-decorator]
 def _load(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-    place = _place(context, builder, signature.args[0], *values[:2], signature.return_type.length)
+    place = _place(context, builder, signature, values, signature.return_type.length)
     return builder.load(place, align=4)
 
 
 @lower_builtin(simd.store, types.Any, types.int64, VectorType)  # type: ignore[untyped-decorator]
 def _store(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-    place = _place(context, builder, signature.args[0], *values[:2], signature.args[2].length)
+    place = _place(context, builder, signature, values, signature.args[2].length)
     builder.store(values[2], place, align=4)
     return context.get_dummy_value()
 
 
-def _place(context: Any, builder: Any, kind: Any, array: Any, start: Any, length: int) -> Any:
+def _place(context: Any, builder: Any, signature: Any, values: Any, length: int) -> Any:
     """A pointer to a vector in an array. A trusted part's array is a bare pointer already."""
+    kind, (array, start, _) = signature.args[0], values
     if isinstance(kind, types.Array):
         fields = context.make_array(kind)(context, builder, array)
         last = builder.sub(fields.nitems, start.type(length))

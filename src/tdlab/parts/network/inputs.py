@@ -50,7 +50,7 @@ class StateNumbers(FeatureSet):
             numbers[used] = rows
             if np.isfinite(numbers).all():
                 return _ListedNumbers(numbers)
-        own = np.arange(len(rows))
+        own = np.arange(len(rows), dtype=np.int32)
         return StoredBinaryFeatures(len(rows), used.astype(np.int64), own, np.ones(len(rows)))
 
 

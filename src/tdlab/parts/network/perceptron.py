@@ -20,7 +20,13 @@ from tdlab.parts.network.layers import (
     activated,
     before_activation,
 )
-from tdlab.parts.network.scaling import ErrorCentre, InputScales, RewardRange, TargetScale
+from tdlab.parts.network.scaling import (
+    ErrorCentre,
+    InputScales,
+    RecentError,
+    RewardRange,
+    TargetScale,
+)
 from tdlab.parts.network.settings import Network
 from tdlab.parts.randomness import Random
 
@@ -30,7 +36,7 @@ _BATCH_GROWTH = 2048  # updates, after which a batch is one larger
 
 
 class Perceptron(Part):
-    """Every output starts at `initial`.
+    """Every output starts at `initial`. A state has up to `actions`, and rewards may be `centred`.
 
     The hidden weights are drawn at the first update, since only then has `random` been seeded.
     """
@@ -46,6 +52,7 @@ class Perceptron(Part):
         initial: float,
         random: Random,
         rewards: RewardRange,
+        centred: bool = False,
     ) -> None:
         layers = network.layers
         if (size := weight_count(network, features.size, outputs)) > MOST_WEIGHTS:
@@ -58,7 +65,7 @@ class Perceptron(Part):
         self.last = OutputLayer(outputs, layers[-1], actions)
         self.targets, self.clock = TargetScale(), AdamClock()
         self.initial, self.random, self.largest_batch = initial, random, network.batch
-        self.rewards, self.errors = rewards, ErrorCentre()
+        self.rewards, self.errors = rewards, RecentError() if centred else ErrorCentre()
         self.waiting = 0  # the updates in the gradient
         self.batches = 0  # the steps that Adam has taken
 
@@ -77,12 +84,13 @@ class Perceptron(Part):
             self.middle.randomise(self.random)
         error = self.errors.centred(error, self.targets.samples)
         self.targets.measure(value - self.initial, error)
-        if error != 0:
+        if rarely(self.targets.is_too_small_for(error)):
+            self.last.multiply(self.targets.jump_to(abs(error)))
+        if self.targets.scale > 0:
             self.add_gradient(row, output, error / self.targets.scale)
         self.waiting += 1
-        if rarely(
-            self.waiting > min(self.largest_batch - 1, self.targets.samples // _BATCH_GROWTH)
-        ):
+        batch = min(self.largest_batch, 1 + self.targets.samples // _BATCH_GROWTH)
+        if rarely(self.waiting >= batch):
             self.end_batch(row, alpha)
 
     def add_gradient(self, row: int, output: int, error: float) -> None:

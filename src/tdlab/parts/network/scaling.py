@@ -12,7 +12,7 @@ _TOLERANCE = 1.5  # a scale is changed only when it is off by this factor
 _MOST_DEVIATIONS = 8  # however rare a value is, it is scaled to no more than this
 _INPUTS_REMEMBERED, _TARGETS_REMEMBERED = 10_000, 50_000  # samples
 _ERRORS_REMEMBERED = 300  # and one more for every 1,000 samples
-_MOST_SHRINKING = 100
+_MOST_SHRINKING, _MOST_SURPRISE = 100, 1000
 
 
 @inline
@@ -111,18 +111,25 @@ class TargetScale(Part):
         share, gap = 1 / min(self.samples, _TARGETS_REMEMBERED), value - self.mean
         self.mean += share * gap
         self.variance += share * ((1 - share) * gap * gap + error * error - self.variance)
-        if self.scale == 0:  # no error has been seen until now, so every output is still 0
-            self.scale = abs(error)
+
+    def is_too_small_for(self, error: float) -> bool:
+        """Such an error, as at the first large reward, would swamp Adam's averages for long."""
+        return abs(error) > _MOST_SURPRISE * self.scale
+
+    def jump_to(self, scale: float) -> float:
+        """Return the factor for the outputs that keeps the values as they are."""
+        factor, self.scale = self.scale / scale, scale
+        return factor
 
     def size(self) -> float:
         """About how far the values are from the first one."""
         return abs(self.mean) + math.sqrt(self.variance)
 
     def adjust(self, most: float) -> float:
-        """Follow the spread, up to `most`. Return the outputs' factor that keeps the values."""
-        old, wanted = self.scale, max(math.sqrt(self.variance), self.largest / _MOST_SHRINKING)
+        """Follow the spread, up to `most`. Return what `jump_to` does."""
+        wanted = max(math.sqrt(self.variance), self.largest / _MOST_SHRINKING)
         wanted = min(wanted, most) if most > 0 else wanted
-        if not (wanted > 0 and is_off(old, wanted)):
+        if not (wanted > 0 and is_off(self.scale, wanted)):
             return 1.0
-        self.scale, self.largest = wanted, max(self.largest, wanted)
-        return old / wanted
+        self.largest = max(self.largest, wanted)
+        return self.jump_to(wanted)
