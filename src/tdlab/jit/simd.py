@@ -24,12 +24,6 @@ def vector_type(length: int) -> np.dtype[Any]:
     return np.dtype((np.float32, padded(length)))
 
 
-def aligned_zeros(size: int) -> Vector:
-    """An array that starts on a cache line, so that no register's load spans two."""
-    room = np.zeros(size + LANES, np.float32)
-    return room[-room.ctypes.data // room.itemsize % LANES :][:size]
-
-
 def load(array: Vector, start: int, kind: np.dtype[Any]) -> Vector:
     return array[start : start + kind.shape[0]].copy()
 

@@ -8,12 +8,12 @@ import math
 
 import numpy as np
 
+from tdlab.base.arrays import aligned
 from tdlab.jit.compilation import inline
 from tdlab.jit.part import Constant, Part
 from tdlab.jit.simd import (
     LANES,
     Vector,
-    aligned_zeros,
     lane_products,
     load,
     multiply_add,
@@ -64,7 +64,7 @@ class Matrix(Part, trusted=True):
         self.rows, self.units = rows, units
         self.width, self.vector = Constant(padded(units)), vector_type(units)
         self.weights, self.gradient, self.mean, self.mean_square = (
-            aligned_zeros(rows * self.width) for _ in range(4)
+            aligned(rows * self.width, np.float32) for _ in range(4)
         )
 
     def row(self, row: int) -> Vector:
@@ -155,8 +155,8 @@ class SecondLayer(Middle, trusted=True):
         self.recompute_derived()
 
     def recompute_derived(self) -> None:
-        self.below, self.returned = (aligned_zeros(padded(self.inputs)) for _ in range(2))
-        self.sums = aligned_zeros(self.matrix.width)
+        self.below, self.returned = (aligned(padded(self.inputs), np.float32) for _ in range(2))
+        self.sums = aligned(self.matrix.width, np.float32)
 
     def forward(self, units: Vector) -> Vector:
         matrix = self.matrix
@@ -204,7 +204,7 @@ class OutputLayer(Part, trusted=True):
         self.recompute_derived()
 
     def recompute_derived(self) -> None:
-        self.begun = aligned_zeros(self.places * LANES)
+        self.begun = aligned(self.places * LANES, np.float32)
 
     def weights(self, output: int) -> Vector:
         shared = self.matrix.row(self.shared)
