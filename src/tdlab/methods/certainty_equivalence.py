@@ -6,6 +6,7 @@ from tdlab.base.errors import Error
 from tdlab.jit.primitives import rarely
 from tdlab.mdp.afterstates import AfterstateTable
 from tdlab.mdp.pairs import Pairs
+from tdlab.methods.facts import Facts
 from tdlab.methods.method import Control
 from tdlab.methods.rule import Rule
 from tdlab.methods.settings import Defaults, Storage
@@ -106,6 +107,11 @@ class CertaintyEquivalence(Control, name="certainty-equivalence", trusted=True):
     @property
     def explores_by_restarts(self) -> bool:
         return self.policy is None
+
+    def default_steps(self, facts: Facts) -> int | None:
+        """Once the counts outgrow the processor's cache, a step takes several times as long."""
+        is_large = isinstance(facts.space, Pairs) and len(facts.space) > 100_000
+        return 30_000_000 if is_large else None
 
     def gaps(self) -> list[str]:
         return []

@@ -77,6 +77,7 @@ class DoubleQLearning(Control, name="double-q-learning", trusted=True):
     """
 
     default_target = "greedy"
+    centres_by_default = True
     equation = "R₁ + γQ₂(S₁, argmaxₐ Q₁(S₁, a))"
 
     def rule(self, setup: Setup) -> Rule:

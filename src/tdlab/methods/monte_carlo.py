@@ -129,6 +129,23 @@ class WeightedSampling(Part, trusted=True):
             rule.Q.move(S, A, G, math.exp(log_W - self.log_C[cell]))
 
 
+class PessimisticSampling(WeightedSampling, trusted=True):
+    """Keeps the actions that have no return yet just below the others, as if they began at −∞.
+
+    Only a greedy tail is learned from. If first estimates are too high, the greedy actions are the
+    untried ones, which may never end an episode, and then nothing is ever learned.
+    """
+
+    def learn(self, rule: Rule, S: int, A: int, G: float, log_W: float) -> None:
+        if log_W > -np.inf:
+            super().learn(rule, S, A, G, log_W)
+            Q = rule.Q
+            below = Q[S, A] - 1e-6 * max(abs(Q[S, A]), 1.0)
+            for other in range(Q.actions(S)):
+                if self.log_C[Q.rows.cell(S, other)] == -np.inf and Q[S, other] > below:
+                    Q.move(S, other, below, 1.0)
+
+
 class OffPolicyRule(EpisodeRule, RatioRule):
     divergence_hint = (
         "The importance ratio of a long episode can overflow under ordinary sampling. "
@@ -138,7 +155,8 @@ class OffPolicyRule(EpisodeRule, RatioRule):
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
         weighted = setup.method.get("sampling") != "ordinary"
-        self.sampling = WeightedSampling(self.Q.rows.size) if weighted else OrdinarySampling()
+        kind = PessimisticSampling if setup.method.get("pessimistic") else WeightedSampling
+        self.sampling = kind(self.Q.rows.size) if weighted else OrdinarySampling()
 
     def log_ratio(self, t: int) -> float:
         rho = self.ratio(t, t)
@@ -215,6 +233,13 @@ class MonteCarlo(Control, name="monte-carlo", trusted=True):
         doc="bool: Begin each episode with any state and action, and act greedily after it.",
     )
 
+    pessimistic: bool | None = setting(
+        None,
+        flag,
+        doc="bool: With a greedy target, an action that has no return yet starts below those that "
+        "have one. Left out, it is true unless `epsilon`, `temperature` or `initial` is given.",
+    )
+
     defaults: ClassVar[dict[Storage, Defaults]] = {
         "table": Defaults(Visits(0.8, delay=10), Exponential(0.5, 0.005)),
         "linear": Defaults(Linear(0.02, 0), Linear(0.1, 0), 5_000_000),
@@ -243,6 +268,8 @@ class MonteCarlo(Control, name="monte-carlo", trusted=True):
     def check_effective(self, storage: Storage) -> None:
         if self.sampling is not None and self.target is None:
             raise Error("sampling is for off-policy Monte Carlo. Give a target, or leave it out.")
+        if self.pessimistic and not self._is_greedy_and_weighted():
+            raise Error('pessimistic is for target="greedy" with weighted sampling. Leave it out.')
         if self.learns == "v" and self.learns_q:
             raise Error(
                 'Monte Carlo control needs action values. Give a policy, or drop learns="v".'
@@ -261,8 +288,11 @@ class MonteCarlo(Control, name="monte-carlo", trusted=True):
         return Defaults(control.alpha, 0.0) if self.exploring_starts else control
 
     def spelled_out(self, storage: Storage) -> Self:
+        left_out = self.pessimistic is None and self.epsilon is None and self.temperature is None
+        lowers = left_out and self._is_greedy_and_weighted() and "initial" not in self.settings()
         return replace(
             self,
+            pessimistic=True if lowers else self.pessimistic,
             visits=self.visits or ("first" if storage == "table" else "every"),
             learns="q" if self.learns_q else "v",
             sampling="weighted" if self._is_weighted() else self.sampling,
@@ -284,6 +314,9 @@ class MonteCarlo(Control, name="monte-carlo", trusted=True):
 
     def _is_weighted(self) -> bool:
         return self.target is not None and self.sampling != "ordinary"
+
+    def _is_greedy_and_weighted(self) -> bool:
+        return self._is_weighted() and not self._has_fixed_policy()
 
     def _has_fixed_policy(self) -> bool:
         judged = self.policy if self.target is None else self.target

@@ -26,6 +26,7 @@ class QLearning(Control, name="q-learning", trusted=True):
     """
 
     default_target = "greedy"
+    centres_by_default = True
     equation = "R₁ + γ maxₐ Q(S₁, a)"
 
     def rule(self, setup: Setup) -> Rule:

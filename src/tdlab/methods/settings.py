@@ -140,7 +140,8 @@ class Settings(_Declared):
         None,
         checks.flag,
         doc="bool: Learn what all discounted values have in common as one shared number. It "
-        "helps where γ is near 1 and episodes are long.",
+        "helps where γ is near 1 and episodes are long. Q-learning and double Q-learning do so in "
+        "a table at a γ above 0.99, unless `alpha` or `initial` is given.",
     )
     average_step: float | None = setting(
         None,
@@ -148,7 +149,8 @@ class Settings(_Declared):
         0,
         100,
         doc="float: The step size of the average reward, as a multiple of `alpha`: the book's "
-        "β / α. It is for `average=True`, and for `centring`.",
+        "β / α. It is for `average=True`, and for `centring`, where it is at most (1 − γ) / 2 "
+        "unless given.",
     )
     restarts: bool | None = setting(
         None,
@@ -169,6 +171,7 @@ class Settings(_Declared):
     stores_values: ClassVar[bool] = True  # so that it needs a representation
     can_centre: ClassVar[bool] = True  # its rule may be given R − R̄ in place of R
     can_share: ClassVar[bool] = True  # pairs with the same afterstate may share an estimate
+    centres_by_default: ClassVar[bool] = False  # in a table, at a γ above 0.99, with no `alpha`
     plans_in_sweeps: ClassVar[bool] = False  # it rewrites Q as a whole, not update by update
     equation: ClassVar[str] = ""  # the update's target, for `explain`
     if_stochastic: ClassVar[str] = ""  # a warning, from a method that assumes determinism

@@ -8,6 +8,7 @@ from tdlab.parts.tables import Table
 
 # The work that planning may do for each step, in slots read. It is more while steps are few.
 _WORK, _EARLY_WORK, _EARLY_STEPS, _MOST_SAVED = 12, 300, 500_000, 400_000_000
+_LEAST_SWEEPS, _OVERHEAD = 5, 3  # that are worth a plan, and what the rest of one costs in sweeps
 _LONGEST_INTERVAL = 2**24  # steps
 _MOST_EVALUATIONS = 10  # sweeps of the greedy actions alone, after each sweep of all
 _DAMPING = 0.8  # so that relative values settle on a periodic model too
@@ -33,11 +34,15 @@ class Allowance(Part):
 class Planner(Part, trusted=True):
     """Modified policy iteration over the pairs that have been tried.
 
-    A plan is due whenever experience has grown by a sixteenth. That depends on no budget, so a
-    run that is resumed equals an unbroken one. Each plan goes on from the last one's values.
+    A plan is due whenever experience has grown by a sixteenth, or later if the model is so
+    large that it cannot be afforded yet. That depends on no budget, so a run that is resumed equals
+    an unbroken one. Each plan goes on from the last one's values.
     """
 
-    saved = "steps", "due", "V", "best", "drift", "sweeps", "error", "settled", "work_from_zero"
+    saved = (
+        *("steps", "due", "sweeps", "work_of_a_sweep", "work_from_zero"),
+        *("V", "best", "drift", "error", "settled"),
+    )
     not_rewound = ("changes",)
 
     def __init__(self, model: OutcomeCounts, Q: Table, gamma: float, average: bool) -> None:
@@ -48,7 +53,7 @@ class Planner(Part, trusted=True):
         self.V, self.changes = np.zeros(Q.rows.states), np.zeros(Q.rows.states)
         self.best = np.full(Q.rows.states, -1)  # -1 until an action has been tried
         self.drift = 0.0  # what a sweep adds to all values alike; under the average, the gain
-        self.sweeps = self.work_from_zero = 0
+        self.sweeps = self.work_of_a_sweep = self.work_from_zero = 0
         self.error, self.settled = 0.0, False  # of the last plan
 
     def is_due(self) -> bool:
@@ -58,7 +63,7 @@ class Planner(Part, trusted=True):
             return False
         self.due = self.steps + min(1 + self.steps // 16, _LONGEST_INTERVAL)
         self.allowance.earn(self.steps)
-        return self.allowance.work > 0
+        return self.allowance.work >= min(_LEAST_SWEEPS * self.work_of_a_sweep, _MOST_SAVED)
 
     def target(self, S: int, A: int) -> float:
         """Σ p(S', R | S, A)[R + γV(S')]"""
@@ -79,7 +84,8 @@ class Planner(Part, trusted=True):
             else:
                 evaluations = min(work // (8 * self.model.seen.count), _MOST_EVALUATIONS)
         self.work_from_zero += before - self.allowance.work
-        self.allowance.work -= 4 * work  # for all that else is done with a plan
+        self.work_of_a_sweep = work
+        self.allowance.work -= _OVERHEAD * work
         if self.is_relative() and not self.average:
             for place in range(self.model.seen.count):
                 self.V[self.model.seen.at(place, False)] += self.drift / (1 - self.gamma)
@@ -133,9 +139,15 @@ class Planner(Part, trusted=True):
         return work + model.seen.count
 
     def move_relative_values(self) -> None:
-        """Relative value iteration: all states move at once, and the first stays where it is."""
-        seen = self.model.seen
-        self.drift = float(self.changes[seen.at(0, False)])
+        """Relative value iteration: all states move at once, less what they have in common.
+
+        Under the average that is the start's change, since other states may have other gains.
+        """
+        seen, total, count = self.model.seen, 0.0, 0
+        for place in range(1 if self.average else seen.count):
+            total += self.changes[seen.at(place, False)]
+            count += 1 if self.best[seen.at(place, False)] >= 0 else 0
+        self.drift = total / max(count, 1)
         for place in range(seen.count):
             S = seen.at(place, False)
             self.changes[S] -= self.drift if self.best[S] >= 0 else 0.0

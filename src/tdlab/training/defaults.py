@@ -5,6 +5,7 @@ from collections.abc import Collection
 from dataclasses import replace
 
 from tdlab.base.budget import Budget
+from tdlab.mdp.binned import BinGrid
 from tdlab.mdp.pairs import Pairs
 from tdlab.methods.certainty_equivalence import CertaintyEquivalence
 from tdlab.methods.facts import Facts
@@ -19,10 +20,12 @@ def default_method(facts: Facts, settings: Collection[str] = ()) -> Method:
     """For the problem that `facts` describe, and for a user who is about to give these `settings`.
 
     The method in `facts` is only a placeholder. For a table, any setting but `restarts` asks for
-    Q-learning, as does a table with more pairs than a run could try.
+    Q-learning, as does a table with more pairs than a run could try. So do bins: what follows a bin
+    depends on the policy, so old counts would mislead.
     """
     if facts.storage == "table" and isinstance(facts.space, Pairs):
         countable = len(facts.space) <= CertaintyEquivalence().suitable_defaults().steps
+        countable &= not isinstance(facts.space.states, BinGrid)
         return CertaintyEquivalence() if countable and {*settings} <= {"restarts"} else QLearning()
     return vector_method(facts, settings)
 

@@ -14,6 +14,7 @@ from tdlab.training.driver import Advance, Driver
 from tdlab.training.learner import Observer
 from tdlab.training.loop import Loop
 from tdlab.training.restarting import RestartingLoop
+from tdlab.training.settling import keeping_halfway
 from tdlab.training.stepped import SteppedDriver
 from tdlab.training.task import Task
 from tdlab.training.visits import VisitCounts
@@ -24,7 +25,7 @@ def make_driver(
     task: Task, seed: int, log: Observer, *, taped: bool = False, count_visits: bool = False
 ) -> Driver:
     setup = replace(task.setup, wrap=Watched) if taped else task.setup
-    kind = SteppedDriver if isinstance(task.problem, Environment) else CompiledDriver
+    kind = _WatchedSteppedDriver if isinstance(task.problem, Environment) else CompiledDriver
     driver = kind(task, setup, seed, log)
     if count_visits and setup.space.tabular:
         driver.learner.visits = VisitCounts(driver.learner.rule.offered)
@@ -65,4 +66,9 @@ class CompiledDriver(Driver):
             finally:
                 machine.sync()
 
-        return advance
+        return keeping_halfway(advance, self.learner)
+
+
+class _WatchedSteppedDriver(SteppedDriver):
+    def engage(self, **how: bool) -> Advance:
+        return keeping_halfway(super().engage(**how), self.learner)

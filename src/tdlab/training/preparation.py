@@ -21,6 +21,8 @@ from tdlab.parts.vector_policies import VectorPolicy
 from tdlab.problems.policies import as_policy
 from tdlab.training.defaults import with_representation
 
+_NEAR_1 = 0.99  # above this discount, falling step sizes leave the values' shared offset unlearned
+
 
 def make_setup(
     method: Method,
@@ -67,9 +69,14 @@ def _completed(facts: Facts) -> Any:
     defaults = method.suitable_defaults(facts.storage)
     method.check_effective(facts.storage)
     _check_centring(facts)
+    left_out = not method.settings().keys() & {"alpha", "initial", "centring"}
+    if method.centres_by_default and left_out and facts.storage == "table":
+        method = replace(method, centring=True) if _NEAR_1 < facts.gamma < 1 else method
     centres = (facts.average or method.centring) and "average_step" in method.setting_names()
     if centres and method.average_step is None:
-        method = replace(method, average_step=defaults.average_step)
+        # At an ending the whole offset, R̄ / (1 − γ), is in the target, and must not overshoot.
+        most = float(f"{(1 - facts.gamma) / 2:.2g}") if method.centring else np.inf
+        method = replace(method, average_step=min(defaults.average_step, most))
     return method.spelled_out(facts.storage).completed(defaults, facts.budget)
 
 

@@ -88,6 +88,10 @@ class Task:
         return self.setup.method.starts_anywhere
 
     @property
+    def can_restart(self) -> bool:
+        return _can_restart(self.problem, self.setup.space)
+
+    @property
     def endless(self) -> int:
         return ENDLESS_STEPPED if isinstance(self.problem, Environment) else ENDLESS
 

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from tdlab.base.arrays import Floats
 from tdlab.jit.part import Part
 from tdlab.parts.rows import Rows
 
@@ -13,6 +14,8 @@ class NoVisits(Part):
 
 class VisitCounts(NoVisits, trusted=True):
     saved = ("counts",)
+    python_only = ("halfway",)
+    halfway: Floats | None = None  # the estimates half way through the budget, if this saw them
 
     def __init__(self, rows: Rows) -> None:
         self.rows, self.counts = rows, np.zeros(rows.size, np.int64)
