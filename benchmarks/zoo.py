@@ -289,6 +289,12 @@ def as_simulator(exact, noise=0.0):
     )
 
 
+def policy_for(exact, learned):
+    """What was learned on `as_simulator(exact)`, as a policy for the model itself."""
+    acts = (exact.pairs.counts > 0)[learned.pairs.state]
+    return tdlab.Policy(exact.pairs, learned.weights[acts])
+
+
 ZOO = {
     "river 12": lambda: river(12, 0.99),
     "river 25": lambda: river(25, 0.995),

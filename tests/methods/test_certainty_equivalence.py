@@ -67,7 +67,7 @@ def test_with_no_discount_a_free_loop_neither_keeps_a_lucky_value_nor_is_chosen(
 
 
 def test_an_action_that_was_never_tried_is_not_recommended():
-    dear = model([(0, a, 1, 1, -5, True) for a in range(30)], gamma=1)
+    dear = model([(0, a, 1, 1, -5, True) for a in range(30)])
     run = tdlab.train(dear, steps=4, **PLAIN)
     assert run.visits[0, dear.actions.index(run.policy(0))] > 0 and run.start_value == -5
 

@@ -11,7 +11,6 @@ import tdlab
 CORRIDOR = model(
     [(s, "quit", 20, 1, 0.1, True) for s in range(20)]
     + [(s, "on", s + 1, 1, s == 19, s == 19) for s in range(20)],
-    gamma=0.99,
 )
 
 
