@@ -140,7 +140,7 @@ class PessimisticSampling(WeightedSampling, trusted=True):
         if log_W > -np.inf:
             super().learn(rule, S, A, G, log_W)
             Q = rule.Q
-            below = Q[S, A] - 1e-6 * max(abs(Q[S, A]), 1.0)
+            below = Q[S, A] * (1 + 1e-6 if Q[S, A] < 0 else 1 - 1e-6)
             for other in range(Q.actions(S)):
                 if self.log_C[Q.rows.cell(S, other)] == -np.inf and Q[S, other] > below:
                     Q.move(S, other, below, 1.0)

@@ -30,6 +30,12 @@ def default_method(facts: Facts, settings: Collection[str] = ()) -> Method:
     return vector_method(facts, settings)
 
 
+def without_later_defaults(completed: Method, given: Method) -> Method:
+    """The method as a run that was saved by tdlab 0.1.0 has it, if it was `given` the same."""
+    later = {"centring", "average_step", "pessimistic"} & {*given.setting_names()}
+    return replace(completed, **{name: None for name in later if given.get(name) is None})
+
+
 def with_representation(facts: Facts) -> Facts:
     """With one that suits the states, if they cannot be listed and nothing else names one."""
     if facts.space.tabular or not facts.method.stores_values:
