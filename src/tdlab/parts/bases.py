@@ -105,7 +105,8 @@ class _Basis(FeatureSet):
 class Fourier(_Basis):
     """The Fourier cosine basis: cos(π c·s), for every vector c of integers from 0 to `order`.
 
-    The state s is first scaled to run from 0 to 1. In k dimensions there are (order + 1)^k features.
+    The state s is first scaled to run from 0 to 1. In k dimensions there are (order + 1)^k
+    features.
 
     Parameters
     ----------
@@ -126,7 +127,8 @@ class Fourier(_Basis):
 class Polynomial(_Basis):
     """The polynomial basis: s₁^c₁ · s₂^c₂ · …, for all integers c from 0 to `order`.
 
-    The state s is first scaled to run from 0 to 1. In k dimensions there are (order + 1)^k features.
+    The state s is first scaled to run from 0 to 1. In k dimensions there are (order + 1)^k
+    features.
 
     Parameters
     ----------

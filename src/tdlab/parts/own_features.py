@@ -207,7 +207,7 @@ def feature_set(given: Any) -> FeatureSet:
     if matrix.ndim != 2 or not matrix.size:
         raise Error(
             "features must be a function from a state to numbers, an array [state, feature], or "
-            f"one such as tdlab.Fourier(order=5) or tdlab.Sparse(function, size), not {given!r:.80}."
+            f"one such as tdlab.Fourier(5) or tdlab.Sparse(function, size), not {given!r:.80}."
         )
     return _Matrix(matrix)
 

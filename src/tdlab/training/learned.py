@@ -134,7 +134,7 @@ class Learned(Estimates):
         ).tolist():
             raise Error(
                 f"In state {pairs.states[state]!r}, policy_probability gives "
-                f"{probabilities[pairs.of(state)].tolist()}, which are not probabilities that sum to 1."
+                f"{probabilities[pairs.of(state)].tolist()}, which are not a distribution."
             )
         return Policy(pairs, probabilities / sums[pairs.state])
 

@@ -97,7 +97,7 @@ class Masks:
 
 
 class VectorMasks:
-    """Passes each observation's mask to the rule's encoder, which then numbers the actions itself."""
+    """Passes each observation's mask to the rule's encoder, which numbers the actions itself."""
 
     def __init__(self, setup: Setup, rule: Rule) -> None:
         self.space, self.offers = setup.space, [rule.encoder.offers]

@@ -32,7 +32,7 @@ def _slid(lines: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _slides() -> np.ndarray:
-    """For each direction and line: the line after sliding, and above its 16 bits, the reward / 4."""
+    """By direction and line: the line after sliding, and above its 16 bits, the reward / 4."""
     shifts = np.arange(0, 16, 4)
     lines = np.arange(2**16)[:, None] >> shifts & 15
     (forwards, reward), (backwards, back_reward) = _slid(lines), _slid(lines[:, ::-1])
@@ -96,12 +96,11 @@ def with_new_tile(board: Board, rng: np.random.Generator) -> Board:
         is_empty = int(c[at] == 0)
         c[at] += tile * is_empty * (skip == 0)
         skip -= is_empty
-    first = int(c[0]), int(c[1]), int(c[2]), int(c[3]), int(c[4]), int(c[5]), int(c[6]), int(c[7])
-    return (
-        first
-        + (int(c[8]), int(c[9]), int(c[10]), int(c[11]))
-        + (int(c[12]), int(c[13]), int(c[14]), int(c[15]))
-    )  # noqa: RUF005
+    return row_of(c, 0) + row_of(c, 4) + row_of(c, 8) + row_of(c, 12)
+
+
+def row_of(cells: np.ndarray, first: int) -> Board:
+    return int(cells[first]), int(cells[first + 1]), int(cells[first + 2]), int(cells[first + 3])
 
 
 @stored("2048 reset")
