@@ -50,7 +50,11 @@ def replayed(
     if not explores and (not method.learns_q or pairs.counts.max() == 1):
         method = replace(method, policy=behaviour)
     method = method if passes else _converging(method, counts)
-    facts = {"sign": log.sign, "longest_episode": log.longest_episode, "outcomes": len(log)}
+    facts: dict[str, Any] = {
+        "sign": log.sign,
+        "longest_episode": log.longest_episode,
+        "outcomes": len(log),
+    }
     setup = make_setup(method, pairs, counts.gamma, Budget(stops[-1] * len(log)), {}, **facts)
     acting = setup if explores else replace(setup, policy=behaviour)
     loop = replay_loop(acting, _experience(counts, seed), seed, Observer())

@@ -74,7 +74,8 @@ class FeatureSet(ABC):
 class BinaryFeatures(Features, trusted=True):
     """Each row holds the indices of the `width` features that are 1."""
 
-    saved = not_rewound = ("active",)
+    saved: ClassVar[tuple[str, ...]] = ("active",)
+    not_rewound = ("active",)
 
     def __init__(self, size: int, rows: int, width: int, stride: int | None = None) -> None:
         super().__init__(size, float(width))

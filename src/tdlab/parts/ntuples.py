@@ -57,7 +57,7 @@ class NTuples(FeatureSet):
         object.__setattr__(self, "values", whole_number("values", self.values, 2, MOST_WEIGHTS))
         for name in "patterns", "symmetries":
             given = getattr(self, name)
-            if not np.iterable(given) or not all(np.iterable(it) and len(it) for it in given):
+            if not np.iterable(given) or not all(np.iterable(it) and np.size(it) for it in given):
                 raise Error(f"{name} must be a list of tuples of cells, not {given!r:.80}.")
             cells = (tuple(whole_number("A cell", at, 0, 10**6) for at in it) for it in given)
             object.__setattr__(self, name, tuple(cells))

@@ -143,7 +143,7 @@ class LinearValues(ActionValues):
     the value `activation(S, A, k)`. By default one entry is 1, as in a table.
     """
 
-    saved = ("weights",)
+    saved: ClassVar[tuple[str, ...]] = ("weights",)
 
     def __init__(self, rows: Rows, weights: Floats) -> None:
         super().__init__(rows)

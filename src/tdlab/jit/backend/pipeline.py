@@ -33,7 +33,8 @@ def register_inline(functions: list[Callable[..., Any]]) -> None:
 
 def compile_entry(function: Any, types: tuple[Any, ...], *, nogil: bool, allocates: bool) -> Any:
     """Numba's `CompileResult` for a function that Python will call."""
-    dispatcher: Any = njit(nogil=nogil, **OPTIONS | {"_nrt": allocates})(function)
+    options: dict[str, Any] = OPTIONS | {"nogil": nogil, "_nrt": allocates}
+    dispatcher: Any = njit(**options)(function)
     with _no_collections():
         dispatcher.targetctx.refresh()
         with _machine_code_only_for(function.__qualname__, dispatcher.targetctx.codegen()):

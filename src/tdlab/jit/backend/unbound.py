@@ -38,7 +38,7 @@ def doubtful_reads(blocks: dict[int, Any], code: CodeType) -> Iterator[tuple[Any
 
 def _surely_set(blocks: dict[int, Any]) -> dict[int, set[str]]:
     """For each block that can be reached, the variables that every path to it has set."""
-    graph = analysis.compute_cfg_from_blocks(blocks)  # type: ignore[no-untyped-call]
+    graph = analysis.compute_cfg_from_blocks(blocks)
     found: dict[int, set[str]] = {min(blocks): set()}
     waiting = [min(blocks)]
     while waiting:

@@ -27,7 +27,7 @@ def _cast(typing: Any, vector: Any, template: Any) -> Any:
 def _elements(context: Any, builder: Any, kind: Any, value: Any, count: int) -> list[Any]:
     """Each number of a vector, with its type."""
     if isinstance(kind, types.BaseTuple):
-        return list(zip(cgutils.unpack_tuple(builder, value), kind, strict=True))
+        return list(zip(cgutils.unpack_tuple(builder, value), _parts(kind), strict=True))
     if not isinstance(kind, types.Array):
         return [(value, kind)]
     array, places = context.make_array(kind)(context, builder, value), range(count)
@@ -36,9 +36,13 @@ def _elements(context: Any, builder: Any, kind: Any, value: Any, count: int) -> 
     return [(context.unpack_value(builder, kind.dtype, at), kind.dtype) for at in pointers]
 
 
+def _parts(kind: Any) -> list[Any]:
+    return list(kind)
+
+
 def _is_numbers(kind: Any) -> bool:
     if isinstance(kind, types.BaseTuple):
-        return all(isinstance(part, _NUMBER) for part in kind)
+        return all(isinstance(part, _NUMBER) for part in _parts(kind))
     return isinstance(kind, _NUMBER) or (isinstance(kind, types.Array) and kind.ndim == 1)
 
 
