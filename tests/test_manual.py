@@ -25,6 +25,7 @@ def examples(page):
     return re.findall(r"^```(python|sh)\n(.*?)^```", page.read_text("utf-8"), re.M | re.S)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("page", list(filter(examples, PAGES)), ids=lambda page: page.name)
 def test_the_examples_run(page, command):
     namespace = {"__name__": "manual"}
@@ -36,6 +37,7 @@ def test_the_examples_run(page, command):
             assert status == 0, errors
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("script", sorted(ROOT.glob("examples/*.py")), ids=lambda it: it.name)
 def test_the_example_scripts_run(script):
     done = subprocess.run([sys.executable, script], capture_output=True)

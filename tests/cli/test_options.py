@@ -30,7 +30,8 @@ OPTIONS = [
 # Added to each line that does not have them, to keep it short.
 SMALL = {
     "train": ["--steps 60"],
-    "compare": ["--steps 60", "--seeds 2", "--workers 1"],
+    # The default learner finds the optimum of these tiny problems, whatever the option.
+    "compare": ["--steps 60", "--seeds 2", "--workers 1", "--method q-learning"],
     "explain": ["--steps 60"],
     "simulate": ["--episodes 5"],
 }

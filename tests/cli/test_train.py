@@ -6,7 +6,7 @@ from tdlab.cli.method_options import MethodOptions
 @pytest.mark.parametrize(
     ("line", "cause"),
     [
-        ("MountainCar-v0 --out values.csv", "Tiles make no table"),
+        ("MountainCar-v0 --out values.csv", "there is no table for --out"),
         ("cliff --method td --out-q q.csv", "state values only"),
         ("cliff --out broken.py/values.csv", "not a folder"),
         ("cliff --resume run --save other --out run", "overwritten"),
