@@ -33,7 +33,7 @@ class PlanningOnCounts(Rule):
         outcomes = None if setup.average else setup.outcomes
         self.model = OutcomeCounts(_cells(setup, self.Q), setup.states, outcomes)
         self.planner = Planner(self.model, self.Q, setup.gamma, setup.average)
-        self.centring = PlannedAverage()
+        self.centring = self.gain = PlannedAverage()
         self.explorer = Explorer()
         if isinstance(setup.method, CertaintyEquivalence) and setup.method.explores_by_counts:
             self.explorer = chooser = (
@@ -56,7 +56,7 @@ class PlanningOnCounts(Rule):
         self.explorer.note(S, A)
         if rarely(self.planner.is_due()):
             self.planner.solve()
-            self.centring.average = self.planner.drift
+            self.gain.average = self.planner.drift
             self.explorer.review()
         return self.policy.choose(self.Q, S2)
 

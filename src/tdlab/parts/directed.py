@@ -1,5 +1,7 @@
 """Ways of exploring that a counted model directs. None depends on the scale of the rewards."""
 
+from typing import ClassVar
+
 import numpy as np
 
 from tdlab.jit.part import Part
@@ -35,7 +37,7 @@ class CloseCalls(Chooser, Explorer, trusted=True):
     choices that are in doubt, in the states where a good policy spends its time.
     """
 
-    saved = "running_weights", "turn"
+    saved: ClassVar[tuple[str, ...]] = "running_weights", "turn"
 
     def __init__(self, random: Random, planner: Planner) -> None:
         self.random, self.planner, self.rows = random, planner, planner.Q.rows

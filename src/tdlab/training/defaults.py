@@ -3,6 +3,7 @@
 import math
 from collections.abc import Collection
 from dataclasses import replace
+from typing import Any
 
 from tdlab.base.budget import Budget
 from tdlab.mdp.binned import BinGrid
@@ -33,7 +34,8 @@ def default_method(facts: Facts, settings: Collection[str] = ()) -> Method:
 def without_later_defaults(completed: Method, given: Method) -> Method:
     """The method as a run that was saved by tdlab 0.1.0 has it, if it was `given` the same."""
     later = {"centring", "average_step", "pessimistic"} & {*given.setting_names()}
-    return replace(completed, **{name: None for name in later if given.get(name) is None})
+    unset: dict[str, Any] = {name: None for name in later if given.get(name) is None}
+    return replace(completed, **unset)
 
 
 def with_representation(facts: Facts) -> Facts:

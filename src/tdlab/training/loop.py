@@ -1,5 +1,7 @@
 """The compiled loop: a learner in a world."""
 
+from typing import ClassVar
+
 from tdlab.base.budget import UNLIMITED
 from tdlab.jit.part import Part
 from tdlab.jit.primitives import rarely
@@ -11,7 +13,7 @@ from tdlab.training.worlds import World
 class Loop(Part):
     """All of a run's state is here, so it can pause after any step and go on with the same bits."""
 
-    saved = ("started",)
+    saved: ClassVar[tuple[str, ...]] = ("started",)
     derived = "pause", "pause_episode", "milestone"
 
     def __init__(self, learner: Learner, world: World, seed: int) -> None:

@@ -22,7 +22,9 @@ class RestartingLoop(Loop):
 
     saved = "left", "owed", "restarted", "S", "restarts_left", "place", "had_a_turn"
 
-    def __init__(self, learner: Learner, world: World, seed: int, setup: Setup, timed: bool):
+    def __init__(
+        self, learner: Learner, world: World, seed: int, setup: Setup, timed: bool
+    ) -> None:
         super().__init__(learner, world, seed)
         method = setup.method
         self.seen, self.timed = SeenStates(setup.states), Constant(timed)
