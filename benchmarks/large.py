@@ -68,7 +68,7 @@ def others():
             earned = tdlab.evaluate(model, run.policy.__call__).start_value
             print(
                 f"{simulator.name}, {len(model.states):,} states, {run.method} in {seconds:.0f} s: "
-                f"{earned:.4f} against the optimum {best:.4f}, a gap of {abs(earned / best - 1):.2%}",
+                f"{earned:.4f} against the optimum {best:.4f}, {abs(earned / best - 1):.2%} off",
                 flush=True,
             )
 
