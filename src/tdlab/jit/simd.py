@@ -34,7 +34,8 @@ def store(array: Vector, start: int, vector: Vector) -> None:
 
 def where_greater(a: Vector, b: Any, yes: Any, no: Any) -> Vector:
     """`yes` where a > b, and elsewhere `no`. All but `a` may be float32 numbers."""
-    return np.where(a > b, yes, no)
+    chosen: Vector = np.where(a > b, yes, no)
+    return chosen
 
 
 def square_root(vector: Vector) -> Vector:
