@@ -132,12 +132,12 @@ def test_a_mistake_gives_a_short_error(rule, message):
 
 def test_a_bonus_before_any_reward_is_not_divergence():
     @tdlab.method
-    class Curious(tdlab.Rule):
+    class SelfRewarding(tdlab.Rule):
         def step(self, S, A, R, S2, terminated, truncated):
             self.Q.move(S, A, R + 1, 1.0)
             return self.policy.choose(self.Q, S2)
 
-    assert tdlab.train("FrozenLake-v1", Curious(), steps=1, compiled=False).q.sum() == 1
+    assert tdlab.train("FrozenLake-v1", SelfRewarding(), steps=1, compiled=False).q.sum() == 1
 
 
 def test_a_changed_attribute_of_a_module_is_noticed(monkeypatch):

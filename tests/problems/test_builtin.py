@@ -41,10 +41,11 @@ def test_blackjack_sticking_on_20():
 
 @pytest.mark.parametrize("name", BUILTINS)
 def test_each_is_a_valid_environment_that_loads_back(name):
-    model = tdlab.load(name)
-    env = tdlab.to_gymnasium(model)
+    problem = tdlab.load(name)
+    env = tdlab.to_gymnasium(problem)
     check_env(env)
-    assert tdlab.load(env).pairs is model.pairs
+    back = tdlab.load(env)
+    assert back.pairs is problem.pairs if isinstance(problem, tdlab.Model) else back.env is env
 
 
 def test_unknown_options():

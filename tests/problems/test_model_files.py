@@ -210,3 +210,8 @@ def test_an_infinitely_bad_action_is_not_offered(load, header, rows, sign):
     best = tdlab.solve(load(f"s,a,sp,p,{header}\nb,go,a,1,0\n{rows}", start="a"), gamma=0.9)
     assert best.start_value == pytest.approx(sign * (1 + 0.9 * 2) / (1 - 0.81))
     assert best.policy.probabilities("a") == {"go": 1}
+
+
+def test_a_column_of_discounts_is_not_ignored(load):
+    with pytest.raises(tdlab.Error, match="one discount for all its rows"):
+        load("state,action,next_state,probability,reward,Discount\na,x,a,1,1,0.5\n")

@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 
 from tdlab.base.arrays import Flags, Floats, Indices
+from tdlab.base.errors import Error
+from tdlab.files import headers
 from tdlab.files.table import InputTable
 from tdlab.files.transitions import read_transitions
 from tdlab.mdp.building import build_model
@@ -20,6 +22,11 @@ def read_model(source: Any, start: Any, terminal: Any, options: dict[str, Any]) 
     """`source` is a path or a DataFrame, and `options` name its columns and how to read them."""
     needed = "state", "action", "next_state", "probability"
     table, costs = read_transitions(source, _ROLES, needed, options)
+    for header in (it for it in table.unused if headers.key(it) in ("discount", "gamma")):
+        raise Error(
+            f"{table.name} has a column {header!r}, but a model has one discount for all its rows. "
+            "Delete the column, and give --gamma (gamma= in Python)."
+        )
     states, (state, next_state) = table.labels("state", "state", "next_state")
     actions, (action,) = table.labels("action", "action")
     table.refuse_blanks("state", state < 0)

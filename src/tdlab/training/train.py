@@ -15,6 +15,7 @@ from tdlab.base.progress_bar import with_progress_bar
 from tdlab.base.stored import stored
 from tdlab.problems.loading import Problem, ProblemLike, load
 from tdlab.training.changed_problem import check_interface, reopened_on
+from tdlab.training.defaults import without_later_defaults
 from tdlab.training.driver import Driver
 from tdlab.training.drivers import make_driver
 from tdlab.training.episode_log import episode_log_for
@@ -23,7 +24,7 @@ from tdlab.training.run import Run
 from tdlab.training.run_log import RunLog
 from tdlab.training.storage import runs
 from tdlab.training.storage.origin import Origin, interface_of
-from tdlab.training.task import MethodLike, Task, method_for, space_of
+from tdlab.training.task import MethodLike, Task, as_method, method_for, space_of
 from tdlab.training.watching import Callback, Checkpoints, Drive, Stability, Watcher
 
 Path = str | os.PathLike[str]
@@ -304,8 +305,10 @@ def _resumed(
     setup, learner = driver.setup, driver.learner
     if method is not None:
         gamma = None if setup.average else setup.gamma
-        asked = Task.of(problem, method, gamma, setup.budget, setup.average).setup
-        if not runs.same_method(setup, asked):
+        task = Task.of(problem, method, gamma, setup.budget, setup.average)
+        asked = task.setup
+        older = replace(asked, method=without_later_defaults(task.method, as_method(method)))
+        if not (runs.same_method(setup, asked) or runs.same_method(setup, older)):
             other = " with other given values" * (repr(asked.method) == repr(setup.method))
             raise Error(
                 f"The run's method is {setup.method}, and cannot change to {asked.method}{other}."
