@@ -106,6 +106,7 @@ def test_numbers_are_data_so_a_sweep_shares_its_code(caplog):
         return lambda n, rng: price * count * table[n]
 
     calls = [caller(made(0.5 * k, k, np.arange(k + 2.0))) for k in range(2)]
+    caplog.clear()
     with caplog.at_level(logging.INFO, "tdlab.compilation"):
         calls += [caller(made(0.5 * k, k, np.arange(k + 2.0))) for k in range(2, 30)]
     assert [call(1) for call in calls] == [0.5 * k * k for k in range(30)]
