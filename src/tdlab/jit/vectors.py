@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from tdlab.jit.primitives import wrapping_add
+from tdlab.jit.simd import LANES
 
 FITS, OTHER_LENGTH, NOT_FINITE, FRACTION = range(4)
-LANES = 16  # of 32 bits
 
 
 def as_floats(vector: Any) -> Any:

@@ -13,7 +13,8 @@ from tdlab.base.checks import whole_number
 from tdlab.base.errors import Error
 from tdlab.base.stored import stored
 from tdlab.jit.part import Constant
-from tdlab.jit.vectors import LANES, sum_rows
+from tdlab.jit.simd import LANES
+from tdlab.jit.vectors import sum_rows
 from tdlab.mdp.box import Box
 from tdlab.mdp.labels import Labels
 from tdlab.parts.features import BinaryFeatures, Features, FeatureSet, check_stored
@@ -57,7 +58,7 @@ class NTuples(FeatureSet):
         object.__setattr__(self, "values", whole_number("values", self.values, 2, MOST_WEIGHTS))
         for name in "patterns", "symmetries":
             given = getattr(self, name)
-            if not np.iterable(given) or not all(np.iterable(it) and np.size(it) for it in given):
+            if not np.iterable(given) or not all(np.size(it) and np.iterable(it) for it in given):
                 raise Error(f"{name} must be a list of tuples of cells, not {given!r:.80}.")
             cells = (tuple(whole_number("A cell", at, 0, 10**6) for at in it) for it in given)
             object.__setattr__(self, name, tuple(cells))

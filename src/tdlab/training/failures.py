@@ -32,7 +32,7 @@ def divergence(setup: Setup, rule: Rule) -> DivergenceError:
         cause = rule.divergence_hint
     elif setup.storage != "table" and setup.target is not None:
         cause = (
-            "Off-policy bootstrapping can be unstable with tiles. Use sarsa, or a smaller alpha."
+            "Off-policy bootstrapping can diverge without a table. Use sarsa, or a smaller alpha."
         )
     else:
         cause = "Try a smaller alpha, and check the rewards' scale."

@@ -8,6 +8,7 @@ from numba.cpython import mathimpl
 from numba.extending import intrinsic, overload
 
 from tdlab.jit import vectors
+from tdlab.jit.simd import LANES
 
 _NUMBER = types.Number, types.Boolean
 
@@ -131,7 +132,7 @@ def _copy_into(array: Any, first: Any, vector: Any) -> Any:
 
 @intrinsic
 def _sum(typing: Any, out: Any, at: Any, table: Any, first: Any, rows: Any, vector: Any) -> Any:
-    lanes = ir.VectorType(ir.IntType(32), vectors.LANES)
+    lanes = ir.VectorType(ir.IntType(32), LANES)
 
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         def block(kind: Any, array: Any, offset: Any) -> Any:
@@ -153,7 +154,7 @@ def _sum(typing: Any, out: Any, at: Any, table: Any, first: Any, rows: Any, vect
 def _sum_rows(out: Any, at: Any, table: Any, first: Any, rows: Any, vector: Any) -> Any:
     """The caller has checked the vector's numbers against `rows`."""
     add_up: Any = _sum
-    lanes = vectors.LANES
+    lanes = LANES
 
     def checked(out: Any, at: Any, table: Any, first: Any, rows: Any, vector: Any) -> None:
         if not (
