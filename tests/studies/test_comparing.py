@@ -237,7 +237,7 @@ def test_other_keywords_go_to_the_problem():
         ({"seeds": [1, 1.0]}, "listed twice"),
         ({"lam": [0.5]}, "lam is not a setting of sarsa or q-learning"),
         ({"points": 3}, "points=2 or fewer"),
-        ({"workers": 1, "executor": object()}, "leave out workers"),
+        ({"workers": 1, "executor": "any"}, "leave out workers"),
         ({"executor": 3}, "executor must be"),
         ({"better": "lower"}, "already knows"),
         ({"score": "best"}, "Unknown score"),
