@@ -1,8 +1,13 @@
+import signal
 import sys
 
 import pytest
 
 from tdlab import cli
+
+# A background job and nohup ignore these signals, and tdlab leaves an ignored signal ignored.
+signal.signal(signal.SIGINT, signal.default_int_handler)
+signal.signal(signal.SIGHUP, signal.SIG_DFL)
 
 
 @pytest.fixture

@@ -33,7 +33,8 @@ def test_a_looping_policy_is_worth_minus_infinity_in_json(result):
 def test_scoring_gives_way_to_the_run_unless_asked(result, monkeypatch):
     monkeypatch.setattr("tdlab.training.assessment._LEAST_WORK", 10)
     skipped = result("train Taxi-v4 --steps 10")
-    assert skipped["optimal_value"] is None and "--score" in skipped["notes"][-1]
+    assert skipped["optimal_value"] is None
+    assert sum("--score" in note for note in skipped["notes"]) == 1
     assert result("train Taxi-v4 --steps 10 --score")["optimal_return"] == pytest.approx(7.93)
 
 
