@@ -34,3 +34,4 @@ nav:
   - Problems: [problems.md, solving.md, logs.md, formats.md]
   - Looking closer: [studies.md, explain.md, pictures.md, gallery.md]
   - Reference: [reference.md, performance.md, architecture.md, changelog.md]
+extra_css: [tables.css]
