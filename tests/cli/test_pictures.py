@@ -72,7 +72,7 @@ def test_figure_lists_what_it_can_draw(said):
 
 def test_figure_writes_a_picture_and_its_numbers(said, tmp_path):
     result = json.loads(said("figure ex6.6 --runs 3 --out book --json"))
-    table = pd.read_csv(tmp_path / "book" / "example-6.6.csv")
+    table = pd.read_csv(tmp_path / "book" / "example-6.6.csv", converters={"mean": float})
     assert result["runs"] == 3 and set(table["runs"]) == {3}
     assert [row["mean"] for row in result["numbers"]] == list(table["mean"])
     assert (tmp_path / result["picture"]).read_bytes().startswith(b"\x89PNG")
